@@ -11,9 +11,9 @@ from distributed import Client, LocalCluster
 import patternfold as pf
 from benchmarks.common import best_time, peak_memory, print_table
 from benchmarks.mining_cases import Case
-from patternfold.patterns.exact.run import Run
-from patternfold.patterns.exact.schedule import Schedule
-from patternfold.patterns.exact.tree import Task
+from patternfold.mining.run import Run
+from patternfold.mining.schedule import Schedule
+from patternfold.mining.tree import Task
 
 MINUTE_RUN = Case("Spellman", 0.09, 60, 4)
 

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from sklearn.neighbors import kneighbors_graph
 
 import patternfold as pf
-from patternfold.dimension import space
+from patternfold.dimension.neighbours import space
 
 
 def naive_radii(distances, k):

@@ -10,7 +10,7 @@ from naive import members
 from scipy.sparse import csr_array
 
 import patternfold as pf
-from patternfold.patterns import ranking
+from patternfold.stats import ranking
 
 VALUES = np.random.default_rng(0).integers(0, 9, (14, 6)) / 10
 NAMES = ["=1+1", "007", "é\tü", "NA", "NA", *"abcdefghi"]

@@ -10,7 +10,7 @@ import typer
 from patternfold.cli.output import say
 
 if TYPE_CHECKING:
-    from patternfold.matrix import Matrix
+    from patternfold.core.matrix import Matrix
     from patternfold.results.clusters import Clusters
 
 GeneSets = Annotated[
@@ -38,19 +38,19 @@ class SideFiles:
         samples: Path | None = None,
         titles: Path | None = None,
     ) -> None:
-        from patternfold.results.labels import sample_groups, with_titles
+        from patternfold.io.sheets import sample_groups, with_titles
 
         self.matrix = matrix if titles is None else with_titles(matrix, titles)
         self._gene_sets = None
         self._factors: list[str] = []
         if gene_sets is not None:
-            from patternfold.results.enrichment import match_gene_sets
-            from patternfold.results.gene_sets import read_gene_sets
+            from patternfold.io.gene_sets import read_gene_sets
+            from patternfold.stats.enrichment import match_gene_sets
 
             self._gene_sets = read_gene_sets(gene_sets)
             match_gene_sets(self.matrix, self._gene_sets)
         if samples is not None:
-            from patternfold.results.enrichment import match_samples
+            from patternfold.stats.enrichment import match_samples
 
             groups = sample_groups(matrix, samples)
             self._factors = match_samples(matrix, groups).labels["factor"].unique().tolist()
@@ -60,7 +60,7 @@ class SideFiles:
         """Put the tables `gene_sets` and `samples` in `found.annotations`, and say what was tested."""
         if self._gene_sets is None and not self._factors:
             return
-        from patternfold.results.enrichment import match_gene_sets, match_samples
+        from patternfold.stats.enrichment import match_gene_sets, match_samples
 
         # Matched afresh: preparation may have dropped rows or columns, and the rest are the background.
         matrix, tests = found.matrix, {}

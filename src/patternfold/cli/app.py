@@ -11,8 +11,8 @@ from typing import Annotated
 import typer
 
 from patternfold import __version__
-from patternfold.errors import InputError
-from patternfold.progress import expect_compiling
+from patternfold.core.errors import InputError
+from patternfold.core.progress import expect_compiling
 
 # Each module holds a function of its own name, and imports the library only inside it, so --help is quick.
 COMMANDS: tuple[str, ...] = (

@@ -54,10 +54,10 @@ def _show(table: dict[str, Any]) -> None:
 
 
 def _find_patterns(jobs: int) -> Clusters:
+    from patternfold.core.matrix import Matrix
     from patternfold.datasets import make_hidden_blocks
-    from patternfold.matrix import Matrix
-    from patternfold.patterns.discovery.run import discover
-    from patternfold.results.metrics import jaccard
+    from patternfold.discovery.run import discover
+    from patternfold.stats.metrics import jaccard
 
     values, truth = make_hidden_blocks((1000, 40), 4, cluster_shape=(40, 12), overlap=0.25, random_state=0)
     genes, samples = (
@@ -83,9 +83,9 @@ def _find_patterns(jobs: int) -> Clusters:
 def _cluster_points(jobs: int) -> DimensionClusters:
     import numpy as np
 
+    from patternfold.core.matrix import Matrix
     from patternfold.datasets import make_point_cloud
     from patternfold.dimension.clustering import dimension_clusters
-    from patternfold.matrix import Matrix
 
     points, truth = make_point_cloud("river")
     parts = ("land", "lake", "river")

@@ -8,10 +8,10 @@ from patternfold.cli.inputs import Source, reads_matrix
 from patternfold.cli.options import Jobs, Output, Overwrite, Scheduler, dask_client
 from patternfold.cli.output import check_output, say, write_run
 from patternfold.cli.printing import print_table
-from patternfold.errors import check_choice
+from patternfold.core.errors import check_choice
 
 if TYPE_CHECKING:
-    from patternfold.matrix import Matrix
+    from patternfold.core.matrix import Matrix
 
 _MOST_CLASSES = 20
 

@@ -13,7 +13,7 @@ from patternfold.cli.inputs import Source, reads_matrix
 from patternfold.cli.options import Jobs, Output, Overwrite, Pattern, Scheduler, TimeLimit, dask_client
 from patternfold.cli.output import check_output, say, write_run
 from patternfold.cli.printing import print_table
-from patternfold.errors import IncompleteWarning
+from patternfold.core.errors import IncompleteWarning
 
 if TYPE_CHECKING:
     from patternfold.results.clusters import Clusters
@@ -62,7 +62,7 @@ def discover(
     scheduler: Scheduler = None,
 ) -> None:
     """Find the best few pattern clusters, with no thresholds to guess."""
-    from patternfold.patterns.discovery import run
+    from patternfold.discovery import run
 
     check_output(output, overwrite)
     side = SideFiles(source.read(), gene_sets, samples, titles)
@@ -110,8 +110,7 @@ def discover(
 
 
 def _print_clusters(found: Clusters) -> None:
-    from patternfold.results.cluster import abridge
-    from patternfold.results.labels import titles_of
+    from patternfold.core.ids import abridge, titles_of
 
     matrix, enriched = found.matrix, best_annotations(found)
     table: dict[str, Any] = {

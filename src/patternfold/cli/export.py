@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from patternfold.cli.output import say
-from patternfold.errors import InputError
+from patternfold.core.errors import InputError
 
 
 def export(

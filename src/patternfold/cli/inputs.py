@@ -13,7 +13,7 @@ import typer
 from patternfold.cli.output import say
 
 if TYPE_CHECKING:
-    from patternfold.matrix import Matrix
+    from patternfold.core.matrix import Matrix
 
 
 @dataclass(frozen=True)

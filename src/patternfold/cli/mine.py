@@ -11,7 +11,7 @@ from patternfold.cli.inputs import Source, reads_matrix
 from patternfold.cli.options import Jobs, Output, Overwrite, Pattern, Scheduler, TimeLimit, dask_client
 from patternfold.cli.output import check_output, describe_run, say
 from patternfold.cli.printing import print_table
-from patternfold.errors import IncompleteWarning, InputError
+from patternfold.core.errors import IncompleteWarning, InputError
 
 if TYPE_CHECKING:
     from patternfold.results.clusters import Clusters
@@ -53,7 +53,7 @@ def mine(
     check_output(output, overwrite or resume)
     matrix = source.read()
 
-    from patternfold.patterns.exact import mining
+    from patternfold.mining import api
 
     with dask_client(scheduler) as client, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", IncompleteWarning)
@@ -69,10 +69,10 @@ def mine(
             "progress": True,
         }
         if count:
-            print(mining.count(matrix, delta, min_rows, min_cols, **options))
+            print(api.count(matrix, delta, min_rows, min_cols, **options))
         else:
             options |= {"checkpoint": output, "overwrite": overwrite, "max_bytes": max_gb and max_gb * 1e9}
-            found = mining.mine(matrix, delta, min_rows, min_cols, **options)
+            found = api.mine(matrix, delta, min_rows, min_cols, **options)
             _print_largest(found)
     for warning in caught:
         say(str(warning.message))
@@ -98,7 +98,7 @@ def _quick_to_describe(found: Clusters) -> bool:
 
 
 def _print_largest(found: Clusters) -> None:
-    from patternfold.results.cluster import abridge
+    from patternfold.core.ids import abridge
 
     for note in found.notes:
         say(note)

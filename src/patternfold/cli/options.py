@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from patternfold.errors import InputError
+from patternfold.core.errors import InputError
 
 Output = Annotated[
     Path | None,

@@ -9,7 +9,7 @@ from patternfold.cli.inputs import Source, reads_matrix
 from patternfold.cli.options import Jobs, Output, Overwrite
 from patternfold.cli.output import check_output, say, write_run
 from patternfold.cli.printing import print_table
-from patternfold.errors import InputError
+from patternfold.core.errors import InputError
 
 
 @reads_matrix
@@ -46,7 +46,7 @@ def recommend(
     """Recommend items to a user and say why, or test the predictions on held-out ratings."""
     if user is None and (not evaluate or item or output):
         raise InputError("say whom to recommend to with --user ID, or give --evaluate alone")
-    from patternfold.patterns.ratings import advice
+    from patternfold.recommender import advice
 
     check_output(output, overwrite)
     matrix = SideFiles(source.read(), titles=titles).matrix

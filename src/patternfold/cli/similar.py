@@ -40,9 +40,8 @@ def similar(
     jobs: Jobs = -1,
 ) -> None:
     """List the rows that move with one row, and the columns on which they do."""
-    from patternfold.patterns.similar import similar as find_similar
-    from patternfold.results.cluster import abridge
-    from patternfold.results.labels import TITLE, titles_of
+    from patternfold.core.ids import TITLE, abridge, titles_of
+    from patternfold.discovery.similar import similar as find_similar
 
     check_output(output, overwrite)
     matrix = SideFiles(source.read(), titles=titles).matrix

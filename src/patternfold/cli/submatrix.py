@@ -27,7 +27,7 @@ def submatrix(
 
     Prints a line per block. With -o, clusters.tsv lists every member.
     """
-    from patternfold.dimension.submatrix import low_rank_submatrices
+    from patternfold.lowrank.search import low_rank_submatrices
 
     check_output(output, overwrite)
     found = low_rank_submatrices(source.read(), max_blocks, method=method.lower(), n_jobs=jobs, progress=True)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from patternfold.errors import InputError, check_integer, check_number
+from patternfold.core.errors import InputError, check_integer, check_number
 
 # Row offsets and column effects of this spread give a block about the variance of its background.
 _EFFECT_SPREAD = 0.7

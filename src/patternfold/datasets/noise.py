@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from patternfold.errors import check_choice, check_integer
+from patternfold.core.errors import check_choice, check_integer
 
 # Each takes a generator, a shape, and a standard normal number for each row and each column.
 KINDS: dict[str, Callable[..., np.ndarray]] = {

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from patternfold.errors import check_integer
+from patternfold.core.errors import check_integer
 
 _HIGHEST = 500
 

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from patternfold.errors import InputError, check_choice, check_integer, check_number
+from patternfold.core.errors import InputError, check_choice, check_integer, check_number
 
 Labelled = tuple[np.ndarray, np.ndarray]
 Seed = int | np.random.Generator | None

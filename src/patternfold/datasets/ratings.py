@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from patternfold.errors import InputError, check_integer, check_number
-from patternfold.matrix import Matrix
+from patternfold.core.errors import InputError, check_integer, check_number
+from patternfold.core.matrix import Matrix
 
 _TASTES = 6
 _CHUNK = 1 << 20

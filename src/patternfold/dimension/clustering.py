@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from patternfold.core.errors import InputError, check_choice, check_integer
+from patternfold.core.matrix import Matrix
+from patternfold.core.progress import progress_bar
+from patternfold.core.workers import thread_count
 from patternfold.dimension.correlation import measure_integral
 from patternfold.dimension.curves import trace_curves
 from patternfold.dimension.growth import Lines, Window, choose_window, fit_lines
+from patternfold.dimension.neighbours.space import Metric, Space, as_points, check_metric, make_space
 from patternfold.dimension.partition import Partition
 from patternfold.dimension.result import DimensionClusters
-from patternfold.dimension.space import Metric, Space, as_points, check_metric, make_space
-from patternfold.errors import InputError, check_choice, check_integer
-from patternfold.matrix import Matrix
-from patternfold.progress import progress_bar
-from patternfold.workers import thread_count
 
 # Each method's metric and k_min. The paper names neither; these bring it to its published error.
 _DEFAULTS = {"refined": ("euclidean", None), "paper": ("manhattan", 2)}

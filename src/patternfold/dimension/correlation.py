@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from patternfold.core.errors import InputError, check_integer, check_number
+from patternfold.core.workers import Workers
+from patternfold.dimension.neighbours.space import Metric, Space, as_points, make_space
 from patternfold.dimension.result import CorrelationIntegral
-from patternfold.dimension.space import Metric, Space, as_points, make_space
-from patternfold.errors import InputError, check_integer, check_number
-from patternfold.workers import Workers
 
 # A positive float's leading bits grow with it: these are its exponent and 64ths of an octave.
 _SHIFT = 46

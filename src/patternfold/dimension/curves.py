@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from patternfold.core.errors import InputError
 from patternfold.dimension.growth import choose_window
+from patternfold.dimension.neighbours.space import Metric, Space, as_points, make_space
 from patternfold.dimension.result import GrowthCurves
-from patternfold.dimension.space import Metric, Space, as_points, make_space
-from patternfold.errors import InputError
 
 
 def growth_curves(

@@ -8,10 +8,10 @@ from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from patternfold.core.errors import InputError
+from patternfold.core.matrix import Matrix
 from patternfold.dimension.clustering import Placed, fit_model
-from patternfold.dimension.space import Metric, as_points
-from patternfold.errors import InputError
-from patternfold.matrix import Matrix
+from patternfold.dimension.neighbours.space import Metric, as_points
 
 
 class DIC(ClusterMixin, TransformerMixin, BaseEstimator):

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from patternfold.dimension.search import Search
-from patternfold.errors import InputError, check_integer
-from patternfold.workers import Workers
+from patternfold.core.errors import InputError, check_integer
+from patternfold.core.workers import Workers
+from patternfold.dimension.neighbours.search import Search
 
 
 class Window(NamedTuple):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patternfold.jit import float_kernel
+from patternfold.core.jit import float_kernel
 
 _BLOCK = 256
 _NEGLIGIBLE = 1e-7

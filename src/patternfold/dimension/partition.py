@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from patternfold.core.errors import InputError
 from patternfold.dimension.growth import Lines, Window, uncorrelated_log_radius
 from patternfold.dimension.mixture import Mixture, estimate
 from patternfold.dimension.patches import Patches, can_cover, find_frame, fit_patches
 from patternfold.dimension.plane import FLOOR, Scaler, fit_plane
-from patternfold.errors import InputError
 
 _SAMPLE = 10_000
 _MOST_CHOSEN = 8

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from patternfold.matrix import Matrix
+from patternfold.core.matrix import Matrix
 from patternfold.results import storage
 from patternfold.results.display import Displayed
 from patternfold.results.export import write_tsv

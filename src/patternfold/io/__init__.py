@@ -11,7 +11,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from patternfold.errors import InputError
+from patternfold.core.errors import InputError
+from patternfold.core.matrix import Matrix
 from patternfold.io import source
 from patternfold.io.formats import read_content
 from patternfold.io.market import matrix_file
@@ -19,7 +20,6 @@ from patternfold.io.missing import settle_missing
 from patternfold.io.options import Column, Draft, Options
 from patternfold.io.side import naming, read_ids, read_rows, read_table
 from patternfold.io.summary import one_line
-from patternfold.matrix import Matrix
 
 __all__ = ["read", "read_ids", "read_rows", "read_table"]
 

@@ -15,7 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from patternfold.errors import InputError
+from patternfold.core.errors import InputError
+from patternfold.core.matrix import as_matrix
 from patternfold.io.body import Body, Labels
 from patternfold.io.cells import Numbers
 from patternfold.io.delimited import assemble, columns_to_read
@@ -26,7 +27,6 @@ from patternfold.io.long import find_triple
 from patternfold.io.options import Draft, Options, quoted
 from patternfold.io.roles import find_roles
 from patternfold.io.text import Text
-from patternfold.matrix import as_matrix
 
 
 def read_npy(data: bytes) -> Draft:

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from patternfold.errors import InputError
+from patternfold.core.errors import InputError
 from patternfold.io.cells import Numbers, is_whole, is_word
 from patternfold.io.layout import Layout
 from patternfold.io.limits import check_size

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
-from patternfold.errors import InputError
+from patternfold.core.errors import InputError
 from patternfold.io.options import quoted
 
 MISSING = frozenset(

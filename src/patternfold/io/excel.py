@@ -8,7 +8,7 @@ import re
 import zipfile
 from typing import Any
 
-from patternfold.errors import InputError
+from patternfold.core.errors import InputError
 from patternfold.io.limits import check_size, refusing
 from patternfold.io.names import find_column
 from patternfold.io.options import Column

@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 from itertools import islice, takewhile
 
-from patternfold.errors import InputError
+from patternfold.core.errors import InputError
 from patternfold.io.cells import is_whole
 from patternfold.io.delimited import distinct_keys, read_layout
 from patternfold.io.layout import Layout, sample_rows

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
-from patternfold.errors import InputError
+from patternfold.core.errors import InputError
 from patternfold.io import source
 from patternfold.io.delimited import read_delimited
 from patternfold.io.expression import read_expression

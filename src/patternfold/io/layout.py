@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from patternfold.errors import InputError
+from patternfold.core.errors import InputError
 from patternfold.io import names
 from patternfold.io.cells import holds_text, is_whole, is_word
 from patternfold.io.header import Top

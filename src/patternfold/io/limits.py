@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from patternfold.errors import InputError
+from patternfold.core.errors import InputError
 
 MAX_COLUMNS = 2_000_000  # of a text table
 MAX_SIDE = 100_000_000  # rows or columns of a sparse matrix

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from patternfold.errors import InputError
+from patternfold.core.errors import InputError
 from patternfold.io.limits import MAX_SIDE, check_size, refusing
 from patternfold.io.names import find_column
 from patternfold.io.options import Draft, Options, counted, quoted

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from patternfold.errors import InputError
+from patternfold.core.errors import InputError
 from patternfold.io.cells import number
 from patternfold.io.options import Draft, Options, counted
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from patternfold.errors import InputError
+from patternfold.core.errors import InputError
 from patternfold.io.options import Column, listed, quoted
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any
 
-from patternfold.errors import InputError, check_choice, check_integer
+from patternfold.core.errors import InputError, check_choice, check_integer
 
 _CHOICES = {
     "format": ("matrix", "long"),

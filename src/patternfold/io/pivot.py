@@ -6,7 +6,7 @@ import re
 
 import numpy as np
 
-from patternfold.errors import InputError
+from patternfold.core.errors import InputError
 from patternfold.io.body import Body, Labels
 from patternfold.io.cells import as_whole
 from patternfold.io.layout import Layout

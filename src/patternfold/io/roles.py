@@ -6,7 +6,7 @@ import math
 from itertools import pairwise
 from typing import NamedTuple
 
-from patternfold.errors import InputError
+from patternfold.core.errors import InputError
 from patternfold.io import names
 from patternfold.io.cells import as_whole, holds_text, is_number, is_padded, is_whole, number
 from patternfold.io.layout import Layout

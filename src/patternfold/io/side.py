@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from patternfold.errors import InputError
+from patternfold.core.errors import InputError
 from patternfold.io import names, source
 from patternfold.io.options import counted
 from patternfold.io.text import Text, split_text, usual_width

@@ -10,7 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
 
-from patternfold.errors import InputError
+from patternfold.core.errors import InputError
 from patternfold.io.limits import check_size
 
 _COMPRESSION = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\0": "lzma"} | {b"BZh%d1AY" % n: "bz2" for n in range(1, 10)}

@@ -7,8 +7,8 @@ from itertools import islice
 
 import numpy as np
 
+from patternfold.core.matrix import Matrix
 from patternfold.io.options import Draft, counted
-from patternfold.matrix import Matrix
 
 
 def count_missing(matrix: Matrix) -> int:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
-from patternfold.errors import InputError
+from patternfold.core.errors import InputError
 from patternfold.io.cells import MISSING, is_number
 from patternfold.io.limits import MAX_COLUMNS
 

@@ -7,18 +7,18 @@ from typing import Any, TypeVar
 
 from matplotlib.axes import Axes
 
-from patternfold.dimension.blocks import Submatrix
+from patternfold.core.errors import InputError, check_integer
 from patternfold.dimension.result import CorrelationIntegral, DimensionClusters, GrowthCurves
-from patternfold.errors import InputError, check_integer
+from patternfold.lowrank.result import Submatrix
 from patternfold.plot.canvas import draw
 from patternfold.plot.charts import cluster as of_cluster
 from patternfold.plot.charts import growth, low_rank, ratings
 from patternfold.plot.charts import overview as of_clusters
 from patternfold.plot.charts import points as of_points
 from patternfold.plot.selection import best_positions
+from patternfold.recommender.result import Explanation, Recommendations
 from patternfold.results.cluster import Cluster
 from patternfold.results.clusters import Clusters
-from patternfold.results.recommendations import Explanation, Recommendations
 
 Kind = TypeVar("Kind")
 

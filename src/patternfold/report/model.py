@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from patternfold.matrix import Matrix
+from patternfold.core.ids import TITLE
+from patternfold.core.matrix import Matrix
 from patternfold.plot.chart import Chart, shorten
 from patternfold.results.export import escape
-from patternfold.results.labels import TITLE
 
 Facts = dict[str, str]
 

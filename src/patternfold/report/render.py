@@ -12,9 +12,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from patternfold import __version__
-from patternfold.errors import InputError, check_choice, check_integer
+from patternfold.core.errors import InputError, check_choice, check_integer
+from patternfold.core.progress import progress_bar
 from patternfold.plot.chart import Chart
-from patternfold.progress import progress_bar
 from patternfold.report.model import Number, Section, number
 from patternfold.report.svg import lay_out
 from patternfold.report.views import card_of, section_of

@@ -1,1 +1,1 @@
-"""Results: their objects, storage, export and statistics."""
+"""Results: their containers, storage, tables and exports."""

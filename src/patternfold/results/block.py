@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from patternfold.matrix import Matrix
+from patternfold.core.matrix import Matrix
 from patternfold.results.display import Displayed
 
 if TYPE_CHECKING:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from patternfold.core.ids import abridge
 from patternfold.results.block import Block
 
 
@@ -34,14 +35,14 @@ class Cluster(Block):
     @property
     def p_score(self) -> float:
         """The smallest δ at which these cells form a pCluster."""
-        from patternfold.results.metrics import p_score
+        from patternfold.stats.metrics import p_score
 
         return p_score(self.values, pattern=self.pattern)
 
     @property
     def residue(self) -> float:
         """Cheng and Church's mean squared residue."""
-        from patternfold.results.metrics import mean_squared_residue
+        from patternfold.stats.metrics import mean_squared_residue
 
         return mean_squared_residue(self.values, pattern=self.pattern)
 
@@ -57,8 +58,3 @@ class Cluster(Block):
             f"<Cluster {len(self.rows)} x {len(self.cols)}, {self.pattern}, δ={self.delta:g}{chance}: "
             f"{abridge(self.row_names)} on {abridge(self.col_names)}>"
         )
-
-
-def abridge(names: list[str], most: int = 3) -> str:
-    shown = ", ".join(names[:most])
-    return shown if len(names) <= most else f"{shown} +{len(names) - most:,}"

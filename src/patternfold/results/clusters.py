@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from patternfold.matrix import Matrix
+from patternfold.core.matrix import Matrix
 from patternfold.results import storage
 from patternfold.results.batch import Batch
 from patternfold.results.cluster import Cluster
@@ -111,7 +111,7 @@ class Clusters(Displayed):
 
     def top(self, n_clusters: int = 20, *, rank_by: str = "signal", max_overlap: float = 0.25) -> Clusters:
         """The best distinct clusters, ranked as `discover` ranks them."""
-        from patternfold.patterns.ranking import top_clusters
+        from patternfold.stats.ranking import top_clusters
 
         return top_clusters(self, n_clusters, rank_by=rank_by, max_overlap=max_overlap)
 

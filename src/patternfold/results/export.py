@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 from uuid import uuid4
 
-from patternfold.errors import InputError, check_choice
+from patternfold.core.errors import InputError, check_choice
 from patternfold.results.storage import PathLike, atomic_file
 
 if TYPE_CHECKING:

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from patternfold.matrix import Matrix
+from patternfold.core.ids import abridge
+from patternfold.core.matrix import Matrix
 from patternfold.results import storage
 from patternfold.results.batch import Batch
-from patternfold.results.cluster import Cluster, abridge
+from patternfold.results.cluster import Cluster
 from patternfold.results.display import Displayed
 from patternfold.results.export import escape, write_tsv
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from patternfold.matrix import Matrix
+from patternfold.core.ids import TITLE, titles_of
+from patternfold.core.matrix import Matrix
+from patternfold.core.tightness import pattern_values
 from patternfold.results.cluster import Cluster
-from patternfold.results.labels import TITLE, titles_of
-from patternfold.results.tightness import pattern_values
 
 _MOST_NAMED = 3
 _WHOLE = ("", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")

@@ -15,8 +15,8 @@ from uuid import uuid4
 import numpy as np
 
 from patternfold import __version__
-from patternfold.errors import InputError
-from patternfold.matrix import Matrix
+from patternfold.core.errors import InputError
+from patternfold.core.matrix import Matrix
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -27,9 +27,9 @@ _DATA_PREFIX = "patternfold-data-"
 KINDS = {
     "clusters": "patternfold.results.clusters:Clusters",
     "dimension": "patternfold.dimension.result:DimensionClusters",
-    "submatrices": "patternfold.dimension.blocks:Submatrices",
+    "submatrices": "patternfold.lowrank.result:Submatrices",
     "neighbours": "patternfold.results.neighbours:Neighbours",
-    "recommendations": "patternfold.results.recommendations:Recommendations",
+    "recommendations": "patternfold.recommender.result:Recommendations",
 }
 
 Arrays = Mapping[str, np.ndarray]

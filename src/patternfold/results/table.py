@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from patternfold.jit import bare_helper, kernel
-from patternfold.matrix import Matrix
+from patternfold.core.jit import bare_helper, kernel
+from patternfold.core.matrix import Matrix
+from patternfold.core.tightness import block_p_score, block_residue, pattern_values
+from patternfold.core.workers import Workers
 from patternfold.results.batch import Batch
 from patternfold.results.export import escape
 from patternfold.results.storage import PathLike, atomic_file
-from patternfold.results.tightness import block_p_score, block_residue, pattern_values
-from patternfold.workers import Workers
 
 if TYPE_CHECKING:
     import pandas as pd

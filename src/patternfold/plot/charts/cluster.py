@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from patternfold.errors import InputError
+from patternfold.core.errors import InputError
+from patternfold.core.ids import titles_of
+from patternfold.core.tightness import pattern_values
 from patternfold.plot.chart import Axis, Box, Chart, Dots, Lines, Mark, evenly, shorten, some_of
 from patternfold.plot.charts import context
 from patternfold.plot.palette import BLUE, GREY, INK, SHADE, VERMILION, Scale, category
 from patternfold.results.cluster import Cluster
-from patternfold.results.labels import titles_of
-from patternfold.results.tightness import pattern_values
 
 _MOST_NAMED = 6
 _MOST_LINES, _MOST_CORNERS = 60, 3000

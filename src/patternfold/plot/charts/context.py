@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from patternfold.errors import InputError
-from patternfold.matrix import Matrix
+from patternfold.core.errors import InputError
+from patternfold.core.ids import TITLE, titles_of
+from patternfold.core.matrix import Matrix
 from patternfold.plot.chart import LABEL_PITCH, Axis, Box, Cells, Chart, Mark, evenly, shorten, some_of
 from patternfold.plot.palette import CATEGORIES, INK, MISSING, Scale, category
-from patternfold.results.labels import TITLE, titles_of
 
 Groups = Mapping[str, list[str]]
 

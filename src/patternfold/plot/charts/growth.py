@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from patternfold.core.errors import InputError
 from patternfold.dimension.result import CorrelationIntegral, DimensionClusters, GrowthCurves
-from patternfold.errors import InputError
 from patternfold.plot.chart import Axis, Box, Chart, Dots, Lines, Mark, evenly, some_of
 from patternfold.plot.charts.points import cluster_legend
 from patternfold.plot.palette import BLUE, GREY, INK, SHADE, VERMILION, category

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from patternfold.dimension.blocks import Submatrix
+from patternfold.lowrank.result import Submatrix
 from patternfold.plot.chart import Axis, Chart, Dots, Lines, evenly
 from patternfold.plot.charts import context
 from patternfold.plot.palette import BLUE, GREY, Scale

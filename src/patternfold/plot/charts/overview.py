@@ -6,14 +6,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from patternfold.errors import check_choice
+from patternfold.core.errors import check_choice
+from patternfold.core.ids import titles_of
+from patternfold.core.tightness import pattern_values
 from patternfold.plot.chart import Axis, Cells, Chart, evenly, some_of
 from patternfold.plot.charts import context
 from patternfold.plot.charts.cluster import relative_label
 from patternfold.plot.palette import BLUES, DIVERGING_ON_WHITE, Scale
 from patternfold.results.cluster import Cluster
-from patternfold.results.labels import titles_of
-from patternfold.results.tightness import pattern_values
 
 _MOST_COLS, _MOST_ROWS = 400, 800
 _OUTSIDE = "#f4f5f7"

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
+from patternfold.core.errors import InputError, check_choice
+from patternfold.core.ids import titles_of
+from patternfold.core.matrix import Matrix
 from patternfold.dimension.result import DimensionClusters
-from patternfold.errors import InputError, check_choice
-from patternfold.matrix import Matrix
 from patternfold.plot.chart import Axis, Box, Chart, Dots, Lines, Mark, Tag, evenly, shorten, some_of
 from patternfold.plot.charts import context
 from patternfold.plot.palette import GREY, VIRIDIS, Scale, category
-from patternfold.results.labels import titles_of
 
 _MOST_POINTS, _FEWEST_OF_A_CLUSTER = 5000, 100
 _MOST_FEATURES = 200

@@ -11,7 +11,7 @@ from patternfold.plot.chart import Axis, Chart, Dots, Lines, Mark
 from patternfold.plot.palette import BLUE, GREY, VERMILION
 
 if TYPE_CHECKING:
-    from patternfold.results.recommendations import Explanation
+    from patternfold.recommender.result import Explanation
 
 _PITCH = 22
 

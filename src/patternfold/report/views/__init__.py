@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from patternfold.errors import InputError
+from patternfold.core.errors import InputError
 from patternfold.report.model import Card, Section
 
 # By class name, so that one kind's report does not import what the others need.

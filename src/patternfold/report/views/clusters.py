@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from patternfold.core.ids import titles_of
 from patternfold.io.options import counted
 from patternfold.plot.chart import Chart
 from patternfold.plot.charts.cluster import heatmap, profiles
@@ -16,7 +17,6 @@ from patternfold.report.model import Card, Number, Section, Table, chance, first
 from patternfold.report.views import run
 from patternfold.results.cluster import Cluster
 from patternfold.results.clusters import Clusters
-from patternfold.results.labels import titles_of
 from patternfold.results.sentence import describe
 
 Line = dict[str, Any]

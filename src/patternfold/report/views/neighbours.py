@@ -1,11 +1,11 @@
 """The result of `similar`."""
 
+from patternfold.core.ids import titles_of
 from patternfold.io.options import counted
 from patternfold.plot.chart import some_of
 from patternfold.plot.charts.cluster import pair
 from patternfold.report.model import Card, Section, members, number
 from patternfold.report.views import run
-from patternfold.results.labels import titles_of
 from patternfold.results.neighbours import Neighbours
 
 _GLOSSARY = {

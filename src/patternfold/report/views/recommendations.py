@@ -4,9 +4,9 @@ from typing import Any
 
 from patternfold.io.options import counted
 from patternfold.plot.charts.ratings import predictions, voter, votes
+from patternfold.recommender.result import Explanation, Recommendations
 from patternfold.report.model import Card, Number, Section, Table, number
 from patternfold.report.views import run
-from patternfold.results.recommendations import Explanation, Recommendations
 
 _MOST_VOTES = 10
 _GLOSSARY = {

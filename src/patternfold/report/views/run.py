@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import PureWindowsPath
 from typing import Any
 
+from patternfold.core.matrix import Matrix
 from patternfold.io.summary import count_missing, value_range
-from patternfold.matrix import Matrix
 from patternfold.report.model import Facts
 
 _WORDS = {

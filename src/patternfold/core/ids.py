@@ -1,0 +1,73 @@
+"""Users' ids: the row that they ask for, and what to call it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from numbers import Integral
+
+import numpy as np
+
+from patternfold.core.errors import InputError
+from patternfold.core.matrix import Matrix
+
+TITLE = "title"
+
+Table = dict[str, list[str]]
+
+
+def id_key(text: str) -> str:
+    """What two spellings of one id share."""
+    return text.strip().casefold()
+
+
+def id_text(value: object) -> str:
+    """An id as a file would hold it. An array of ids and ratings turns 7 into 7.0."""
+    return str(int(value)) if isinstance(value, float | np.floating) and value.is_integer() else str(value)
+
+
+def find_id(matrix: Matrix, wanted: object, axis: str = "row") -> list[int]:
+    """The positions of the rows (or with `axis="column"`, the columns) that bear an id.
+
+    The id may be in another letter case, or in an annotation such as gene symbols or titles. An integer is a
+    position, unless the ids are themselves numbers.
+    """
+    names, annotations = axis_labels(matrix, axis)
+    if isinstance(wanted, Integral) and not any(name.isdigit() for name in names):
+        if not 0 <= int(wanted) < len(names):
+            raise InputError(f"no {axis} at position {wanted}; there are {len(names):,}")
+        return [int(wanted)]
+    text = id_text(wanted)
+    for spell in (str, id_key):
+        for column in (names, *annotations.values()):
+            key = spell(text)
+            if key and (found := [i for i, name in enumerate(column) if spell(name) == key]):
+                return found
+
+    from difflib import get_close_matches
+
+    known = {id_key(name): name for column in (names, *annotations.values()) for name in column[:50_000]}
+    close = [] if text.isdigit() else get_close_matches(id_key(text), known, cutoff=0.7)
+    hint = (
+        f"did you mean {', '.join(known[key] for key in close)}?"
+        if close
+        else f"the ids are {abridge(names)}"
+    )
+    raise InputError(f"no {axis} {text!r}; {hint}")
+
+
+def titles_of(matrix: Matrix, positions: Iterable[int], axis: str = "column") -> list[str]:
+    """What to call some rows or columns: their titles where there are any, and otherwise their ids."""
+    names = matrix.row_names if axis == "row" else matrix.col_names
+    titles = (matrix.row_annotations if axis == "row" else matrix.col_annotations).get(TITLE)
+    return [(titles and titles[i]) or names[i] for i in positions]
+
+
+def axis_labels(matrix: Matrix, axis: str) -> tuple[list[str], Table]:
+    if axis == "row":
+        return matrix.row_names.tolist(), matrix.row_annotations
+    return matrix.col_names.tolist(), matrix.col_annotations
+
+
+def abridge(names: list[str], most: int = 3) -> str:
+    shown = ", ".join(names[:most])
+    return shown if len(names) <= most else f"{shown} +{len(names) - most:,}"

@@ -1,0 +1,213 @@
+"""The checked matrix that every search starts from."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from patternfold.core.errors import InputError, check_choice
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Matrix:
+    """Values with their row and column ids. NaN is missing.
+
+    Attributes
+    ----------
+    values : ndarray or scipy.sparse.csr_array of shape (n_rows, n_cols)
+        float32 or float64. It may share memory with the caller's array, so it is never written to.
+    absent : {"zero", "missing"} or None
+        What a cell that a sparse matrix does not store means. None for dense values.
+    row_names, col_names : ndarray of str
+        Ids as typed, repeats included. Positions stand in where there are none.
+    row_annotations, col_annotations : dict of str to list of str
+        Descriptive columns that were kept out of the values.
+    source : dict
+        JSON-ready facts on where the matrix came from and how it was read.
+    """
+
+    def __init__(
+        self,
+        values: Any,
+        row_names: Iterable[object] | None = None,
+        col_names: Iterable[object] | None = None,
+        *,
+        absent: str | None = None,
+        row_annotations: Mapping[str, Iterable[object]] | None = None,
+        col_annotations: Mapping[str, Iterable[object]] | None = None,
+        source: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.is_sparse = _is_instance(values, "scipy.sparse", "sparray", "spmatrix")
+        self.values: Any = _sparse_floats(values, absent) if self.is_sparse else _dense_floats(values)
+        self.absent = absent if self.is_sparse else None
+        self.shape: tuple[int, int] = self.values.shape
+        if 0 in self.shape:
+            raise InputError(f"the matrix is empty: {self.shape[0]} rows x {self.shape[1]} columns")
+        self.given_row_names = _texts(row_names, self.shape[0], "row")
+        self.given_col_names = _texts(col_names, self.shape[1], "column")
+        self.row_annotations = {str(k): list(map(str, v)) for k, v in (row_annotations or {}).items()}
+        self.col_annotations = {str(k): list(map(str, v)) for k, v in (col_annotations or {}).items()}
+        self.source = dict(source or {})
+        self._refuse_infinities()
+
+    @cached_property
+    def row_names(self) -> np.ndarray:
+        return np.array(self.given_row_names or [str(i) for i in range(self.shape[0])], dtype=object)
+
+    @cached_property
+    def col_names(self) -> np.ndarray:
+        return np.array(self.given_col_names or [str(i) for i in range(self.shape[1])], dtype=object)
+
+    def replace(self, **changes: Any) -> Matrix:
+        """A matrix like this one, with some constructor arguments changed."""
+        arguments = {
+            "values": self.values,
+            "row_names": self.given_row_names,
+            "col_names": self.given_col_names,
+            "absent": self.absent,
+            "row_annotations": self.row_annotations,
+            "col_annotations": self.col_annotations,
+            "source": self.source,
+        }
+        return Matrix(**(arguments | changes))
+
+    def transpose(self) -> Matrix:
+        return self.replace(
+            values=self.values.T,
+            row_names=self.given_col_names,
+            col_names=self.given_row_names,
+            row_annotations=self.col_annotations,
+            col_annotations=self.row_annotations,
+        )
+
+    def block(self, rows: Any = slice(None), cols: Any = slice(None)) -> np.ndarray:
+        """The dense values of some rows and columns (positions or slices), NaN where missing."""
+        if not self.is_sparse and not isinstance(rows, slice) and not isinstance(cols, slice):
+            return self.values[np.ix_(rows, cols)]
+        part = self.values[rows][:, cols]
+        if not self.is_sparse:
+            return part
+        stored = part.tocoo()
+        dense = np.full(part.shape, np.nan if self.absent == "missing" else 0, part.dtype)
+        dense[stored.row, stored.col] = stored.data
+        return dense
+
+    def to_frame(self) -> pd.DataFrame:
+        """A dense copy under the matrix's own ids."""
+        import pandas as pd
+
+        return pd.DataFrame(self.block(), index=self.row_names, columns=self.col_names, copy=True)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.block(), dtype=dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        layout = f"sparse, absent means {self.absent}" if self.is_sparse else "dense"
+        return f"<Matrix {self.shape[0]:,} rows x {self.shape[1]:,} columns, {layout}>"
+
+    def _refuse_infinities(self) -> None:
+        infinite = np.isinf(self.values.data if self.is_sparse else self.values)
+        if not infinite.any():
+            return
+        if self.is_sparse:
+            row, col = (axis[infinite.argmax()] for axis in self.values.tocoo().coords)
+        else:
+            row, col = np.unravel_index(infinite.argmax(), self.shape)
+        raise InputError(
+            f"row {self.row_names[row]!r}, column {self.col_names[col]!r} is infinite; "
+            "give it a finite value or mark it missing"
+        )
+
+
+def as_matrix(data: Any, *, absent: str | None = None, layer: str | None = None) -> Matrix:
+    """Check an array, DataFrame, sparse array or AnnData. AnnData is turned so that genes are rows."""
+    if _is_instance(data, "anndata", "AnnData"):
+        return _from_anndata(data, layer, absent or "zero")
+    if layer is not None:
+        raise InputError("layer applies to AnnData only")
+    if isinstance(data, Matrix):
+        return data.replace(absent=absent) if data.is_sparse and absent not in (None, data.absent) else data
+    if _is_instance(data, "pandas", "DataFrame"):
+        return Matrix(_frame_values(data), data.index, data.columns)
+    if isinstance(data, str) or hasattr(data, "__fspath__"):
+        raise InputError(f"expected a matrix, not a file name; pass patternfold.read({str(data)!r})")
+    return Matrix(data, absent=absent)
+
+
+def _is_instance(value: object, module: str, *classes: str) -> bool:
+    """isinstance without an import: a module that is not loaded has no instances."""
+    loaded = sys.modules.get(module)
+    return loaded is not None and isinstance(value, tuple(getattr(loaded, name) for name in classes))
+
+
+def _from_anndata(data: Any, layer: str | None, absent: str) -> Matrix:
+    if layer is not None and layer not in data.layers:
+        raise InputError(f"no layer {layer!r}; the layers are: {', '.join(data.layers) or 'none'}")
+    values = data.X if layer is None else data.layers[layer]
+    if values is None:
+        raise InputError(f"the AnnData has no X; choose a layer: {', '.join(data.layers) or 'none'}")
+    return Matrix(
+        values.T,
+        data.var_names,
+        data.obs_names,
+        absent=absent,
+        row_annotations=dict(data.var.items()),
+        col_annotations=dict(data.obs.items()),
+    )
+
+
+def _frame_values(frame: pd.DataFrame) -> np.ndarray:
+    kinds = set(frame.dtypes)
+    if all(kind.kind in "fiub" for kind in kinds):
+        return frame.to_numpy(np.float32 if kinds == {np.dtype("float32")} else np.float64, na_value=np.nan)
+    values = np.empty(frame.shape)
+    for position, (name, column) in enumerate(frame.items()):
+        try:
+            values[:, position] = column.astype(object).to_numpy(np.float64, na_value=np.nan)
+        except (TypeError, ValueError):
+            raise InputError(f"column {name!r} is not numeric; drop it or make it the index") from None
+    return values
+
+
+def _dense_floats(data: Any) -> np.ndarray:
+    try:
+        values = np.asarray(data)
+        if values.dtype.kind in "cmM":
+            raise TypeError(f"got {values.dtype}")
+        if values.dtype != np.float32:
+            values = values.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the matrix must be a rectangle of real numbers: {error}") from None
+    if values.ndim != 2:
+        raise InputError(f"the matrix must have rows and columns; got shape {values.shape}")
+    return np.where(data.mask, np.nan, values) if _is_instance(data, "numpy.ma", "MaskedArray") else values
+
+
+def _sparse_floats(data: Any, absent: str | None) -> Any:
+    from scipy.sparse import csr_array
+
+    if absent is None:
+        raise InputError('say what an unstored cell of a sparse array means: absent="zero" or "missing"')
+    check_choice("absent", absent, ("zero", "missing"))
+    if data.ndim != 2 or data.dtype.kind == "c":
+        raise InputError(f"the matrix must be a rectangle of real numbers; got {data.dtype} {data.shape}")
+    values = csr_array(data, dtype=np.float32 if data.dtype == np.float32 else np.float64)
+    if not values.has_canonical_format:
+        values = values.copy()
+        values.sum_duplicates()
+    return values
+
+
+def _texts(names: Iterable[object] | None, count: int, axis: str) -> list[str] | None:
+    if names is None:
+        return None
+    texts = [str(name) for name in names]
+    if len(texts) != count:
+        raise InputError(f"{len(texts):,} {axis} names for {count:,} {axis}s")
+    return texts

@@ -1,0 +1,55 @@
+"""Merge copies of a point. Left in, they make every growth curve near them a staircase."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from patternfold.core.jit import kernel
+from patternfold.dimension.neighbours.distance import axis_term
+
+# The distances from some points to others, both given by position.
+Measure = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+def typical_radius(measure: Measure, n_points: int, rng: np.random.Generator) -> float:
+    """About the distance to a typical point's 100th neighbour, from a sample. Zero if no two points differ.
+
+    The spread of the whole cloud would not do: two clouds far apart would each merge into a point.
+    """
+    others = rng.choice(n_points, min(n_points, max(1024, n_points // 64)), replace=False)
+    distances = measure(others[:48], others)
+    rank = max(3, min(100, n_points // 4) * len(others) // n_points)
+    rows = [np.sort(row[(row > 0) & (row < np.inf)]) for row in distances]
+    return float(np.median([row[: rank + 1][-1] for row in rows if len(row)] or [0]))
+
+
+def merge_copies(points: np.ndarray, tolerance: float, power: int) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of points that are over `tolerance` apart, and which of those stands for each point."""
+    direction = np.random.default_rng(0).normal(size=points.shape[1])
+    # Not a matrix product, which may round identical rows differently.
+    shadow = np.einsum("ij,j->i", points, direction / np.linalg.norm(direction))
+    return _sweep(points, shadow, np.argsort(shadow), tolerance, power)
+
+
+@kernel
+def _sweep(
+    points: np.ndarray, shadow: np.ndarray, order: np.ndarray, tolerance: float, power: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Go along the points' shadows on a line: copies have shadows that are as close as they are."""
+    kept, index = np.empty(len(order), np.int64), np.empty(len(order), np.int64)
+    count, limit = 0, axis_term(tolerance, power)
+    for point in order:
+        index[point] = count
+        for earlier in range(count - 1, -1, -1):
+            if shadow[point] - shadow[kept[earlier]] > tolerance:
+                break
+            total = 0.0
+            for axis in range(points.shape[1]):
+                total += axis_term(points[point, axis] - points[kept[earlier], axis], power)
+            if total <= limit:
+                index[point] = earlier
+                break
+        if index[point] == count:
+            kept[count] = point
+            count += 1
+    return kept[:count], index

@@ -1,0 +1,108 @@
+"""A matrix's rows as distinct points with a distance between them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from patternfold.core.errors import InputError, check_choice
+from patternfold.core.matrix import Matrix, as_matrix
+from patternfold.dimension.neighbours.search import Search
+
+Metric = str | Callable[[np.ndarray, np.ndarray], float]
+
+# Those that are Euclidean or Manhattan distances after rescaling, with the power that each takes.
+POWERS = {"euclidean": 2, "manhattan": 1, "cosine": 2, "correlation": 2}
+ANGULAR = ("cosine", "correlation")
+_SCIPY_METRICS = ("braycurtis", "canberra", "chebyshev", "hamming", "jaccard")
+_ALIASES = {"l1": "manhattan", "cityblock": "manhattan", "l2": "euclidean"}
+
+COPY_DISTANCE = 1e-5  # Of the typical radius.
+_FEWEST_POINTS = 6
+_MOST_DENSE_CELLS = 20_000_000
+
+
+class Queries(NamedTuple):
+    """New rows, of which the `usable` ones are searched for."""
+
+    usable: np.ndarray
+    search: Search
+    coordinates: np.ndarray | None
+
+
+class Space(ABC):
+    """
+    Attributes
+    ----------
+    index : ndarray of shape (n_rows,)
+        The distinct point that each row is, or -1 for a row that has no distance to the others.
+    coordinates : ndarray of shape (n_points, n_features) or None
+        Where the metric is the straight-line or city-block distance between them.
+    available : int
+        The neighbours that a point has.
+    """
+
+    index: np.ndarray
+    n_points: int
+    available: int
+    coordinates: np.ndarray | None = None
+    has_all_distances = True
+    notes: tuple[str, ...] = ()
+
+    @abstractmethod
+    def search(self, points: np.ndarray | None = None) -> Search:
+        """For the neighbours of these points, or of all."""
+
+    @abstractmethod
+    def query(self, matrix: Matrix) -> Queries:
+        """For the neighbours of new rows."""
+
+    @abstractmethod
+    def distances(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """From each of `points` to each of `others`."""
+
+    def _set_index(self, usable: np.ndarray, index: np.ndarray) -> None:
+        self.index = np.full(len(usable), -1)
+        self.index[usable] = index
+        self.n_points = int(index.max()) + 1
+        self.available = self.n_points - 1
+        check_enough(self.n_points, len(usable))
+        if self.n_points < len(index):
+            self.notes += (f"{len(index) - self.n_points:,} rows repeat another row, and count once.",)
+
+
+def check_enough(n_points: int, n_rows: int) -> None:
+    if n_points < _FEWEST_POINTS:
+        raise InputError(
+            f"a dimension needs at least {_FEWEST_POINTS} distinct points; "
+            f"got {n_points} in {n_rows:,} sample{'s' * (n_rows != 1)}"
+        )
+
+
+def as_points(data: Any) -> Matrix:
+    """As in scikit-learn, the unstored cells of a bare sparse array are zeros."""
+    return data if isinstance(data, Matrix) else as_matrix(data, absent="zero")
+
+
+def check_metric(metric: Metric) -> Metric:
+    if callable(metric):
+        return metric
+    name = _ALIASES.get(str(metric).lower(), str(metric).lower())
+    check_choice("metric", name, [*POWERS, *_SCIPY_METRICS, "precomputed"])
+    return name
+
+
+def make_space(matrix: Matrix, metric: Metric, rng: np.random.Generator) -> Space:
+    from patternfold.dimension.neighbours import precomputed, vectors
+
+    metric = check_metric(metric)
+    if metric == "precomputed":
+        return precomputed.DistanceTable(matrix, rng)
+    if callable(metric) or metric not in POWERS:
+        return vectors.MeasuredRows(matrix, metric, rng)
+    n_rows, n_cols = matrix.shape
+    stays_sparse = matrix.absent == "zero" and n_cols > 100 and n_rows * n_cols > _MOST_DENSE_CELLS
+    if stays_sparse and not np.isnan(matrix.values.data).any():
+        return vectors.SparseRows(matrix, metric, rng)
+    return vectors.Coordinates(matrix, metric, rng)

@@ -1,0 +1,186 @@
+"""Spaces whose points are rows of values.
+
+Cosine and correlation distances are taken as the chord between unit vectors, sqrt(2 (1 - similarity)).
+It ranks neighbours as 1 - similarity does, but that is a squared length and would halve every dimension.
+"""
+
+from abc import abstractmethod
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from patternfold.core.errors import InputError
+from patternfold.core.matrix import Matrix
+from patternfold.dimension.neighbours.distance import all_distances
+from patternfold.dimension.neighbours.duplicates import merge_copies, typical_radius
+from patternfold.dimension.neighbours.missing import Filler
+from patternfold.dimension.neighbours.search import FullSearch, Search, TreeSearch
+from patternfold.dimension.neighbours.space import (
+    ANGULAR,
+    COPY_DISTANCE,
+    POWERS,
+    Queries,
+    Space,
+    check_enough,
+)
+from patternfold.dimension.neighbours.tree import build_tree
+
+_LARGEST = 1e100  # Squares of much more would overflow.
+
+
+class _Rows(Space):
+    def __init__(self, matrix: Matrix, metric: Any, rng: np.random.Generator) -> None:
+        self._metric, self._rng = metric, rng
+        self._filler: Filler | None = None
+        points, usable = self._prepare(matrix)
+        check_enough(points.shape[0], len(usable))
+        index = np.arange(points.shape[0])
+        while True:
+            before = points.shape[0]
+            radius = typical_radius(partial(self._among, points), before, rng)
+            self._tolerance = COPY_DISTANCE * radius
+            kept, merged = self._merge(points)
+            points, index = points[kept], merged[index]
+            # Many copies make the radius, and so the tolerance, too small.
+            if 2 * len(kept) > before:
+                break
+        self._set_index(usable, index)
+        self._points = points
+
+    def search(self, points: np.ndarray | None = None) -> Search:
+        return self._search_for(self._points if points is None else self._points[points])
+
+    def query(self, matrix: Matrix) -> Queries:
+        points, usable = self._prepare(matrix)
+        search = self._search_for(points if usable.any() else self._points[:1])
+        return Queries(usable, search, None if self.coordinates is None else points)
+
+    def distances(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
+        return self._among(self._points, points, others)
+
+    def _among(self, rows: Any, points: np.ndarray, others: np.ndarray) -> np.ndarray:
+        return self._between(rows[points], rows[others])
+
+    def _prepare(self, matrix: Matrix) -> tuple[Any, np.ndarray]:
+        """The usable rows as points, and which rows those are."""
+        values = matrix.block()
+        gaps = np.isnan(values)
+        usable = ~gaps.all(axis=1)
+        if self._metric in ANGULAR:
+            # A row of zeros has no direction, and a constant row no correlation.
+            low, high = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+            usable &= (low < high) | ((self._metric == "cosine") & (high != 0))
+        if self._filler is None:
+            check_enough(int(usable.sum()), len(usable))
+            self._filler = Filler(values, self._rng)
+            filled = gaps[usable][:, ~gaps.all(axis=0)]
+            if filled.any():
+                self.notes += (
+                    f"{filled.sum():,} missing cells ({filled.mean():.1%}) were filled from similar rows.",
+                )
+        points = self._filler.fill(values if usable.all() else values[usable])
+        if max(points.max(initial=0), -points.min(initial=0)) > _LARGEST:
+            raise InputError(
+                f"values over {_LARGEST:g} are too large to measure; rescale them or mark them missing"
+            )
+        return points, usable
+
+    def _search_for(self, queries: Any) -> Search:
+        measure = partial(self._between, others=self._points)
+        return FullSearch(measure, queries, self.n_points, self._tolerance)
+
+    @abstractmethod
+    def _between(self, points: Any, others: Any) -> np.ndarray: ...
+
+    @abstractmethod
+    def _merge(self, points: Any) -> tuple[np.ndarray, np.ndarray]: ...
+
+
+class Coordinates(_Rows):
+    """Dense rows under one of the four metrics that the tree serves."""
+
+    def __init__(self, matrix: Matrix, metric: str, rng: np.random.Generator) -> None:
+        self._power = POWERS[metric]
+        self._centre: np.ndarray | None = None
+        super().__init__(matrix, metric, rng)
+        self.coordinates = self._points
+        self._tree = build_tree(self._points, self._power)
+
+    def _prepare(self, matrix: Matrix) -> tuple[Any, np.ndarray]:
+        points, usable = super()._prepare(matrix)
+        if self._metric == "correlation":
+            points -= points.mean(axis=1, keepdims=True)
+        if self._metric in ANGULAR:
+            points /= np.linalg.norm(points, axis=1, keepdims=True)
+        if self._centre is None:
+            self._centre = np.median(points[:: len(points) // 1000 + 1], axis=0)
+        points -= self._centre
+        return points, usable
+
+    def _merge(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return merge_copies(points, self._tolerance, self._power)
+
+    def _between(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
+        return all_distances(points, others, self._power)
+
+    def _search_for(self, queries: np.ndarray) -> Search:
+        tree = self._tree
+        asking = tree if queries is self._points else build_tree(queries, self._power, tree.span)
+        return TreeSearch(tree, asking, self._tolerance)
+
+
+class MeasuredRows(_Rows):
+    """Dense rows under a function, or a metric that SciPy knows."""
+
+    def _merge(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        # Only identical rows: nothing says that rows with close values are close under this metric.
+        return merge_copies(points, 0.0, 1)
+
+    def _between(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
+        from scipy.spatial.distance import cdist
+
+        distances = cdist(points, others, self._metric)
+        if distances.min() < -1e-6 * distances.max():
+            raise InputError(f"the metric gave a negative distance, {distances.min():g}")
+        return distances
+
+
+class SparseRows(_Rows):
+    """Rows that would take too much memory dense."""
+
+    def _prepare(self, matrix: Matrix) -> tuple[Any, np.ndarray]:
+        from scipy.sparse import csr_array, diags_array
+
+        points = csr_array(matrix.values, dtype=np.float64)
+        if np.isnan(points.data).any():
+            raise InputError("rows with missing cells cannot be compared with a large sparse matrix")
+        if self._metric not in ANGULAR:
+            return points, np.ones(points.shape[0], bool)
+        squares = points.power(2).sum(axis=1)
+        lengths = squares - self._offsets(points) ** 2
+        usable = lengths > 1e-12 * squares
+        return diags_array(lengths[usable] ** -0.5).tocsr() @ points[usable], usable
+
+    def _offsets(self, points: Any) -> np.ndarray:
+        """The length of the part that centring would remove from each row."""
+        return points.sum(axis=1) / np.sqrt(points.shape[1]) * (self._metric == "correlation")
+
+    def _merge(self, points: Any) -> tuple[np.ndarray, np.ndarray]:
+        # A few random projections keep copies together and other rows apart.
+        sketch = np.random.default_rng(0).normal(size=(points.shape[1], 8))
+        if self._metric == "correlation":
+            sketch -= sketch.mean(axis=0)
+        return merge_copies(points @ sketch, self._tolerance, 2)
+
+    def _between(self, points: Any, others: Any) -> np.ndarray:
+        if self._metric == "manhattan":
+            from sklearn.metrics.pairwise import manhattan_distances
+
+            return manhattan_distances(points, others)
+        squared = (-2 * points @ others.T).toarray()
+        squared += points.power(2).sum(axis=1)[:, None]
+        squared += others.power(2).sum(axis=1)
+        if self._metric == "correlation":
+            squared -= np.subtract.outer(self._offsets(points), self._offsets(others)) ** 2
+        return np.sqrt(np.maximum(squared, 0, out=squared), out=squared)

@@ -1,0 +1,164 @@
+"""Pattern clusters as a scikit-learn bicluster estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, BiclusterMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from patternfold.core.errors import InputError, check_choice
+from patternfold.core.matrix import Matrix, as_matrix
+from patternfold.results.clusters import Clusters
+
+# `rows_` and `columns_` take a byte for each cluster and line.
+_MAX_INDICATOR_BYTES = 2_000_000_000
+_DISCOVER_ONLY = ("including", "normalize", "top_rows", "standardize")
+
+
+class PCluster(BiclusterMixin, BaseEstimator):
+    """Rows that rise and fall together on a subset of the columns.
+
+    Parameters
+    ----------
+    n_clusters : int or None
+        The most clusters to keep. None keeps 20 with "discover", and every one with "mine".
+    method : {"discover", "mine"}
+        The local search, or the exact one, which needs `delta`, `min_rows` and `min_cols`.
+    delta, min_rows, min_cols, pattern, rank_by, max_overlap, alpha, including
+        As in `patternfold.discover`. With "mine", `rank_by` and `max_overlap` choose the `n_clusters` kept.
+    transform_values : {"auto", "none", "log2"}
+        `transform` in `patternfold.discover`; scikit-learn reserves that name for a method.
+    normalize, top_rows, standardize, absent, time_limit, n_jobs
+        As in `patternfold.discover`.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    rows_ : ndarray of bool of shape (n_found, n_rows)
+    columns_ : ndarray of bool of shape (n_found, n_cols)
+    clusters_ : Clusters
+        The full result, with ids, δ and p-values.
+
+    Examples
+    --------
+    >>> from patternfold.datasets import make_hidden_blocks
+    >>> X, truth = make_hidden_blocks((500, 40), 1, cluster_shape=(30, 10), random_state=0)
+    >>> PCluster(n_clusters=1).fit(X).get_shape(0)
+    (30, 10)
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | None = None,
+        *,
+        method: str = "discover",
+        delta: float | None = None,
+        min_rows: int | None = None,
+        min_cols: int | None = None,
+        pattern: str = "shift",
+        rank_by: str = "signal",
+        max_overlap: float = 0.25,
+        alpha: float = 0.01,
+        including: Any = None,
+        transform_values: str = "auto",
+        normalize: bool = False,
+        top_rows: int | None = None,
+        standardize: bool = False,
+        absent: str | None = None,
+        time_limit: float | None = None,
+        n_jobs: int | None = -1,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.method = method
+        self.delta = delta
+        self.min_rows = min_rows
+        self.min_cols = min_cols
+        self.pattern = pattern
+        self.rank_by = rank_by
+        self.max_overlap = max_overlap
+        self.alpha = alpha
+        self.including = including
+        self.transform_values = transform_values
+        self.normalize = normalize
+        self.top_rows = top_rows
+        self.standardize = standardize
+        self.absent = absent
+        self.time_limit = time_limit
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the clusters of an array, DataFrame, sparse array, AnnData or Matrix. NaN is missing."""
+        check_choice("method", self.method, ("discover", "mine"))
+        matrix = self._validated(X)
+        found = self._discover(matrix) if self.method == "discover" else self._mine(matrix)
+        if len(found) * sum(matrix.shape) > _MAX_INDICATOR_BYTES:
+            raise InputError(f"{len(found):,} clusters are too many for rows_; set n_clusters, or call mine")
+        self.clusters_ = found
+        self.rows_, self.columns_ = _indicators(found)
+        return self
+
+    def get_submatrix(self, i: int, data: Any) -> np.ndarray:
+        """Cluster `i`'s cells of `data`, which may hold NaN elsewhere."""
+        check_is_fitted(self)
+        return as_matrix(data, absent=self.absent).block(*self.get_indices(i))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = self.absent is not None
+        return tags
+
+    def _validated(self, X: Any) -> Matrix:
+        """Ids are kept, so scikit-learn checks only what has none."""
+        if isinstance(X, Matrix | str) or hasattr(X, "columns") or hasattr(X, "var_names") or np.ma.isMA(X):
+            matrix = as_matrix(X, absent=self.absent)
+            validate_data(self, X if hasattr(X, "columns") else matrix.values, skip_check_array=True)
+            return matrix
+        checks = {"accept_sparse": True, "dtype": (np.float64, np.float32), "ensure_all_finite": "allow-nan"}
+        return as_matrix(validate_data(self, X, **checks), absent=self.absent)
+
+    def _shared_options(self) -> dict[str, Any]:
+        names = ("delta", "min_rows", "min_cols", "pattern", "time_limit", "n_jobs")
+        return {name: getattr(self, name) for name in names}
+
+    def _discover(self, matrix: Matrix) -> Clusters:
+        from patternfold.discovery.run import discover
+
+        seed = self.random_state
+        if isinstance(seed, np.random.RandomState):
+            seed = seed.randint(2**31 - 1)
+        return discover(
+            matrix,
+            20 if self.n_clusters is None else self.n_clusters,
+            **self._shared_options(),
+            **{name: getattr(self, name) for name in ("rank_by", "max_overlap", "alpha", *_DISCOVER_ONLY)},
+            transform=self.transform_values,
+            random_state=seed,
+        )
+
+    def _mine(self, matrix: Matrix) -> Clusters:
+        from patternfold.mining.api import mine
+
+        if None in (self.delta, self.min_rows, self.min_cols):
+            raise InputError('method="mine" needs delta, min_rows and min_cols')
+        for name in _DISCOVER_ONLY:
+            if getattr(self, name) is not None and getattr(self, name) is not False:
+                raise InputError(f'{name} applies to method="discover" only')
+        transform = "none" if self.transform_values == "auto" else self.transform_values
+        found = mine(matrix, **self._shared_options(), transform=transform)
+        if self.n_clusters is None:
+            return found
+        return found.top(self.n_clusters, rank_by=self.rank_by, max_overlap=self.max_overlap)
+
+
+def _indicators(found: Clusters) -> tuple[np.ndarray, np.ndarray]:
+    rows, cols = (np.zeros((len(found), size), bool) for size in found.matrix.shape)
+    start = 0
+    for batch in found.batches:
+        clusters = np.arange(start, start + batch.size)
+        rows[np.repeat(clusters, batch.n_rows), batch.rows] = True
+        cols[np.repeat(clusters, batch.n_cols), batch.cols] = True
+        start += batch.size
+    return rows, cols

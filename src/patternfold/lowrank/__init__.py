@@ -1,0 +1,1 @@
+"""Submatrices of low rank."""

@@ -1,0 +1,159 @@
+"""Turn a rough start into a low-rank block, and weigh the evidence for it.
+
+Rows and columns take turns. Each turn scores every line against the subspace that the present block spans.
+"""
+
+from math import lgamma
+from typing import NamedTuple
+
+import numpy as np
+
+from patternfold.lowrank.result import singular_ratios
+from patternfold.lowrank.starts import Block, largest
+
+_LEAST_GAP = 3  # Noise gives ratios up to 1.4.
+_LEAST_SIDE = 4
+_MOST_NOISE = 0.4  # Of the background's variance.
+_EXACT = 1e-6  # Noise below this share of the background's is rounding.
+
+
+class _Subspace(NamedTuple):
+    basis: np.ndarray  # Orthonormal rows.
+    variances: np.ndarray  # Along each of them.
+    noise: float  # The variance across them.
+
+
+class _Projection(NamedTuple):
+    filled: np.ndarray
+    weights: np.ndarray
+    residual: np.ndarray  # Variance per cell. Infinite for a line with too few known cells.
+
+
+def purify(values: np.ndarray, start: Block) -> Block | None:
+    """Keep the size, and swap in the lines that are likelier under the subspace than as noise.
+
+    None if the result is little better fitted than noise.
+    """
+    ours, theirs = start
+    block = np.nan_to_num(values[np.ix_(ours, theirs)])
+    noises = [np.inf] * 4
+    for turn in range(30):
+        space = _subspace(block)
+        noises.append(space.noise)
+        if turn % 2 == 0 and (space.noise < 0.01 or space.noise > 0.97 * noises[-5]):
+            break
+        filled, weights, residual = _project(values[:, theirs], space)
+        misfit = (
+            weights**2 @ (1 / space.variances) + residual * (len(theirs) - len(space.basis)) / space.noise
+        )
+        chosen = largest(np.einsum("ij,ij->i", filled, filled) - misfit, len(ours))
+        values, block, ours, theirs = values.T, filled[chosen].T, theirs, chosen
+    return (ours, theirs) if space.noise < _MOST_NOISE else None
+
+
+def grow(values: np.ndarray, core: Block) -> Block | None:
+    """Take every line that fits nearly as well as the core's own. None if too few do, or the fit is lost."""
+    ours, theirs = core
+    block = complete(values[np.ix_(ours, theirs)])
+    settled = 0
+    for turn in range(16):
+        space = _subspace(block)
+        filled, weights, residual = _project(values[:, theirs], space)
+        # A stray member fits a direction of its own, so each is judged as if it had been left out.
+        leverage = weights[ours] ** 2 @ (1 / space.variances) / len(ours)
+        residual[ours] = np.maximum(residual[ours], _EXACT**2) / np.maximum(1 - leverage, 1e-9) ** 2
+        inside = np.median(residual[ours])
+        # Midway, on a log scale, between the block and the background, but no less than chance needs.
+        outside = min(max(np.quantile(residual, 0.75, method="lower"), 100 * inside), 1)
+        limit = max(
+            np.sqrt(inside * outside), inside * (1 + 3 / np.sqrt(len(theirs) - len(space.basis))) ** 2
+        )
+        chosen = np.flatnonzero(residual <= min(limit, 1))
+        if len(chosen) < _LEAST_SIDE or inside > 1.5 * _MOST_NOISE:
+            return None
+        settled = settled + 1 if np.array_equal(chosen, ours) else 0
+        values, block, ours, theirs = values.T, filled[chosen].T, theirs, chosen
+        if turn % 2 and settled >= 2:
+            break
+    return ours, theirs
+
+
+def complete(block: np.ndarray) -> np.ndarray:
+    """The block with its missing cells taken from a low-rank fit."""
+    gaps = np.isnan(block)
+    if not gaps.any():
+        return block
+    filled = np.where(gaps, np.nan_to_num(block).sum() / max(1, (~gaps).sum()), block)
+    for _ in range(10):
+        filled = _project(block, _subspace(filled)).filled
+    return filled
+
+
+def clear_rank(singular_values: np.ndarray) -> int:
+    """The position of the last large drop, or 0. A mean far from zero makes an earlier one."""
+    ratios = singular_ratios(singular_values)[: _most_rank(len(singular_values))]
+    top = ratios.max()
+    if top < _LEAST_GAP:
+        return 0
+    return int(np.flatnonzero(ratios >= min(top, 2 * _LEAST_GAP))[-1]) + 1
+
+
+def evidence(values: np.ndarray, block: Block, rank: int, singular_values: np.ndarray) -> float:
+    """The nats saved by knowing the block, less those needed to name its rows and columns.
+
+    A cell is a surprise if few others in its row and its column lie as close to it as the fit does. That is
+    not so for a patch of zeros in sparse counts, or for ordinary cells around one huge value.
+    """
+    rows, cols = block
+    freedom = (len(rows) - rank) * (len(cols) - rank)
+    reach = 2 * max(np.sqrt((singular_values[rank:] ** 2).sum() / freedom), 1e-9 * singular_values[0])
+    common = np.maximum(_share_near(values[rows], cols, reach), _share_near(values.T[cols], rows, reach).T)
+    naming = sum(
+        lgamma(whole + 1) - lgamma(len(part) + 1) - lgamma(whole - len(part) + 1) + np.log(whole)
+        for whole, part in zip(values.shape, block, strict=True)
+    )
+    return float(-np.log(common).mean() * freedom - 1.5 * naming)
+
+
+def _share_near(lines: np.ndarray, positions: np.ndarray, reach: float) -> np.ndarray:
+    """For each line's cell at each position, the share of the line within reach of it. 1 if it is missing."""
+    shares = np.ones((len(lines), len(positions)))
+    for share, line in zip(shares, lines, strict=True):
+        known, cells = np.sort(line[~np.isnan(line)]), line[positions]
+        near = known.searchsorted(cells + reach, "right") - known.searchsorted(cells - reach)
+        np.divide(near, len(known), out=share, where=near > 0)
+    return shares
+
+
+def _most_rank(side: int) -> int:
+    return max(1, side * 2 // 5)
+
+
+def _subspace(block: np.ndarray) -> _Subspace:
+    """The directions that stand above the noise, at least one (after Gavish and Donoho, 2014)."""
+    _, lengths, directions = np.linalg.svd(block, full_matrices=False)
+    shape = min(block.shape) / max(block.shape)
+    floor = max((1.3 + 1.2 * shape) * np.median(lengths), _EXACT * lengths[0])
+    rank = int(np.clip((lengths > floor).sum(), 1, _most_rank(len(lengths))))
+    noise = max((lengths[rank:] ** 2).sum() / ((block.shape[0] - rank) * (block.shape[1] - rank)), _EXACT**2)
+    return _Subspace(directions[:rank], np.maximum(lengths[:rank] ** 2 / len(block), noise), noise)
+
+
+def _project(lines: np.ndarray, space: _Subspace) -> _Projection:
+    basis, gaps = space.basis, np.isnan(lines)
+    rank, known = len(basis), lines.shape[1] - gaps.sum(axis=1)
+    weights = (np.where(gaps, 0, lines) if gaps.any() else lines) @ basis.T
+    partial = np.flatnonzero(known < lines.shape[1])
+    if len(partial):
+        # Least squares over each line's known cells.
+        normal = (~gaps[partial] @ (basis[:, None] * basis).reshape(rank * rank, -1).T).reshape(
+            -1, rank, rank
+        )
+        normal += np.diag(space.noise / space.variances + 1e-12)
+        weights[partial] = np.linalg.solve(normal, weights[partial, :, None])[..., 0]
+    fit = weights @ basis
+    filled = np.where(gaps, fit, lines) if len(partial) else lines
+    fit -= filled
+    enough = known >= max(rank + 2, lines.shape[1] // 3)
+    residual = np.where(enough, np.einsum("ij,ij->i", fit, fit) / np.maximum(known - rank, 1), np.inf)
+    return _Projection(filled, weights, residual)

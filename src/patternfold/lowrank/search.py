@@ -1,0 +1,170 @@
+"""Find rows and columns whose block has a low rank, in a matrix that as a whole has not."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from patternfold.core.errors import InputError, check_choice, check_integer
+from patternfold.core.matrix import Matrix, as_matrix
+from patternfold.core.progress import progress_bar
+from patternfold.core.workers import Workers
+from patternfold.lowrank.fit import clear_rank, complete, evidence, grow, purify
+from patternfold.lowrank.result import Submatrices, Submatrix
+from patternfold.lowrank.starts import Block, find_starts, standardise
+
+_CORE_SIDES = (12, 32, 80)
+_LEAST_SIDE = 6
+_MOST_CELLS = 100_000_000
+
+
+class _Found(NamedTuple):
+    evidence: float
+    block: Block
+    rank: int
+    singular_values: np.ndarray
+
+
+def low_rank_submatrix(X: Any, **options: Any) -> Submatrix | None:
+    """The best low-rank block, or None if there is none. `low_rank_submatrices` lists the options.
+
+    Examples
+    --------
+    >>> import patternfold as pf
+    >>> X, _ = pf.datasets.make_low_rank((300, 300), (60, 60), ranks=2)
+    >>> block = pf.low_rank_submatrix(X)
+    >>> len(block.rows), len(block.cols), block.rank
+    (60, 60, 2)
+    """
+    return next(iter(low_rank_submatrices(X, max_blocks=1, **options)), None)
+
+
+def low_rank_submatrices(
+    X: Any,
+    max_blocks: int = 20,
+    *,
+    method: str = "refined",
+    absent: str | None = None,
+    n_jobs: int | None = -1,
+    progress: bool = False,
+    random_state: int | None = 0,
+) -> Submatrices:
+    """Every low-rank block that can be found, best first.
+
+    Parameters
+    ----------
+    X : array-like, DataFrame, sparse array, AnnData or Matrix of shape (n_rows, n_cols)
+        NaN is missing.
+    max_blocks : int
+    method : {"refined", "paper"}
+        "paper" takes the rows of low dimension by the columns of low dimension. It gives one rough block.
+    absent : {"zero", "missing"}, optional
+        What an unstored cell of a sparse array means. By default, zero.
+    n_jobs : int
+        Threads; -1 is every core.
+    progress : bool
+        Show a progress bar.
+    random_state : int, optional
+
+    Returns
+    -------
+    Submatrices
+        A sequence, perhaps empty. Blocks may share rows or columns.
+    """
+    check_choice("method", method, ("refined", "paper"))
+    check_integer("max_blocks", max_blocks, 1)
+    matrix = as_matrix(X, absent=absent or getattr(X, "absent", None) or "zero")
+    if matrix.shape[0] * matrix.shape[1] > _MOST_CELLS:
+        raise InputError(
+            f"the search takes up to {_MOST_CELLS:,} cells; got {matrix.shape[0]:,} x {matrix.shape[1]:,}"
+        )
+    values = matrix.block().astype(np.float64)
+    rng = np.random.default_rng(random_state)
+    if min(map(len, _varied_lines(values))) < _LEAST_SIDE:
+        raise InputError(
+            f"a submatrix search needs at least {_LEAST_SIDE} rows and {_LEAST_SIDE} columns that vary"
+        )
+
+    found: list[_Found] = []
+    with threadpool_limits(1, "blas"), progress_bar("Searching", progress) as show:
+        if method == "paper":
+            found = _as_published(matrix, n_jobs, rng)
+        while method == "refined" and len(found) < max_blocks:
+            new = _search(values, n_jobs, rng, partial(show, note=f"{len(found)} found"))
+            if not new:
+                break
+            found += new
+            for each in new:
+                values[np.ix_(*each.block)] = np.nan
+    found.sort(key=lambda each: -each.evidence)
+    blocks = [Submatrix(matrix, *each.block, each.rank, each.singular_values) for each in found[:max_blocks]]
+    notes = [f"Stopped at {max_blocks} blocks; there may be more."] * (len(blocks) == max_blocks > 1)
+    return Submatrices(matrix, blocks, {"method": method, "max_blocks": max_blocks}, notes)
+
+
+def _varied_lines(values: np.ndarray) -> Block:
+    """Empty and constant rows and columns would fit any block, so they are left out."""
+    rows, cols = (
+        np.flatnonzero(np.fmin.reduce(values, axis) < np.fmax.reduce(values, axis)) for axis in (1, 0)
+    )
+    return rows, cols
+
+
+def _search(
+    values: np.ndarray, n_jobs: int | None, rng: np.random.Generator, show: Callable[[float], None]
+) -> list[_Found]:
+    """The best blocks that one set of starts leads to. No two share a cell."""
+    rows, cols = _varied_lines(values)
+    if min(len(rows), len(cols)) < _LEAST_SIDE:
+        return []
+    values = values[np.ix_(rows, cols)]
+    standard = standardise(values)
+    sizes = {(min(side, max(4, len(rows) // 2)), min(side, max(4, len(cols) // 2))) for side in _CORE_SIDES}
+    starts = list(find_starts(standard, sorted(sizes), rng))
+    blocks: dict[bytes, Block] = {}
+    with Workers(standard, n_jobs) as workers:
+        for done, block in enumerate(workers.map(_refine, starts), 1):
+            show(done / len(starts))
+            if block is not None:
+                blocks[block[0].tobytes() + b"|" + block[1].tobytes()] = block
+    kept: list[_Found] = []
+    for each in sorted((_judge(values, block) for block in blocks.values()), key=lambda each: -each.evidence):
+        if each.evidence > 0 and not any(_overlap(each.block, other.block) for other in kept):
+            kept.append(each)
+    return [each._replace(block=(rows[each.block[0]], cols[each.block[1]])) for each in kept]
+
+
+def _overlap(a: Block, b: Block) -> bool:
+    return all(np.isin(ours, theirs).any() for ours, theirs in zip(a, b, strict=True))
+
+
+def _refine(standard: np.ndarray, start: Block) -> Block | None:
+    core = purify(standard, start)
+    return core and grow(standard, core)
+
+
+def _judge(values: np.ndarray, block: Block) -> _Found:
+    lengths = np.linalg.svd(complete(values[np.ix_(*block)]), compute_uv=False)
+    rank = clear_rank(lengths)
+    return _Found(evidence(values, block, rank, lengths) if rank else 0, block, rank, lengths)
+
+
+def _as_published(matrix: Matrix, n_jobs: int | None, rng: np.random.Generator) -> list[_Found]:
+    from patternfold.dimension.clustering import dimension_clusters
+
+    rows, cols = (
+        np.flatnonzero(
+            dimension_clusters(lines, 2, method="paper", n_jobs=n_jobs, random_state=rng).labels == 0
+        )
+        for lines in (matrix, matrix.transpose())
+    )
+    if min(len(rows), len(cols)) < _LEAST_SIDE:
+        return []
+    # The block is too impure to show a gap, so its rank is what stands above the same cells shuffled.
+    block = complete(matrix.block(rows, cols).astype(np.float64))
+    lengths = np.linalg.svd(block, compute_uv=False)
+    noise = np.linalg.norm(rng.permutation((block - block.mean()).ravel()).reshape(block.shape), 2)
+    rank = int((np.linalg.svd(block - block.mean(), compute_uv=False)[:-1] > 1.2 * noise).sum())
+    return [_Found(0, (rows, cols), rank, lengths)] if rank else []

@@ -1,0 +1,39 @@
+"""Which threshold to relax when a search finds nothing."""
+
+from patternfold.core.matrix import Matrix
+from patternfold.mining.columns import ColumnTree
+from patternfold.mining.plan import Plan, Thresholds
+from patternfold.mining.tree import Tree
+
+_MOST_TRIAL_CELLS = 2_000_000
+
+
+def advise(matrix: Matrix, wanted: Thresholds, plan: Plan | None) -> str:
+    """One sentence. Where it can be done quickly, relaxed thresholds are tried."""
+    _, min_rows, min_cols, pattern = wanted
+    start = f"No pCluster of {min_rows} x {min_cols} at δ={wanted.delta:g}"
+    for name, least, size, axis in (
+        ("min_rows", min_rows, matrix.shape[0], "rows"),
+        ("min_cols", min_cols, matrix.shape[1], "columns"),
+    ):
+        if least > size:
+            return f"{start}: the matrix has only {size:,} {axis}, so lower {name}."
+    if plan is None:
+        gaps = "missing or zero" if pattern == "scale" else "missing"
+        return f"{start}: too many cells are {gaps} for a block that large, so lower min_rows or min_cols."
+
+    if isinstance(plan.search, Tree) and plan.search.sheet.cells.size <= _MOST_TRIAL_CELLS:
+        sheet = plan.search.sheet
+        names = ("min_cols", "min_rows") if plan.transposed else ("min_rows", "min_cols")
+        trials = [
+            (f"lower {names[1]}; {sheet.min_cols - 1}", sheet._replace(min_cols=sheet.min_cols - 1)),
+            (f"lower {names[0]}; {sheet.min_rows // 2}", sheet._replace(min_rows=sheet.min_rows // 2)),
+        ]
+        if wanted.delta:
+            trials += [
+                (f"raise delta; {wanted.delta * k:g}", sheet._replace(delta=sheet.delta * k)) for k in (2, 4)
+            ]
+        for advice, relaxed in trials:
+            if min(relaxed.min_rows, relaxed.min_cols) >= 2 and ColumnTree(relaxed).soon_finds_one():
+                return f"{start}: {advice} gives clusters."
+    return f"{start}: raise delta first, or else lower min_cols or min_rows. `discover` chooses all three."

@@ -1,0 +1,139 @@
+"""Streaming a run to a saved result, from which it can go on after any interruption."""
+
+from __future__ import annotations
+
+import hashlib
+import shutil
+import time
+from typing import Any
+
+import numpy as np
+
+from patternfold.core.errors import InputError
+from patternfold.core.matrix import Matrix
+from patternfold.mining.run import START, Position, Run
+from patternfold.mining.stopping import ENDS_A_RUN, Stopped, reason
+from patternfold.results.batch import Batch
+from patternfold.results.clusters import Clusters
+from patternfold.results.storage import PathLike, Store, holds_result
+
+# Raise this whenever a change to the trees or the planning changes what a path means.
+SEARCH_VERSION = 1
+
+_CHUNK_BYTES = 32_000_000
+_MOST_BYTES = 20 * 10**9
+_UNFINISHED = "the run did not finish"
+
+
+def stream(run: Run, folder: PathLike, max_bytes: float | None, overwrite: bool) -> Clusters:
+    """Run into `folder`, or go on with the run that it holds. Returns the result as stored."""
+    identity = {"search_version": SEARCH_VERSION, "algorithm": run.algorithm, "data": _checksum(run.matrix)}
+    store = None
+    if holds_result(folder) and not overwrite:
+        store = Store.open(folder)
+        _check_same_run(store, run, identity)
+        if store.meta["stopped"] is None:
+            return Clusters.from_store(store)
+    writer = _Writer(store or Store.create(folder, "clusters", run.matrix, overwrite), run, identity)
+    if max_bytes is None:
+        # A third, since the table of the clusters needs room too.
+        max_bytes = min(_MOST_BYTES, shutil.disk_usage(folder).free // 3)
+
+    try:
+        plan = run.plan(resumable=True)
+        writer.check_plan()
+        for batch, position in run.batches(plan, writer.position):
+            writer.add(batch, position)
+            if writer.n_bytes > max_bytes:
+                raise Stopped(
+                    f"the result passed {max_bytes / 1e9:.3g} GB on disk, so δ may be far too loose"
+                )
+        if writer.position.n_found == 0:
+            run.explain_empty(plan)
+        writer.commit(None)
+    except ENDS_A_RUN as cause:
+        writer.rescue(reason(cause))
+    except OSError as error:
+        if not holds_result(folder):
+            raise
+        result = Clusters.from_store(Store.open(folder))
+        result.stopped = f"the run could not go on: {error.strerror or error}"
+        return result
+    return Clusters.from_store(Store.open(folder))
+
+
+class _Writer:
+    """Gathers batches into chunks. Each commit records the position that its chunks reach."""
+
+    def __init__(self, store: Store, run: Run, identity: dict[str, Any]) -> None:
+        self._store, self._run, self._identity = store, run, identity
+        self._pending: list[tuple[Batch, Position]] = []
+        self._pending_bytes = self.n_bytes = 0
+        self._began = self._committed = time.monotonic()
+
+    @property
+    def position(self) -> Position:
+        return self._pending[-1][1] if self._pending else self._stored_position()
+
+    def check_plan(self) -> None:
+        before = self._store.meta.get("parameters", {})
+        if self.position != START and before != self._run.parameters:
+            raise InputError(
+                f"cannot resume {self._store.folder}: it was begun with another choice of search"
+            )
+
+    def add(self, batch: Batch, position: Position) -> None:
+        self._pending.append((batch, position))
+        self._pending_bytes += batch.nbytes
+        self.n_bytes += batch.nbytes
+        # A crash loses at most a fiftieth of the run, or a minute, and a long run leaves few small chunks.
+        interval = min(max(0.5, (self._committed - self._began) / 50), 60)
+        if self._pending_bytes > _CHUNK_BYTES or time.monotonic() > self._committed + interval:
+            self.commit(_UNFINISHED)
+
+    def commit(self, stopped: str | None) -> None:
+        batch = Batch.join([batch for batch, _ in self._pending])
+        if batch.size:
+            self._store.append(batch._asdict())
+        meta = self._run.result([], stopped).meta
+        if "algorithm" not in meta["parameters"] and self._store.meta:  # Stopped while planning a resumption.
+            meta["parameters"] = self._store.meta["parameters"]
+        self._store.commit(meta | {"resume": self._identity | {"position": self.position}})
+        self._pending, self._pending_bytes, self._committed = [], 0, time.monotonic()
+
+    def rescue(self, stopped: str) -> None:
+        """Commit after an interruption, which may have come in the middle of a commit."""
+        self._store.roll_back()
+        stored = self._stored_position()
+        self._pending = [(batch, position) for batch, position in self._pending if position > stored]
+        self.commit(stopped)
+
+    def _stored_position(self) -> Position:
+        path, n_before, n_found = self._store.meta["resume"]["position"] if self._store.meta else START
+        return Position(tuple(path), n_before, n_found)
+
+
+def _checksum(matrix: Matrix) -> str:
+    values = matrix.values
+    digest = hashlib.sha256(
+        repr((matrix.shape, matrix.absent, matrix.given_row_names, matrix.given_col_names)).encode()
+    )
+    for array in (values.data, values.indices, values.indptr) if matrix.is_sparse else (values,):
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()
+
+
+def _check_same_run(store: Store, run: Run, identity: dict[str, Any]) -> None:
+    def refuse(why: str) -> InputError:
+        return InputError(f"cannot resume {store.folder}: {why}")
+
+    if "resume" not in store.meta:
+        raise refuse("it holds a result, but not a checkpoint of mine")
+    before = store.meta["parameters"] | store.meta["resume"]
+    for name, value in (run.parameters | {"algorithm": run.algorithm}).items():
+        if before[name] != value:
+            raise refuse(f"it was begun with {name}={before[name]}, not {value}")
+    if before["data"] != identity["data"]:
+        raise refuse("it was begun on other data")
+    if before["search_version"] != SEARCH_VERSION and store.meta["stopped"] is not None:
+        raise refuse("it was begun by a release that searches in another order; it still loads")

@@ -1,0 +1,180 @@
+"""The Python side of a walk: what a search provides, and a thread's cursor in it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from patternfold.mining.primitives import transposed_copy
+from patternfold.mining.stopping import Stopped
+from patternfold.mining.walk import BRANCH, STATE, Walk
+from patternfold.results.batch import Batch
+
+Path = tuple[int, ...]
+
+_TRIAL_WORK = 20_000_000
+_FOUND_MEMBERS = 1 << 19
+_MOST_ARENA_BYTES = 4 * 10**9
+
+
+def shared_depth(first: Path, second: Path) -> int:
+    """The depth of two nodes' deepest common ancestor."""
+    depth = 0
+    while depth < min(len(first), len(second)) - 1 and first[depth] == second[depth]:
+        depth += 1
+    return depth
+
+
+class Sheet(NamedTuple):
+    """A dense problem on the grid. `cells[col, row]`, so that a column is contiguous.
+
+    With `required`, only the clusters that hold that column are wanted.
+    """
+
+    cells: np.ndarray
+    delta: int
+    min_rows: int
+    min_cols: int
+    required: int | None = None
+
+    def transpose(self) -> Sheet:
+        return Sheet(transposed_copy(self.cells), self.delta, self.min_cols, self.min_rows)
+
+    def root_order(self, support: np.ndarray) -> np.ndarray:
+        """The required column, then the rarest first, since those end their branches soonest."""
+        return np.lexsort((support, np.arange(len(support)) != self.required))
+
+
+class Task(NamedTuple):
+    """The nodes from `start` up to, but without, `stop`."""
+
+    start: Path
+    stop: Path
+
+
+class Outcome(NamedTuple):
+    """What a stint on a task found. It goes on at `reached`, whose levels have `widths` children."""
+
+    batch: Batch
+    n_found: int
+    reached: Path
+    widths: Path
+    work: int
+
+
+class Tree(ABC):
+    """A search over one sheet. Child i of the root holds column `order[i]` and none before it."""
+
+    frame_type: np.dtype
+
+    def __init__(self, sheet: Sheet, order: np.ndarray, root_weights: np.ndarray) -> None:
+        self.sheet, self.order, self.root_weights = sheet, order, root_weights
+        self.n_roots = len(order) - sheet.min_cols + 1 if sheet.required is None else 1
+
+    @abstractmethod
+    def plant_root(self, frame: Any) -> np.ndarray:
+        """Fill the root's frame, and return the start of the arena."""
+
+    @abstractmethod
+    def scratch(self, arena: np.ndarray, previous: Any) -> Any:
+        """A thread's working arrays; `previous` are those from before the arena moved, if it has."""
+
+    @abstractmethod
+    def walk(self, walk: Walk, scratch: Any, stop: np.ndarray, budget: int) -> None:
+        """Call the kernel. A budget of 0 means one node."""
+
+    @staticmethod
+    def lay_out(frame: Any, parts: dict[str, np.ndarray]) -> np.ndarray:
+        """Join arrays into an arena, noting in the frame where each starts."""
+        start = 0
+        for name, part in parts.items():
+            frame[name] = start
+            start += len(part)
+        return np.concatenate(list(parts.values()))
+
+    def soon_finds_one(self) -> bool:
+        return self.cursor().run(Task((0,), (self.n_roots,)), _TRIAL_WORK).n_found > 0
+
+    def cursor(self) -> Cursor:
+        return Cursor(self)
+
+
+class Cursor:
+    """One thread's walk. It keeps its frames between tasks, so a nearby task need not rebuild them."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        frames = np.zeros(64, tree.frame_type)
+        arena = tree.plant_root(frames[0])
+        frames[0]["n_children"], frames[0]["top"] = tree.n_roots, len(arena)
+        n_cols, n_rows = tree.sheet.cells.shape
+        self._walk = Walk(
+            np.zeros(1, STATE),
+            frames,
+            arena,
+            np.empty(_FOUND_MEMBERS + n_rows, np.int32),
+            np.empty(_FOUND_MEMBERS + n_cols, np.int32),
+            np.empty((_FOUND_MEMBERS // 4, 2), np.int32),
+        )
+        self._state = self._walk.state[0]
+        self._scratch = tree.scratch(arena, None)
+
+    def run(self, task: Task, budget: int) -> Outcome:
+        """Work on a task for about `budget` operations, not counting those of finding its start."""
+        self._seek(task.start)
+        self._go(task.stop, budget)
+        walk, state = self._walk, self._state
+        n_rows, n_cols = walk.found_sizes[: state["n_found"]].T
+        rows, cols = walk.found_rows[: state["n_found_rows"]], walk.found_cols[: state["n_found_cols"]]
+        widths = walk.frames["n_children"][: state["depth"] + 1]
+        batch = Batch.from_sizes(rows.copy(), n_rows, cols.copy(), n_cols)
+        return Outcome(batch, batch.size, self._path(), tuple(widths.tolist()), int(state["work"]))
+
+    def probe(self, path: Path) -> tuple[int, int, np.ndarray]:
+        """The work of building one node, that of reaching it, and the sizes of its children."""
+        seeking_work = self._seek(path)
+        self._go((self._tree.n_roots,), 0)
+        frame = self._walk.frames[len(path)]
+        n_children = frame["n_children"] if self._state["depth"] == len(path) else 0
+        sizes = self._walk.arena[frame["weights"] :][:n_children].astype(float)
+        if frame["kind"] == BRANCH:  # Each child may use only the columns after its own.
+            sizes *= np.arange(n_children, 0, -1) / max(n_children, 1)
+        return int(self._state["work"]), seeking_work, sizes
+
+    def _path(self) -> Path:
+        return tuple(self._walk.frames["child"][: self._state["depth"] + 1].tolist())
+
+    def _seek(self, path: Path) -> int:
+        """Make `path` the next node, building those of its ancestors that are not built. Returns the work."""
+        depth, work = shared_depth(self._path(), path), 0
+        self._state["depth"] = depth
+        for level in range(depth, len(path)):
+            self._walk.frames["child"][level] = path[level]
+            if level < len(path) - 1:
+                self._go((self._tree.n_roots,), 0)
+                work += int(self._state["work"])
+        return work
+
+    def _go(self, stop: Path, budget: int) -> None:
+        state = self._state
+        state["work"] = state["n_found"] = state["n_found_rows"] = state["n_found_cols"] = 0
+        while True:
+            self._tree.walk(self._walk, self._scratch, np.array(stop), budget)
+            if not self._grow():
+                return
+
+    def _grow(self) -> bool:
+        """Enlarge whatever the walk ran out of, if anything."""
+        walk, state = self._walk, self._state
+        if state["room_needed"] > len(walk.arena):
+            if 8 * state["room_needed"] > _MOST_ARENA_BYTES:
+                raise Stopped(f"one branch needs over {_MOST_ARENA_BYTES / 1e9:g} GB; tighten the thresholds")
+            used = walk.frames["top"][state["depth"]]
+            arena = np.empty(max(2 * state["room_needed"], 1 << 17), np.int64)
+            arena[:used] = walk.arena[:used]
+            self._walk, self._scratch = walk._replace(arena=arena), self._tree.scratch(arena, self._scratch)
+        elif state["depth"] + 1 == len(walk.frames):
+            self._walk = walk._replace(frames=np.concatenate([walk.frames, walk.frames]))
+        return self._walk is not walk

@@ -1,1 +1,0 @@
-"""Pattern clusters: rows that rise and fall together on some columns."""

@@ -1,0 +1,1 @@
+"""Scores, ranking, null models, enrichment and metrics."""

@@ -1,0 +1,89 @@
+"""The hypergeometric test of many groups against many sets."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from patternfold.core.errors import check_choice, check_number
+from patternfold.core.jit import kernel
+
+CORRECTIONS = ("fdr", "bonferroni")
+
+
+def significant_overlaps(
+    groups: Iterable[np.ndarray], sets: Sequence[np.ndarray], universe: int, alpha: float, correction: str
+) -> list[dict[str, Any]]:
+    """One record for each group and set that share more members than chance gives, best first in a group.
+
+    Members are distinct numbers below `universe`. A group's p-values are corrected for all the sets.
+    """
+    from scipy.sparse import csr_array
+
+    check_choice("correction", correction, CORRECTIONS)
+    alpha = check_number("alpha", alpha, 0, 1)
+    sizes = np.array([len(members) for members in sets])
+    holders = csr_array(
+        (np.ones(sizes.sum(), bool), (np.concatenate(sets), np.repeat(np.arange(len(sets)), sizes))),
+        (universe, len(sets)),
+    )
+    log_factorial = np.array([math.lgamma(n + 1) for n in range(universe + 1)])
+    records = []
+    for position, group in enumerate(groups):
+        overlaps = np.bincount(holders[group].indices, minlength=len(sets))
+        p_values = _upper_tails(overlaps, sizes, len(group), log_factorial)
+        order = np.argsort(p_values, kind="stable")
+        adjusted = _adjust(p_values[order], correction)
+        kept = (adjusted <= alpha) & (overlaps[order] > 0)
+        inside = np.zeros(universe, bool)
+        inside[group] = True
+        records += [
+            {
+                "cluster": position,
+                "set": int(index),
+                "overlap": int(overlaps[index]),
+                "cluster_size": len(group),
+                "set_size": int(sizes[index]),
+                "fold": float(overlaps[index] * universe / (len(group) * sizes[index])),
+                "p_value": float(p_values[index]),
+                "p_adjusted": float(corrected),
+                "members": sets[index][inside[sets[index]]],
+            }
+            for index, corrected in zip(order[kept], adjusted[kept], strict=True)
+        ]
+    return records
+
+
+def _adjust(rising: np.ndarray, correction: str) -> np.ndarray:
+    """Bonferroni's or Benjamini and Hochberg's correction of sorted p-values."""
+    scaled = rising * len(rising)
+    if correction == "fdr":
+        scaled = np.minimum.accumulate((scaled / np.arange(1, len(rising) + 1))[::-1])[::-1]
+    return np.minimum(scaled, 1)
+
+
+@kernel
+def _upper_tails(
+    overlaps: np.ndarray, sizes: np.ndarray, drawn: int, log_factorial: np.ndarray
+) -> np.ndarray:
+    """The chance of each overlap or more. SciPy's takes most of a second to import, and 50 µs a value."""
+    universe = len(log_factorial) - 1
+    ways = log_factorial[universe] - log_factorial[drawn] - log_factorial[universe - drawn]
+    tails = np.ones(len(sizes))
+    for index, size in enumerate(sizes):
+        others = universe - size
+        if overlaps[index] <= max(0, drawn - others):
+            continue
+        total = 0.0
+        for hits in range(overlaps[index], min(size, drawn) + 1):
+            inside = log_factorial[size] - log_factorial[hits] - log_factorial[size - hits]
+            outside = (
+                log_factorial[others] - log_factorial[drawn - hits] - log_factorial[others - drawn + hits]
+            )
+            term = math.exp(inside + outside - ways)
+            total += term
+            if term < total * 1e-17:
+                break
+        tails[index] = min(total, 1.0)
+    return tails

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+
+import patternfold as pf
+from patternfold.core.preparation import looks_raw, prepare
+from patternfold.datasets import make_noise
+
+COUNTS = np.array([[0, 2, 12], [3, 6, 0], [1, 0, 4], [0, 0, 0.0]])
+
+
+@pytest.mark.parametrize("store", [np.array, csr_array])
+def test_steps_run_in_order_and_keep_positions(store):
+    matrix = pf.Matrix(store(COUNTS), absent="zero")
+    logs = np.log2(COUNTS * [2, 1, 0.5] + 1)
+    np.testing.assert_allclose(prepare(matrix, "log2", normalize=True).matrix.block(), logs)
+
+    scores = np.full((4, 3), np.nan)
+    scores[:2] = (logs[:2] - logs[:2].mean(axis=1, keepdims=True)) / logs[:2].std(axis=1, keepdims=True)
+    prepared = prepare(matrix, "log2", normalize=True, top_rows=2, standardize=True)
+    np.testing.assert_allclose(prepared.matrix.block(), scores)
+    assert prepared.units == "standard deviations"
+    np.testing.assert_array_equal(matrix.block(), COUNTS)
+
+
+def test_one_is_added_only_if_there_are_zeros():
+    assert prepare(pf.Matrix([[1, 4]]), "log2").matrix.values.tolist() == [[0, 2]]
+    assert prepare(pf.Matrix([[0, 3]]), "log2").matrix.values.tolist() == [[0, 2]]
+    with pytest.raises(pf.InputError, match="-2"):
+        prepare(pf.Matrix([[-2, 3]]), "log2")
+
+
+def test_an_included_row_survives_top_rows():
+    kept = prepare(pf.Matrix(COUNTS), top_rows=2, keep_rows=(2,)).matrix.values
+    assert np.isnan(kept).all(axis=1).tolist() == [False, True, False, True]
+
+
+@pytest.mark.parametrize(
+    ("options", "transform"),
+    [({}, "log2"), ({"delta": 1}, "none"), ({"pattern": "scale"}, "none"), ({"transform": "none"}, "none")],
+)
+def test_counts_are_logged_unless_that_would_change_the_question(options, transform):
+    X = make_noise((100, 8), "counts", random_state=0)
+    found = pf.discover(X, 1, **options)
+    assert found.parameters["transform"] == transform
+    assert ("log2(x + 1)" in "".join(found.notes)) == (transform == "log2")
+    np.testing.assert_array_equal(found.matrix.values, np.log2(X + 1) if transform == "log2" else X)
+
+
+def test_the_papers_uniform_integers_are_not_counts():
+    assert not looks_raw(pf.Matrix(np.random.default_rng(0).integers(0, 501, (500, 30))))
+
+
+@pytest.mark.parametrize(
+    ("name", "raw"),
+    [
+        ("expression/featurecounts_yeast.txt", True),
+        ("expression/GSE285754_series_matrix.txt.gz", True),
+        ("expression/10x_v3", True),
+        ("expression/01_alpha_factor.csv", False),
+        ("yeast/yeast.matrix", False),
+    ],
+)
+def test_raw_files_are_told_from_logged_ones(data, name, raw):
+    assert looks_raw(pf.read(data / name, missing=-1)) == raw
