@@ -14,6 +14,7 @@ lint: $(VENV)/.dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # Without dependencies, since biclustlib would bring in R's bindings; the peers group lists what they need.
 benchmarks: $(VENV)/.dev-installed

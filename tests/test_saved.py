@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 
 import patternfold as pf
-from patternfold.results.storage import FORMAT_VERSION, KINDS, Store
+from patternfold.results.registry import KINDS
+from patternfold.results.storage import FORMAT_VERSION, Store
 
 SAVED = Path(__file__).with_name("saved")
 

@@ -25,7 +25,7 @@ _HOMES = {
     "evaluate_ratings": "recommender.advice",
     "growth_curves": "dimension.curves",
     "iter_mine": "mining.api",
-    "load": "results.storage",
+    "load": "results.registry",
     "low_rank_submatrices": "lowrank.search",
     "low_rank_submatrix": "lowrank.search",
     "mine": "mining.api",

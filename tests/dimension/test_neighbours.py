@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from sklearn.neighbors import kneighbors_graph
 
 import patternfold as pf
-from patternfold.dimension.neighbours import space
+from patternfold.dimension.neighbours import choice
 
 
 def naive_radii(distances, k):
@@ -96,7 +96,7 @@ def test_rows_kept_sparse_agree_with_dense(metric, monkeypatch):
     dense = sparse.random_array((150, 120), density=0.2, rng=0).toarray()
     dense[:3], dense[3] = dense[4:7], 0
     expected = pf.growth_curves(dense, metric=metric).radii
-    monkeypatch.setattr(space, "_MOST_DENSE_CELLS", 0)
+    monkeypatch.setattr(choice, "_MOST_DENSE_CELLS", 0)
     monkeypatch.delattr(pf.Matrix, "block")
     np.testing.assert_allclose(pf.growth_curves(sparse.csr_array(dense), metric=metric).radii, expected)
 

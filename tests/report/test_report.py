@@ -15,7 +15,8 @@ from patternfold.plot.palette import Scale
 from patternfold.report import save_figures
 from patternfold.report.svg import lay_out
 from patternfold.report.views import section_of
-from patternfold.results.storage import KINDS, Store
+from patternfold.results.registry import KINDS
+from patternfold.results.storage import Store
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -167,3 +168,8 @@ def test_saved_figures_have_names_of_their_own(tmp_path):
 def test_what_is_no_result_is_refused(report):
     with pytest.raises(pf.InputError, match="got Cluster"):
         report(samples.awkward()[0])
+
+
+def test_a_fitted_estimator_reports_as_its_result(report):
+    model = pf.PCluster(method="mine", delta=1, min_rows=3, min_cols=3).fit(noise(12, 4))
+    assert report(model) == report(model.clusters_)

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import patternfold as pf
-from patternfold.results import export
+from patternfold.results import export, tsv
 from patternfold.results.batch import Batch
 
 ROWS, COLUMNS = ["=1+1", "007", "a\tb", "Müller"], ["@x", "-5", "t2"]
@@ -24,12 +24,12 @@ def clusters():
 
 @pytest.mark.parametrize("text", ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", '"=1"'])
 def test_a_formula_is_escaped(text):
-    assert export.escape(text) == "'" + text
+    assert tsv.escape(text) == "'" + text
 
 
 def test_other_text_stays_on_its_line():
     texts = ["HLA-A", "-1.5", "007", "é", "a\tb\r\n=1"]
-    assert list(map(export.escape, texts)) == [*texts[:4], "a\\tb\\r\\n=1"]
+    assert list(map(tsv.escape, texts)) == [*texts[:4], "a\\tb\\r\\n=1"]
 
 
 @pytest.mark.parametrize(("name", "sep"), [("out.tsv", "\t"), ("out.CSV", ",")])

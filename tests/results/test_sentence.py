@@ -3,7 +3,8 @@ import pytest
 from scipy.sparse import csr_array
 
 import patternfold as pf
-from patternfold.results.sentence import describe
+
+describe = pf.Cluster.describe
 
 
 def whole(matrix, pattern="shift"):

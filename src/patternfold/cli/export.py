@@ -25,7 +25,7 @@ def export(
 ) -> None:
     """Write saved clusters, under their own ids, for a spreadsheet or another tool."""
     from patternfold.results.clusters import Clusters
-    from patternfold.results.storage import load
+    from patternfold.results.registry import load
 
     clusters = load(folder)
     if not isinstance(clusters, Clusters):

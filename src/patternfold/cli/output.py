@@ -23,10 +23,7 @@ def check_output(folder: Path | None, overwrite: bool) -> None:
 
 
 def write_run(result: Any, folder: Path, overwrite: bool) -> None:
-    """Save a result with its table, run.json and report.
-
-    Every result has `matrix`, `parameters`, `save(folder, overwrite=)` and `write_table(folder)`.
-    """
+    """Save a result with its table, run.json and report."""
     result.save(folder, overwrite=overwrite)
     describe_run(result, folder)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 def print_table(table: Mapping[str, Sequence[Any]]) -> None:
     """Print named columns: aligned in a terminal, and with tabs in a pipe."""
-    from patternfold.results.export import escape
+    from patternfold.results.tsv import escape
 
     def cell(value: Any) -> str:
         return f"{value:.4g}" if isinstance(value, float) else "" if value is None else escape(str(value))

@@ -28,7 +28,7 @@ def report(
 ) -> None:
     """Make the report of a saved result: one HTML file, to open or to send on."""
     from patternfold.report.render import FORMATS, REPORT, check_page, save_figures, write_report
-    from patternfold.results.storage import load
+    from patternfold.results.registry import load
 
     check_choice("--format", format := format.lower().lstrip("."), FORMATS)
     result = load(folder)

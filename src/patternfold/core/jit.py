@@ -2,7 +2,6 @@
 
 import re
 import sys
-import time
 import zlib
 from collections.abc import Callable
 from functools import cache
@@ -13,35 +12,12 @@ import numba
 from numba.core import event
 from numba.extending import intrinsic
 
-from patternfold.core import progress
+from patternfold.core.clock import compiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-class _CompileClock(event.Listener):
-    """Hears of real compiling only, not of loading from the cache."""
-
-    def __init__(self) -> None:
-        self._depth, self._since, self._total = 0, 0.0, 0.0
-
-    def on_start(self, _: Any) -> None:
-        progress.announce_compiling()
-        if self._depth == 0:
-            self._since = time.monotonic()
-        self._depth += 1
-
-    def on_end(self, _: Any) -> None:
-        self._total, self._since = self.seconds(), time.monotonic()
-        self._depth -= 1
-
-    def seconds(self) -> float:
-        """The time that this process has spent compiling."""
-        return self._total + (time.monotonic() - self._since if self._depth else 0)
-
-
-_clock = _CompileClock()
-event.register("numba:compile", _clock)
-compile_seconds = _clock.seconds
+event.register("numba:compile", compiling)
 
 
 _IMPORT = re.compile(rb"^from (patternfold\S*) import (\w*)", re.MULTILINE)

@@ -1,4 +1,4 @@
-"""Kernels for the pScore and the residue of dense blocks."""
+"""The pScore and the residue of dense blocks."""
 
 from typing import Any
 
@@ -56,3 +56,13 @@ def block_residue(block: np.ndarray) -> float:
     for j in range(n_cols):
         squares -= col_sums[j] ** 2 / n_rows
     return max(squares + total * total / block.size, 0.0) / block.size
+
+
+def p_score(block: Any, *, pattern: str = "shift") -> float:
+    """The smallest δ at which `block` is a pCluster."""
+    return float(block_p_score(pattern_values(block, pattern)))
+
+
+def mean_squared_residue(block: Any, *, pattern: str = "shift") -> float:
+    """Cheng and Church's score: the mean square left after row and column means are removed."""
+    return float(block_residue(pattern_values(block, pattern)))

@@ -1,10 +1,9 @@
 """Shifting patterns that are no brighter than the noise around them."""
 
-from typing import Any
-
 import numpy as np
 
 from patternfold.core.errors import InputError, check_integer, check_number
+from patternfold.core.randomness import RandomState, as_generator
 
 # Row offsets and column effects of this spread give a block about the variance of its background.
 _EFFECT_SPREAD = 0.7
@@ -18,7 +17,7 @@ def make_hidden_blocks(
     noise: float = 0.1,
     overlap: float = 0.0,
     missing: float = 0.0,
-    random_state: Any = None,
+    random_state: RandomState = None,
 ) -> tuple[np.ndarray, list[tuple[np.ndarray, np.ndarray]]]:
     """Standard normal values with blocks that neither their mean nor their variance gives away.
 
@@ -60,7 +59,7 @@ def make_hidden_blocks(
     ):
         raise InputError(f"{n_clusters} blocks of {height} x {width} do not fit in {n_rows} x {n_cols}")
 
-    rng = np.random.default_rng(random_state)
+    rng = as_generator(random_state)
     values = rng.standard_normal((n_rows, n_cols))
     if missing:
         values[rng.random(values.shape) < missing] = np.nan

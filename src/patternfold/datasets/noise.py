@@ -1,11 +1,11 @@
 """Matrices that hold no cluster, but look as if they might."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from patternfold.core.errors import check_choice, check_integer
+from patternfold.core.randomness import RandomState, as_generator
 
 # Each takes a generator, a shape, and a standard normal number for each row and each column.
 KINDS: dict[str, Callable[..., np.ndarray]] = {
@@ -22,7 +22,7 @@ KINDS: dict[str, Callable[..., np.ndarray]] = {
 
 
 def make_noise(
-    shape: tuple[int, int] = (2000, 100), kind: str = "normal", *, random_state: Any = None
+    shape: tuple[int, int] = (2000, 100), kind: str = "normal", *, random_state: RandomState = None
 ) -> np.ndarray:
     """Independent cells, on which `discover` should find nothing.
 
@@ -37,7 +37,7 @@ def make_noise(
     """
     check_choice("kind", kind, KINDS)
     n_rows, n_cols = (check_integer("shape", size, 1) for size in shape)
-    rng = np.random.default_rng(random_state)
+    rng = as_generator(random_state)
     return KINDS[kind](rng, (n_rows, n_cols), rng.normal(size=(n_rows, 1)), rng.normal(size=n_cols)).astype(
         float
     )

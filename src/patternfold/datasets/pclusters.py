@@ -3,6 +3,7 @@
 import numpy as np
 
 from patternfold.core.errors import check_integer
+from patternfold.core.randomness import RandomState, as_generator
 
 _HIGHEST = 500
 
@@ -14,7 +15,7 @@ def make_pclusters(
     n_clusters: int = 30,
     cluster_rows: int = 30,
     cluster_cols: int = 5,
-    random_state: int | None = 0,
+    random_state: RandomState = 0,
 ) -> tuple[np.ndarray, list[tuple[np.ndarray, np.ndarray]]]:
     """Random whole numbers from 0 to 500, with perfect shifting blocks on disjoint rows.
 
@@ -27,7 +28,7 @@ def make_pclusters(
     check_integer("n_clusters", n_clusters, 0)
     check_integer("n_rows", n_rows, max(1, n_clusters * check_integer("cluster_rows", cluster_rows, 2)))
     check_integer("n_cols", n_cols, check_integer("cluster_cols", cluster_cols, 2))
-    rng = np.random.default_rng(random_state)
+    rng = as_generator(random_state)
     values = rng.integers(_HIGHEST, size=(n_rows, n_cols), endpoint=True, dtype=np.int16).astype(float)
     planted = []
     for rows in rng.permutation(n_rows)[: n_clusters * cluster_rows].reshape(n_clusters, cluster_rows):

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from patternfold.core.errors import InputError, check_choice, check_integer, check_number
+from patternfold.core.randomness import RandomState, as_generator
 
 Labelled = tuple[np.ndarray, np.ndarray]
 Seed = int | np.random.Generator | None
@@ -17,7 +18,7 @@ def make_flats(
     sizes: int | Sequence[int] = 500,
     *,
     noise: float = 0.01,
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
 ) -> Labelled:
     """Flats in a unit cube of background points.
 
@@ -41,7 +42,7 @@ def make_flats(
     counts = [sizes] * (1 + len(dimensions)) if isinstance(sizes, int | np.integer) else list(sizes)
     if len(counts) != 1 + len(dimensions) or not all(0 <= m <= n_features for m in dimensions):
         raise InputError("give dimensions from 0 to n_features, and a size for the background and each flat")
-    rng = np.random.default_rng(random_state)
+    rng = as_generator(random_state)
     parts = [
         np.hstack([rng.random((count, m)), rng.normal(0.5, noise, (count, n_features - m))])
         for m, count in zip([n_features, *dimensions], counts, strict=True)
@@ -86,7 +87,7 @@ POINT_CLOUDS: dict[str, Callable[..., Labelled]] = {
 }
 
 
-def make_point_cloud(name: str = "river", *, rotate: bool = False, random_state: Seed = 0) -> Labelled:
+def make_point_cloud(name: str = "river", *, rotate: bool = False, random_state: RandomState = 0) -> Labelled:
     """One of the eight standard clouds, as points and labels. The background is label 0.
 
     Parameters
@@ -96,19 +97,21 @@ def make_point_cloud(name: str = "river", *, rotate: bool = False, random_state:
         Turn the cloud at random, so that nothing lies along an axis.
     """
     check_choice("name", name, POINT_CLOUDS)
-    rng = np.random.default_rng(random_state)
+    rng = as_generator(random_state)
     points, labels = POINT_CLOUDS[name](random_state=rng)
     if rotate:
         points = points @ np.linalg.qr(rng.normal(size=(points.shape[1],) * 2))[0]
     return points, labels
 
 
-def make_fractal(name: str = "sierpinski", n_points: int = 20_000, *, random_state: Seed = 0) -> np.ndarray:
+def make_fractal(
+    name: str = "sierpinski", n_points: int = 20_000, *, random_state: RandomState = 0
+) -> np.ndarray:
     """Random points of the "sierpinski" triangle (dimension 1.585) or the "cantor" set (0.631)."""
     shapes = {"sierpinski": ([[0, 0], [1, 0], [0.5, 0.75**0.5]], 1 / 2), "cantor": ([[0], [1]], 1 / 3)}
     check_choice("name", name, shapes)
     corners, shrink = shapes[name]
-    rng = np.random.default_rng(random_state)
+    rng = as_generator(random_state)
     points = np.zeros((check_integer("n_points", n_points, 1), 1))
     for _ in range(50):
         points = shrink * points + (1 - shrink) * rng.choice(np.asarray(corners), n_points)
@@ -121,7 +124,7 @@ def make_low_rank(
     ranks: int | Sequence[int] = 2,
     *,
     noise: float = 0.05,
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
 ) -> tuple[np.ndarray, list[tuple[np.ndarray, np.ndarray]]]:
     """A standard normal matrix that hides one block for each of `ranks`, with the same variance.
 
@@ -134,7 +137,7 @@ def make_low_rank(
     each = [check_integer("a rank", rank, 1) for rank in np.atleast_1d(ranks)]
     if any(len(each) * part > whole for part, whole in zip(block, shape, strict=True)):
         raise InputError(f"{len(each)} blocks of {block} do not fit in {shape}")
-    rng = np.random.default_rng(random_state)
+    rng = as_generator(random_state)
     values = rng.normal(size=shape)
     rows, cols = (
         np.sort(rng.choice(whole, (len(each), part), replace=False))

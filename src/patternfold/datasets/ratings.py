@@ -5,6 +5,7 @@ from scipy.sparse import csr_array
 
 from patternfold.core.errors import InputError, check_integer, check_number
 from patternfold.core.matrix import Matrix
+from patternfold.core.randomness import RandomState, as_generator
 
 _TASTES = 6
 _CHUNK = 1 << 20
@@ -19,7 +20,7 @@ def make_ratings(
     noise: float = 0.0,
     taste: float = 0.4,
     among: int | None = None,
-    random_state: int | None = None,
+    random_state: RandomState = None,
 ) -> tuple[Matrix, list[tuple[np.ndarray, np.ndarray]]]:
     """Half-star ratings from 0.5 to 5, in which a few users and items have most of the ratings.
 
@@ -44,7 +45,7 @@ def make_ratings(
     ratings : Matrix
     groups : list of (rows, cols)
     """
-    rng = np.random.default_rng(random_state)
+    rng = as_generator(random_state)
     n_users, n_items = shape
     among = n_items if among is None else check_integer("among", among, 1)
     if n_groups * group_shape[0] > n_users or not group_shape[1] <= among <= n_items:

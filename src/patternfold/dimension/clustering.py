@@ -8,11 +8,13 @@ from threadpoolctl import threadpool_limits
 from patternfold.core.errors import InputError, check_choice, check_integer
 from patternfold.core.matrix import Matrix
 from patternfold.core.progress import progress_bar
+from patternfold.core.randomness import RandomState, as_generator
 from patternfold.core.workers import thread_count
 from patternfold.dimension.correlation import measure_integral
 from patternfold.dimension.curves import trace_curves
 from patternfold.dimension.growth import Lines, Window, choose_window, fit_lines
-from patternfold.dimension.neighbours.space import Metric, Space, as_points, check_metric, make_space
+from patternfold.dimension.neighbours.choice import make_space
+from patternfold.dimension.neighbours.space import Metric, Space, as_points, check_metric
 from patternfold.dimension.partition import Partition
 from patternfold.dimension.result import DimensionClusters
 
@@ -80,7 +82,7 @@ def fit_model(
     n_jobs: int | None = -1,
     client: Any = None,
     progress: bool = False,
-    random_state: Any = 0,
+    random_state: RandomState = 0,
 ) -> tuple[Model, DimensionClusters]:
     check_choice("method", method, _DEFAULTS)
     usual_metric, usual_k_min = _DEFAULTS[method]
@@ -89,7 +91,7 @@ def fit_model(
     thread_count(n_jobs)
     if n_clusters is not None and check_integer("n_clusters", n_clusters, 1) > _MOST_CLUSTERS:
         raise InputError(f"n_clusters must be at most {_MOST_CLUSTERS}; got {n_clusters:,}")
-    rng = np.random.default_rng(random_state)
+    rng = as_generator(random_state)
 
     # The matrices here are small: more BLAS threads only spin, and could change the rounding.
     with threadpool_limits(1, "blas"), progress_bar("Neighbours", progress) as show:

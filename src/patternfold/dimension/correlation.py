@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from patternfold.core.errors import InputError, check_integer, check_number
+from patternfold.core.randomness import RandomState, as_generator
 from patternfold.core.workers import Workers
-from patternfold.dimension.neighbours.space import Metric, Space, as_points, make_space
+from patternfold.dimension.neighbours.choice import make_space
+from patternfold.dimension.neighbours.space import Metric, Space, as_points
 from patternfold.dimension.result import CorrelationIntegral
 
 # A positive float's leading bits grow with it: these are its exponent and 64ths of an octave.
@@ -24,7 +26,7 @@ def correlation_integral(
     r_max: float | None = None,
     max_pairs: int = 30_000_000,
     n_jobs: int | None = -1,
-    random_state: int | None = 0,
+    random_state: RandomState = 0,
 ) -> CorrelationIntegral:
     """The fraction of pairs of distinct points that lie within each radius, with a line fitted on log axes.
 
@@ -40,7 +42,7 @@ def correlation_integral(
         With more pairs than this, a random sample of them is counted. None is ever stored.
     """
     limits = [None if r is None else check_number(n, r) for n, r in (("r_min", r_min), ("r_max", r_max))]
-    rng = np.random.default_rng(random_state)
+    rng = as_generator(random_state)
     space = make_space(as_points(points), metric, rng)
     if not space.has_all_distances:
         raise InputError("the correlation integral needs far pairs too, which a neighbour graph lacks")

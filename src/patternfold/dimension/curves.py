@@ -6,7 +6,8 @@ import numpy as np
 
 from patternfold.core.errors import InputError
 from patternfold.dimension.growth import choose_window
-from patternfold.dimension.neighbours.space import Metric, Space, as_points, make_space
+from patternfold.dimension.neighbours.choice import make_space
+from patternfold.dimension.neighbours.space import Metric, Space, as_points
 from patternfold.dimension.result import GrowthCurves
 
 

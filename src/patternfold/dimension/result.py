@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from patternfold.core.matrix import Matrix
-from patternfold.results import storage
-from patternfold.results.display import Displayed
-from patternfold.results.export import write_tsv
+from patternfold.results.base import Contents, Result
+from patternfold.results.storage import Store
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,7 +47,7 @@ class ClusterSummary(NamedTuple):
 
 
 @dataclass(repr=False, eq=False)
-class DimensionClusters(Displayed):
+class DimensionClusters(Result):
     """The clusters of a matrix's rows.
 
     Attributes
@@ -66,6 +64,8 @@ class DimensionClusters(Displayed):
     notes : list of str
         What the user should know about the run, one sentence each.
     """
+
+    kind, table_file = "dimension", "labels.tsv"
 
     matrix: Matrix
     parameters: dict[str, Any]
@@ -99,30 +99,31 @@ class DimensionClusters(Displayed):
 
         return pd.DataFrame(self.clusters)
 
-    def to_frame(self) -> pd.DataFrame:
+    def table(self) -> dict[str, np.ndarray]:
         """One line per row: its id, label, dimension, density, the label's probability, and annotations."""
-        import pandas as pd
+        columns = {
+            "id": self.matrix.row_names,
+            "label": self.labels,
+            "dimension": self.dimension,
+            "density": self.density,
+            "probability": self.probabilities.max(axis=1),
+        }
+        for name, values in self.matrix.row_annotations.items():
+            while name in columns:
+                name = f"input_{name}"
+            columns[name] = np.array(values, dtype=object)
+        return columns
 
-        return pd.DataFrame(self._columns())
-
-    def write_table(self, folder: storage.PathLike) -> None:
-        """Write `to_frame` as labels.tsv."""
-        columns = self._columns()
-        write_tsv(
-            Path(folder, "labels.tsv"), columns, zip(*(v.tolist() for v in columns.values()), strict=True)
-        )
-
-    def save(self, folder: storage.PathLike, *, overwrite: bool = False) -> None:
-        """Write a folder that `patternfold.load` opens."""
+    def _contents(self) -> Contents:
         chunks = [{name: getattr(self, name) for name in _PER_ROW}, self.curves._asdict()]
-        meta = {"parameters": self.parameters, "radius": self.radius, "notes": self.notes}
+        meta: dict[str, Any] = {"radius": self.radius}
         if self.correlation is not None:
             radii, fractions, fitted, *meta["correlation_line"] = self.correlation
             chunks.append({"radii": radii, "fractions": fractions, "fitted": fitted})
-        storage.save(folder, "dimension", meta, self.matrix, chunks, overwrite)
+        return meta, chunks
 
     @classmethod
-    def from_store(cls, store: storage.Store) -> DimensionClusters:
+    def from_store(cls, store: Store) -> DimensionClusters:
         meta, correlation = store.meta, None
         if "correlation_line" in meta:
             dimension, intercept = meta["correlation_line"]
@@ -144,20 +145,6 @@ class DimensionClusters(Displayed):
             for c in self.clusters
         ]
         return "\n".join(lines + self.notes)
-
-    def _columns(self) -> dict[str, np.ndarray]:
-        columns = {
-            "id": self.matrix.row_names,
-            "label": self.labels,
-            "dimension": self.dimension,
-            "density": self.density,
-            "probability": self.probabilities.max(axis=1),
-        }
-        for name, values in self.matrix.row_annotations.items():
-            while name in columns:
-                name = f"input_{name}"
-            columns[name] = np.array(values, dtype=object)
-        return columns
 
 
 def _median(values: np.ndarray) -> float:

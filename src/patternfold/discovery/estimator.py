@@ -126,16 +126,13 @@ class PCluster(BiclusterMixin, BaseEstimator):
     def _discover(self, matrix: Matrix) -> Clusters:
         from patternfold.discovery.run import discover
 
-        seed = self.random_state
-        if isinstance(seed, np.random.RandomState):
-            seed = seed.randint(2**31 - 1)
         return discover(
             matrix,
             20 if self.n_clusters is None else self.n_clusters,
             **self._shared_options(),
             **{name: getattr(self, name) for name in ("rank_by", "max_overlap", "alpha", *_DISCOVER_ONLY)},
             transform=self.transform_values,
-            random_state=seed,
+            random_state=self.random_state,
         )
 
     def _mine(self, matrix: Matrix) -> Clusters:

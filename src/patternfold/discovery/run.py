@@ -1,6 +1,5 @@
 """`discover`: check the options, prepare the values, search, and describe the result."""
 
-import math
 import warnings
 from dataclasses import asdict, replace
 from typing import Any
@@ -8,13 +7,15 @@ from typing import Any
 import numpy as np
 
 from patternfold.core.chunks import live_lines
+from patternfold.core.clock import Deadline
 from patternfold.core.errors import IncompleteWarning, InputError, check_choice, check_integer, check_number
 from patternfold.core.matrix import Matrix, as_matrix
 from patternfold.core.preparation import dense_rows, prepare
 from patternfold.core.progress import progress_bar
+from patternfold.core.randomness import RandomState, as_seed
 from patternfold.core.tightness import PATTERNS
 from patternfold.discovery.request import Request, default_sizes, included_lines
-from patternfold.discovery.search import Findings, clock, search_dense
+from patternfold.discovery.search import Findings, search_dense
 from patternfold.results.batch import Batch
 from patternfold.results.clusters import Clusters
 from patternfold.stats.ranking import RANKINGS
@@ -41,7 +42,7 @@ def discover(
     time_limit: float | None = None,
     n_jobs: int | None = -1,
     client: Any = None,
-    random_state: int | None = 0,
+    random_state: RandomState = 0,
     progress: bool = False,
 ) -> Clusters:
     """Find the best few distinct pattern clusters, with no thresholds to guess.
@@ -88,7 +89,7 @@ def discover(
         Threads; -1 is every core. The result does not depend on it.
     client : distributed.Client, optional
         Run on a Dask cluster instead.
-    random_state : int or None
+    random_state : int, RandomState or None
         None draws a seed, which the result records.
     progress : bool
 
@@ -104,12 +105,10 @@ def discover(
     >>> [cluster.shape for cluster in discover(X)]
     [(30, 10)]
     """
-    deadline = math.inf if time_limit is None else clock() + check_number("time_limit", time_limit)
+    deadline = Deadline(time_limit).at
     matrix = as_matrix(X, absent=absent, layer=layer)
     check_choice("pattern", pattern, PATTERNS)
     check_choice("rank_by", rank_by, RANKINGS)
-    if random_state is None:
-        random_state = int(np.random.default_rng().integers(2**31))
     usual_rows, usual_cols = default_sizes(matrix.shape)
     request = Request(
         check_integer("n_clusters", n_clusters, 1),
@@ -120,7 +119,7 @@ def discover(
         rank_by,
         check_number("max_overlap", max_overlap, 0, 1),
         check_number("alpha", alpha, 0, 1),
-        check_integer("random_state", random_state, 0),
+        as_seed(random_state),
         *included_lines(matrix, including),
     )
     if transform == "auto" and (delta is not None or pattern == "scale"):

@@ -1,7 +1,6 @@
 """The dense search: seeds, then modules, then maximal pClusters, then the best that beat chance."""
 
 import math
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import islice, pairwise
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from patternfold.core.jit import compile_seconds
+from patternfold.core.clock import clock
 from patternfold.core.workers import Workers
 from patternfold.discovery.chance import Chance
 from patternfold.discovery.climb import climb
@@ -32,11 +31,6 @@ class Findings(NamedTuple):
     p_values: list[float]
     by_chance: int
     timed_out: bool
-
-
-def clock() -> float:
-    """Seconds that stand still while Numba compiles, so that a first run keeps its whole time limit."""
-    return time.monotonic() - compile_seconds()
 
 
 def search_dense(

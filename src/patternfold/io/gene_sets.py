@@ -7,6 +7,7 @@ from typing import Any
 
 from patternfold.core.errors import InputError
 from patternfold.core.ids import id_key
+from patternfold.io.side import read_rows
 
 _ENSEMBL_VERSION = re.compile(r"(?<=^ens)([a-z]*\d{11})\.\d+$")
 _NO_DESCRIPTION = re.compile(r"https?://|(na|n/a|none|null)$", re.IGNORECASE)
@@ -32,8 +33,6 @@ def read_gene_sets(gene_sets: Any) -> list[GeneSet]:
 
 
 def _read_gmt(file: str | os.PathLike[str]) -> list[GeneSet]:
-    from patternfold.io import read_rows
-
     lines = [line for line in read_rows(file, sep="\t") if len(line) > 2]
     if not lines:
         raise InputError(

@@ -4,19 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from patternfold.core.matrix import Matrix
-from patternfold.results import storage
+from patternfold.results.base import Contents, Result
 from patternfold.results.block import Block
-from patternfold.results.display import Displayed
-from patternfold.results.export import write_tsv
-
-if TYPE_CHECKING:
-    import pandas as pd
+from patternfold.results.storage import Store
 
 
 def singular_ratios(singular_values: np.ndarray) -> np.ndarray:
@@ -39,6 +34,8 @@ class Submatrix(Block):
         Of the block, with its missing cells estimated.
     """
 
+    kind = "submatrices"
+
     rank: int
     singular_values: np.ndarray
 
@@ -58,8 +55,10 @@ class Submatrix(Block):
 
 
 @dataclass(repr=False, eq=False)
-class Submatrices(Displayed, Sequence[Submatrix]):
+class Submatrices(Result, Sequence[Submatrix]):
     """The result of `low_rank_submatrices`: a sequence of `Submatrix`, best first."""
+
+    kind, table_file = "submatrices", "clusters.tsv"
 
     matrix: Matrix
     blocks: list[Submatrix]
@@ -83,25 +82,12 @@ class Submatrices(Displayed, Sequence[Submatrix]):
             "cols": [block.col_names for block in self],
         }
 
-    def to_frame(self) -> pd.DataFrame:
-        """`table` as a DataFrame."""
-        import pandas as pd
-
-        return pd.DataFrame(self.table())
-
-    def write_table(self, folder: storage.PathLike) -> None:
-        """Write `table` as clusters.tsv."""
-        table = self.table()
-        write_tsv(Path(folder, "clusters.tsv"), table, zip(*table.values(), strict=True))
-
-    def save(self, folder: storage.PathLike, *, overwrite: bool = False) -> None:
-        """Write a folder that `patternfold.load` opens."""
+    def _contents(self) -> Contents:
         chunks = [{"rows": b.rows, "cols": b.cols, "singular_values": b.singular_values} for b in self]
-        meta = {"parameters": self.parameters, "notes": self.notes, "ranks": [block.rank for block in self]}
-        storage.save(folder, "submatrices", meta, self.matrix, chunks, overwrite)
+        return {"ranks": [block.rank for block in self]}, chunks
 
     @classmethod
-    def from_store(cls, store: storage.Store) -> Submatrices:
+    def from_store(cls, store: Store) -> Submatrices:
         matrix, meta = store.matrix(), store.meta
         blocks = [Submatrix(matrix, rank=rank, **store.chunk(i)) for i, rank in enumerate(meta["ranks"])]
         return cls(matrix, blocks, meta["parameters"], meta["notes"])

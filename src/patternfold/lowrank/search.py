@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from patternfold.core.errors import InputError, check_choice, check_integer
 from patternfold.core.matrix import Matrix, as_matrix
 from patternfold.core.progress import progress_bar
+from patternfold.core.randomness import RandomState, as_generator
 from patternfold.core.workers import Workers
 from patternfold.lowrank.fit import clear_rank, complete, evidence, grow, purify
 from patternfold.lowrank.result import Submatrices, Submatrix
@@ -49,7 +50,7 @@ def low_rank_submatrices(
     absent: str | None = None,
     n_jobs: int | None = -1,
     progress: bool = False,
-    random_state: int | None = 0,
+    random_state: RandomState = 0,
 ) -> Submatrices:
     """Every low-rank block that can be found, best first.
 
@@ -81,7 +82,7 @@ def low_rank_submatrices(
             f"the search takes up to {_MOST_CELLS:,} cells; got {matrix.shape[0]:,} x {matrix.shape[1]:,}"
         )
     values = matrix.block().astype(np.float64)
-    rng = np.random.default_rng(random_state)
+    rng = as_generator(random_state)
     if min(map(len, _varied_lines(values))) < _LEAST_SIDE:
         raise InputError(
             f"a submatrix search needs at least {_LEAST_SIDE} rows and {_LEAST_SIDE} columns that vary"

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from patternfold.core.clock import Deadline
 from patternfold.core.errors import check_choice, check_integer, check_number
 from patternfold.core.matrix import as_matrix
 from patternfold.core.preparation import prepare
@@ -17,7 +19,7 @@ from patternfold.mining.advice import advise
 from patternfold.mining.plan import Plan, Thresholds, make_plan
 from patternfold.mining.planning import ALGORITHMS, PRUNINGS, Means
 from patternfold.mining.schedule import run_in_order
-from patternfold.mining.stopping import Deadline, Stopped
+from patternfold.mining.stopping import Stopped, check_time
 from patternfold.mining.tree import Outcome, Path, Task
 from patternfold.results.batch import Batch
 from patternfold.results.clusters import Clusters
@@ -71,8 +73,7 @@ class Run:
             check_integer("min_cols", min_cols, 2),
             pattern,
         )
-        deadline = Deadline(None if time_limit is None else check_number("time_limit", time_limit))
-        self._means = Means(pruning, thread_count(n_jobs), client, deadline.check)
+        self._means = Means(pruning, thread_count(n_jobs), client, partial(check_time, Deadline(time_limit)))
         self._time_limit = time_limit
         self._max_clusters = None if max_clusters is None else check_integer("max_clusters", max_clusters, 1)
         self.algorithm, self._progress = algorithm, progress

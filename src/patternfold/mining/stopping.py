@@ -1,28 +1,15 @@
 """Why and when a search ends early."""
 
-import time
-
-from patternfold.core.jit import compile_seconds
+from patternfold.core.clock import Deadline
 
 
 class Stopped(Exception):
     """The search must end before it is complete. The message says why."""
 
 
-class Deadline:
-    """A time limit that does not count Numba's one-off compiling."""
-
-    def __init__(self, seconds: float | None) -> None:
-        self._seconds = seconds
-        self._start = self._clock()
-
-    @staticmethod
-    def _clock() -> float:
-        return time.monotonic() - compile_seconds()
-
-    def check(self) -> None:
-        if self._seconds is not None and self._clock() - self._start > self._seconds:
-            raise Stopped(f"the time limit of {self._seconds:g} s was reached")
+def check_time(deadline: Deadline) -> None:
+    if deadline.passed():
+        raise Stopped(f"{deadline} was reached")
 
 
 ENDS_A_RUN = (Stopped, KeyboardInterrupt)

@@ -17,6 +17,7 @@ from patternfold.plot.charts import overview as of_clusters
 from patternfold.plot.charts import points as of_points
 from patternfold.plot.selection import best_positions
 from patternfold.recommender.result import Explanation, Recommendations
+from patternfold.results.base import result_of
 from patternfold.results.cluster import Cluster
 from patternfold.results.clusters import Clusters
 
@@ -164,7 +165,7 @@ def _expect(value: object, kind: type[Kind]) -> Kind:
 
 
 def _dimension_result(found: object) -> DimensionClusters:
-    return _expect(getattr(found, "result_", found), DimensionClusters)
+    return _expect(result_of(found), DimensionClusters)
 
 
 def _numbered(found: Any, n_clusters: int) -> tuple[list[Cluster], list[str]]:

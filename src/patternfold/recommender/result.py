@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from patternfold.core.matrix import Matrix
-from patternfold.results import storage
-from patternfold.results.display import Displayed
-from patternfold.results.export import write_tsv
+from patternfold.results.base import Contents, Displayed, Result
+from patternfold.results.storage import Store
 
 _VOTE_COLUMNS = [
     "kind",
@@ -45,6 +43,8 @@ class Explanation(Displayed):
     votes : list of dict
         The lines of `neighbours`.
     """
+
+    kind = "recommendations"
 
     user: Any
     item: Any
@@ -90,7 +90,7 @@ def _in_words(vote: Mapping[str, Any]) -> str:
     return f"{item}, rated {vote['rating']:g} (offset {offset} for {among} users)"
 
 
-class Recommendations(Displayed, Sequence[Explanation]):
+class Recommendations(Result, Sequence[Explanation]):
     """The result of `recommend`: an `Explanation` for each item, best first, with its heaviest votes.
 
     Attributes
@@ -101,6 +101,8 @@ class Recommendations(Displayed, Sequence[Explanation]):
     notes : list of str
         What the user should know about the run, one sentence each.
     """
+
+    kind, table_file = "recommendations", "recommendations.tsv"
 
     def __init__(
         self,
@@ -118,23 +120,16 @@ class Recommendations(Displayed, Sequence[Explanation]):
     def __getitem__(self, key: Any) -> Any:
         return self._items[key]
 
-    def to_frame(self) -> pd.DataFrame:
+    def table(self) -> dict[str, list[Any]]:
         """One line per item."""
         columns = ["item", "title", "prediction", "baseline", "n_ratings", "reason"]
-        return pd.DataFrame([[getattr(item, name) for name in columns] for item in self], columns=columns)
+        return {name: [getattr(item, name) for item in self] for name in columns}
 
-    def write_table(self, folder: storage.PathLike) -> None:
-        """Write recommendations.tsv in a folder."""
-        frame = self.to_frame()
-        write_tsv(Path(folder, "recommendations.tsv"), frame.columns, frame.itertuples(index=False))
-
-    def save(self, folder: storage.PathLike, *, overwrite: bool = False) -> None:
-        """Write a folder that `patternfold.load` opens."""
-        meta = {"items": [asdict(item) for item in self], "parameters": self.parameters, "notes": self.notes}
-        storage.save(folder, "recommendations", meta, self.matrix, [], overwrite)
+    def _contents(self) -> Contents:
+        return {"items": [asdict(item) for item in self]}, []
 
     @classmethod
-    def from_store(cls, store: storage.Store) -> Recommendations:
+    def from_store(cls, store: Store) -> Recommendations:
         items = [Explanation(**fields) for fields in store.meta["items"]]
         return cls(store.matrix(), items, store.meta["parameters"], store.meta["notes"])
 

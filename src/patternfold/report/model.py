@@ -12,7 +12,7 @@ import numpy as np
 from patternfold.core.ids import TITLE
 from patternfold.core.matrix import Matrix
 from patternfold.plot.chart import Chart, shorten
-from patternfold.results.export import escape
+from patternfold.results.tsv import escape
 
 Facts = dict[str, str]
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from patternfold.core.matrix import Matrix
-from patternfold.results.display import Displayed
+from patternfold.results.base import Displayed
 
 if TYPE_CHECKING:
     import pandas as pd

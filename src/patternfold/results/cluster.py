@@ -27,6 +27,8 @@ class Cluster(Block):
         What the cluster was ranked by, if it was.
     """
 
+    kind = "clusters"
+
     pattern: str
     delta: float
     p_value: float | None = None
@@ -35,14 +37,14 @@ class Cluster(Block):
     @property
     def p_score(self) -> float:
         """The smallest δ at which these cells form a pCluster."""
-        from patternfold.stats.metrics import p_score
+        from patternfold.core.tightness import p_score
 
         return p_score(self.values, pattern=self.pattern)
 
     @property
     def residue(self) -> float:
         """Cheng and Church's mean squared residue."""
-        from patternfold.stats.metrics import mean_squared_residue
+        from patternfold.core.tightness import mean_squared_residue
 
         return mean_squared_residue(self.values, pattern=self.pattern)
 
@@ -50,7 +52,7 @@ class Cluster(Block):
         """The cluster as a sentence, with titles in place of ids where the matrix has them."""
         from patternfold.results.sentence import describe
 
-        return describe(self)
+        return describe(self, self.pattern, self.delta)
 
     def __repr__(self) -> str:
         chance = "" if self.p_value is None else f", p={self.p_value:.2g}"

@@ -7,45 +7,25 @@ import io
 import json
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 from uuid import uuid4
 
 from patternfold.core.errors import InputError, check_choice
+from patternfold.results.cluster import Cluster
+from patternfold.results.cluster_sequence import ClusterSequence
 from patternfold.results.storage import PathLike, atomic_file
+from patternfold.results.table import cluster_frame, write_cluster_table
+from patternfold.results.tsv import Lines, cell_of, is_blank, write_lines
 
-if TYPE_CHECKING:
-    from patternfold.results.cluster import Cluster
-    from patternfold.results.clusters import Clusters
-
-Lines = Iterable[Iterable[Any]]
-
-_CONTROL = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]")
-_FORMULA = re.compile(r'(?![-+]?\d+(\.\d+)?$)\s*[-+=@"]')
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 1_048_576, 16_384, 32_767
 _MOST_SHEETS = 200
 
 
-def escape(text: str) -> str:
-    """Make text safe as a cell of a TSV file, or as part of one.
-
-    Tabs and line ends are spelled out (``\\t``, ``\\n``), and what a spreadsheet would run as a formula gets
-    a leading apostrophe. All other text is unchanged.
-    """
-    text = _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
-    return f"'{text}" if _FORMULA.match(text) else text
-
-
-def write_tsv(path: PathLike, header: Iterable[str], lines: Lines) -> None:
-    """Write a table atomically. Text is escaped, numbers keep every digit, and None and NaN are blank."""
-    with atomic_file(path) as file:
-        _write_tabbed(file, chain([header], lines))
-
-
 def export_clusters(
-    clusters: Clusters, path: PathLike, what: str | None = None, overwrite: bool = False
+    clusters: ClusterSequence, path: PathLike, what: str | None = None, overwrite: bool = False
 ) -> None:
     """Write clusters in the format that the ending of `path` asks for.
 
@@ -74,23 +54,21 @@ def export_clusters(
     if ending in _WRITERS and what is not None:
         raise InputError(f"a {ending} file has a fixed content; for {what!r}, write a .tsv or .csv file")
     if ending in (".tsv", ".txt") and what in (None, "table"):
-        from patternfold.results.table import write_cluster_table
-
         return write_cluster_table(clusters, target)
     with atomic_file(target) as file:
         if ending in _WRITERS:
             _WRITERS[ending](file, clusters)
         else:
-            (_write_csv if ending == ".csv" else _write_tabbed)(file, _TABLES[what or "table"](clusters))
+            (_write_csv if ending == ".csv" else write_lines)(file, _TABLES[what or "table"](clusters))
 
 
-def _table(clusters: Clusters) -> Iterator[Sequence[Any]]:
-    frame = clusters.to_frame()
+def _table(clusters: ClusterSequence) -> Iterator[Sequence[Any]]:
+    frame = cluster_frame(clusters)
     yield list(frame.columns)
     yield from frame.itertuples(index=False)
 
 
-def _members(clusters: Clusters) -> Iterator[Sequence[Any]]:
+def _members(clusters: ClusterSequence) -> Iterator[Sequence[Any]]:
     yield "cluster", "axis", "position", "id"
     for number, cluster in enumerate(clusters):
         for axis, positions, names in (
@@ -100,7 +78,7 @@ def _members(clusters: Clusters) -> Iterator[Sequence[Any]]:
             yield from ((number, axis, *member) for member in zip(positions.tolist(), names, strict=True))
 
 
-def _values(clusters: Clusters) -> Iterator[Sequence[Any]]:
+def _values(clusters: ClusterSequence) -> Iterator[Sequence[Any]]:
     yield "cluster", "row", "column", "value"
     for number, cluster in enumerate(clusters):
         (_, *columns), *rows = _block(cluster)
@@ -116,34 +94,20 @@ def _block(cluster: Cluster) -> list[list[Any]]:
     return [["id", *cluster.col_names], *([name, *row] for name, row in rows)]
 
 
-def _is_blank(value: Any) -> bool:
-    return value is None or value != value
-
-
-def _escaped(value: Any) -> Any:
-    if isinstance(value, list):
-        return ", ".join(map(escape, value))
-    return escape(value) if isinstance(value, str) else "" if _is_blank(value) else value
-
-
-def _write_tabbed(file: IO[bytes], lines: Lines) -> None:
-    file.writelines(("\t".join(map(str, map(_escaped, line))) + "\n").encode() for line in lines)
-
-
 def _write_csv(file: IO[bytes], lines: Lines) -> None:
     text = io.TextIOWrapper(file, "utf-8-sig", newline="")  # Excel needs the mark to see UTF-8.
     try:
-        csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_escaped, line) for line in lines)
+        csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(cell_of, line) for line in lines)
     finally:
         text.detach()
 
 
-def _write_gmt(file: IO[bytes], clusters: Clusters) -> None:
+def _write_gmt(file: IO[bytes], clusters: ClusterSequence) -> None:
     sets = ([f"cluster_{n}", c.col_names, *dict.fromkeys(c.row_names)] for n, c in enumerate(clusters))
-    _write_tabbed(file, sets)
+    write_lines(file, sets)
 
 
-def _write_json(file: IO[bytes], clusters: Clusters) -> None:
+def _write_json(file: IO[bytes], clusters: ClusterSequence) -> None:
     def dump(content: Any) -> bytes:
         return json.dumps(content, ensure_ascii=False, default=lambda value: value.tolist()).encode()
 
@@ -152,13 +116,13 @@ def _write_json(file: IO[bytes], clusters: Clusters) -> None:
     table = _table(clusters)
     header = next(table)
     for number, (cluster, line) in enumerate(zip(clusters, table, strict=True)):
-        entry = {key: None if _is_blank(value) else value for key, value in zip(header, line, strict=True)}
+        entry = {key: None if is_blank(value) else value for key, value in zip(header, line, strict=True)}
         entry |= {"row_positions": cluster.rows, "col_positions": cluster.cols}
         file.write((b",\n" if number else b"\n") + dump(entry))
     file.write(b"\n]}\n")
 
 
-def _write_excel(file: IO[bytes], clusters: Clusters) -> None:
+def _write_excel(file: IO[bytes], clusters: ClusterSequence) -> None:
     import xlsxwriter
 
     n_members = int(clusters.n_rows.sum() + clusters.n_cols.sum())
@@ -182,11 +146,11 @@ def _write_excel(file: IO[bytes], clusters: Clusters) -> None:
                     if isinstance(value, str):
                         text = value if len(value) <= _CELL_LENGTH else "(too long: see the members sheet)"
                         sheet.write_string(row, column, text, None if row else bold)
-                    elif not _is_blank(value):
+                    elif not is_blank(value):
                         sheet.write_number(row, column, value)
 
 
-def _write_folder(clusters: Clusters, target: Path) -> None:
+def _write_folder(clusters: ClusterSequence, target: Path) -> None:
     is_ours = re.compile(r"cluster_\d+\.tsv").fullmatch
     if target.exists() and not (target.is_dir() and all(is_ours(entry.name) for entry in target.iterdir())):
         raise InputError(f"{target} holds something other than exported clusters; choose another folder")
@@ -196,7 +160,7 @@ def _write_folder(clusters: Clusters, target: Path) -> None:
     try:
         for number, cluster in enumerate(clusters):
             with (draft / f"cluster_{number}.tsv").open("wb") as file:
-                _write_tabbed(file, _block(cluster))
+                write_lines(file, _block(cluster))
         if target.exists():
             target.rename(earlier)
         draft.rename(target)

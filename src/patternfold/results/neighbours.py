@@ -4,23 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from patternfold.core.ids import abridge
 from patternfold.core.matrix import Matrix
-from patternfold.results import storage
+from patternfold.results.base import Contents, Result
 from patternfold.results.batch import Batch
 from patternfold.results.cluster import Cluster
-from patternfold.results.display import Displayed
-from patternfold.results.export import escape, write_tsv
-
-if TYPE_CHECKING:
-    import pandas as pd
+from patternfold.results.storage import PathLike, Store
+from patternfold.results.tsv import escape, write_tsv
 
 
-class Neighbours(Displayed, Sequence[Cluster]):
+class Neighbours(Result, Sequence[Cluster]):
     """The result of `similar`, nearest first. Item i is the `Cluster` of the query and its ith neighbour.
 
     Attributes
@@ -36,6 +33,8 @@ class Neighbours(Displayed, Sequence[Cluster]):
     notes : list of str
         What the user should know about the run, one sentence each.
     """
+
+    kind, table_file = "neighbours", "neighbours.tsv"
 
     def __init__(
         self,
@@ -68,7 +67,7 @@ class Neighbours(Displayed, Sequence[Cluster]):
         return Cluster(self.matrix, rows, cols, self.parameters["pattern"], self.parameters["delta"])
 
     def table(self) -> dict[str, list[Any]]:
-        """`to_frame` as lists. A neighbour is the query plus `offset`, or the query times `factor`."""
+        """One line per neighbour, which is the query plus `offset`, or the query times `factor`."""
         is_scaling = self.parameters["pattern"] == "scale"
         pairs, steps = list(self), []
         for row, pair in zip(self.rows, pairs, strict=True):
@@ -87,26 +86,17 @@ class Neighbours(Displayed, Sequence[Cluster]):
             "columns": [pair.col_names for pair in pairs],
         }
 
-    def to_frame(self) -> pd.DataFrame:
-        """One line per neighbour, with the columns that it shares."""
-        import pandas as pd
-
-        return pd.DataFrame(self.table())
-
-    def write_table(self, folder: storage.PathLike) -> None:
-        """Write neighbours.tsv in a folder."""
+    def write_table(self, folder: PathLike) -> None:
+        """Write neighbours.tsv in a folder, with no space between the names of columns."""
         table = self.table()
         table["columns"] = [",".join(map(escape, names)) for names in table["columns"]]
-        write_tsv(Path(folder, "neighbours.tsv"), table, zip(*table.values(), strict=True))
+        write_tsv(Path(folder, self.table_file), table)
 
-    def save(self, folder: storage.PathLike, *, overwrite: bool = False) -> None:
-        """Write a folder that `patternfold.load` opens."""
-        arrays = self._pairs._asdict() | {"n_compared": self.n_compared, "similarity": self.similarity}
-        meta = {"parameters": self.parameters, "notes": self.notes}
-        storage.save(folder, "neighbours", meta, self.matrix, [arrays], overwrite)
+    def _contents(self) -> Contents:
+        return {}, [self._pairs._asdict() | {"n_compared": self.n_compared, "similarity": self.similarity}]
 
     @classmethod
-    def from_store(cls, store: storage.Store) -> Neighbours:
+    def from_store(cls, store: Store) -> Neighbours:
         arrays = store.chunk(0)
         pairs = Batch(*(arrays[name] for name in Batch._fields))
         return cls(store.matrix(), pairs, arrays["n_compared"], arrays["similarity"], **store.meta)

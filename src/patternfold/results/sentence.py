@@ -5,27 +5,27 @@ import numpy as np
 from patternfold.core.ids import TITLE, titles_of
 from patternfold.core.matrix import Matrix
 from patternfold.core.tightness import pattern_values
-from patternfold.results.cluster import Cluster
+from patternfold.results.block import Block
 
 _MOST_NAMED = 3
 _WHOLE = ("", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 
 
-def describe(cluster: Cluster) -> str:
+def describe(cluster: Block, pattern: str, delta: float) -> str:
     """For instance "These 34 users rate A and B about two stars above C and D."
 
     The columns are split into the high and the low where that explains most of the pattern.
     """
     matrix, count = cluster.matrix, f"These {len(cluster.rows):,}"
     values = cluster.values
-    levels = pattern_values(values, cluster.pattern).mean(axis=0)
+    levels = pattern_values(values, pattern).mean(axis=0)
     order = np.argsort(-levels, kind="stable")
     levels, cols = levels[order], cluster.cols[order]
     sizes = np.arange(1, len(cols))
     cut = int(np.argmax(np.cumsum(levels - levels.mean())[:-1] ** 2 / (sizes * sizes[::-1]))) + 1
     gap = float(levels[:cut].mean() - levels[cut:].mean())
 
-    unit = _rating_unit(matrix, values) if cluster.pattern == "shift" else None
+    unit = _rating_unit(matrix, values) if pattern == "shift" else None
     noun = "item" if unit else "column"
     high, low, every = (_listed(matrix, part, noun) for part in (cols[:cut], cols[cut:][::-1], cols))
     # Where the halves are themselves uneven, "about" would be untrue.
@@ -34,9 +34,9 @@ def describe(cluster: Cluster) -> str:
         return f"{count} users rate {high} {about} {_in_words(round(2 * gap), unit)} above {low}."
     if unit:
         return f"{count} users each give much the same rating to {every}."
-    if gap <= max(cluster.delta / 4, 1e-9 * np.abs(levels).max()):
+    if gap <= max(delta / 4, 1e-9 * np.abs(levels).max()):
         return f"{count} rows are each about level across {every}."
-    if cluster.pattern == "scale":
+    if pattern == "scale":
         return f"{count} rows are {about} {_rounded(2**gap, 3)} times as large in {high} as in {low}."
     return f"{count} rows are {about} {_rounded(gap, 2)} higher in {high} than in {low}."
 

@@ -5,9 +5,8 @@ from __future__ import annotations
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
 from uuid import uuid4
@@ -23,14 +22,6 @@ MANIFEST = "manifest.json"
 RUN_RECORD = "run.json"
 _DATA_PREFIX = "patternfold-data-"
 
-# Each class has `from_store(store)`.
-KINDS = {
-    "clusters": "patternfold.results.clusters:Clusters",
-    "dimension": "patternfold.dimension.result:DimensionClusters",
-    "submatrices": "patternfold.lowrank.result:Submatrices",
-    "neighbours": "patternfold.results.neighbours:Neighbours",
-    "recommendations": "patternfold.recommender.result:Recommendations",
-}
 
 Arrays = Mapping[str, np.ndarray]
 PathLike = str | os.PathLike[str]
@@ -199,27 +190,3 @@ class Store:
             return {path.stem: np.asarray(np.load(path, mmap_mode="r")) for path in files}
         except (OSError, ValueError, EOFError) as error:
             raise InputError(f"{self.folder} is damaged: {error}") from None
-
-
-def save(
-    folder: PathLike,
-    kind: str,
-    meta: Mapping[str, Any],
-    matrix: Matrix | None,
-    chunks: Iterable[Arrays],
-    overwrite: bool = False,
-) -> None:
-    """Write a whole result."""
-    store = Store.create(folder, kind, matrix, overwrite)
-    for arrays in chunks:
-        store.append(arrays)
-    store.commit(meta)
-
-
-def load(folder: PathLike) -> Any:
-    """Open a result that `save` or a command's `-o` wrote. Its arrays stay on disk until they are used."""
-    store = Store.open(folder)
-    if store.kind not in KINDS:
-        raise InputError(f"{folder} holds a {store.kind!r} result; upgrade patternfold to open it")
-    module, name = KINDS[store.kind].split(":")
-    return getattr(import_module(module), name).from_store(store)

@@ -13,19 +13,18 @@ from patternfold.core.matrix import Matrix
 from patternfold.core.tightness import block_p_score, block_residue, pattern_values
 from patternfold.core.workers import Workers
 from patternfold.results.batch import Batch
-from patternfold.results.export import escape
+from patternfold.results.cluster_sequence import ClusterSequence
 from patternfold.results.storage import PathLike, atomic_file
+from patternfold.results.tsv import escape
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from patternfold.results.clusters import Clusters
 
 _MEMBERS_PER_PIECE = 500_000
 _TAB, _LINE_FEED, _COMMA, _SPACE = b"\t\n, "
 
 
-def cluster_frame(clusters: Clusters) -> pd.DataFrame:
+def cluster_frame(clusters: ClusterSequence) -> pd.DataFrame:
     import pandas as pd
 
     figures, matrix = _Figures(clusters), clusters.matrix
@@ -47,7 +46,7 @@ def _lists(names: np.ndarray, members: np.ndarray, starts: np.ndarray) -> list[l
     return [flat[start:stop] for start, stop in pairwise(bounds)]
 
 
-def write_cluster_table(clusters: Clusters, path: PathLike) -> None:
+def write_cluster_table(clusters: ClusterSequence, path: PathLike) -> None:
     """Members are joined by a comma and a space, which no spreadsheet takes for a number."""
     lines = _Lines(clusters)
     header = [*lines.figures.of(0, Batch.join([])), "row_names", "col_names"]
@@ -57,7 +56,7 @@ def write_cluster_table(clusters: Clusters, path: PathLike) -> None:
             file.write(text.data)
 
 
-def _pieces(clusters: Clusters) -> Iterator[tuple[int, Batch]]:
+def _pieces(clusters: ClusterSequence) -> Iterator[tuple[int, Batch]]:
     """Small batches, each with the position of its first cluster."""
     first = 0
     for batch in clusters.batches:
@@ -70,7 +69,7 @@ def _pieces(clusters: Clusters) -> Iterator[tuple[int, Batch]]:
 class _Figures:
     """The numeric columns of the table."""
 
-    def __init__(self, clusters: Clusters) -> None:
+    def __init__(self, clusters: ClusterSequence) -> None:
         self._clusters = clusters
         matrix = clusters.matrix
         self._values = None if matrix.is_sparse else pattern_values(matrix.values, clusters.pattern)
@@ -119,7 +118,7 @@ def _tightness(values: np.ndarray, batch: Batch) -> tuple[np.ndarray, np.ndarray
 class _Lines:
     """The text of the table. Every cell is a run of words from a vocabulary, so one kernel copies it all."""
 
-    def __init__(self, clusters: Clusters) -> None:
+    def __init__(self, clusters: ClusterSequence) -> None:
         self.figures = _Figures(clusters)
         self._row_words = _vocabulary([escape(name) for name in clusters.matrix.row_names])
         self._col_words = _vocabulary([escape(name) for name in clusters.matrix.col_names])

@@ -6,19 +6,10 @@ from typing import Any
 import numpy as np
 
 from patternfold.core.errors import InputError, check_choice
-from patternfold.core.tightness import block_p_score, block_residue, pattern_values
+from patternfold.core.tightness import mean_squared_residue as mean_squared_residue
+from patternfold.core.tightness import p_score as p_score
 from patternfold.results.batch import Batch
 from patternfold.results.clusters import Clusters
-
-
-def p_score(block: Any, *, pattern: str = "shift") -> float:
-    """The smallest δ at which `block` is a pCluster."""
-    return float(block_p_score(pattern_values(block, pattern)))
-
-
-def mean_squared_residue(block: Any, *, pattern: str = "shift") -> float:
-    """Cheng and Church's score: the mean square left after row and column means are removed."""
-    return float(block_residue(pattern_values(block, pattern)))
 
 
 def recovery(found: Iterable[Any], truth: Iterable[Any]) -> float:

@@ -20,7 +20,6 @@ _ALIASES = {"l1": "manhattan", "cityblock": "manhattan", "l2": "euclidean"}
 
 COPY_DISTANCE = 1e-5  # Of the typical radius.
 _FEWEST_POINTS = 6
-_MOST_DENSE_CELLS = 20_000_000
 
 
 class Queries(NamedTuple):
@@ -91,18 +90,3 @@ def check_metric(metric: Metric) -> Metric:
     name = _ALIASES.get(str(metric).lower(), str(metric).lower())
     check_choice("metric", name, [*POWERS, *_SCIPY_METRICS, "precomputed"])
     return name
-
-
-def make_space(matrix: Matrix, metric: Metric, rng: np.random.Generator) -> Space:
-    from patternfold.dimension.neighbours import precomputed, vectors
-
-    metric = check_metric(metric)
-    if metric == "precomputed":
-        return precomputed.DistanceTable(matrix, rng)
-    if callable(metric) or metric not in POWERS:
-        return vectors.MeasuredRows(matrix, metric, rng)
-    n_rows, n_cols = matrix.shape
-    stays_sparse = matrix.absent == "zero" and n_cols > 100 and n_rows * n_cols > _MOST_DENSE_CELLS
-    if stays_sparse and not np.isnan(matrix.values.data).any():
-        return vectors.SparseRows(matrix, metric, rng)
-    return vectors.Coordinates(matrix, metric, rng)

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from patternfold.core.clock import clock
 from patternfold.core.matrix import Matrix
 from patternfold.core.workers import Workers
 from patternfold.discovery.request import Request
-from patternfold.discovery.search import Findings, clock, gather, select
+from patternfold.discovery.search import Findings, gather, select
 from patternfold.discovery.space import Candidate, Module
 from patternfold.discovery.sparse.accounts import Accounts
 from patternfold.discovery.sparse.chance import p_value

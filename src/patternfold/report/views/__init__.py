@@ -1,35 +1,20 @@
 """A section of the report for each kind of result."""
 
-from importlib import import_module
 from typing import Any
 
 from patternfold.core.errors import InputError
 from patternfold.report.model import Card, Section
-
-# By class name, so that one kind's report does not import what the others need.
-_RESULTS = {
-    "Clusters": "clusters",
-    "DimensionClusters": "dimension",
-    "Submatrices": "submatrices",
-    "Neighbours": "neighbours",
-    "Recommendations": "recommendations",
-}
-_ITEMS = {"Cluster": "clusters", "Submatrix": "submatrices", "Explanation": "recommendations"}
+from patternfold.results.base import Displayed, Result, result_of
+from patternfold.results.registry import KINDS, resolve
 
 
 def section_of(result: Any, most: int) -> Section:
-    result = getattr(result, "result_", result)
-    if (view := _view(result, _RESULTS)) is None:
+    result = result_of(result)
+    if not isinstance(result, Result):
         raise InputError(f"a report needs the whole result of a search; got {type(result).__name__}")
-    return view.section(result, most)
+    return resolve(KINDS[result.kind].view).section(result, most)
 
 
-def card_of(item: Any) -> Card | None:
+def card_of(item: Displayed) -> Card | None:
     """None unless it is a single item of a result."""
-    view = _view(item, _ITEMS)
-    return view and view.card(item)
-
-
-def _view(value: Any, views: dict[str, str]) -> Any:
-    names = [views[kind.__name__] for kind in type(value).__mro__ if kind.__name__ in views]
-    return import_module(f"{__name__}.{names[0]}") if names else None
+    return None if isinstance(item, Result) else resolve(KINDS[item.kind].view).card(item)

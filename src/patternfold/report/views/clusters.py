@@ -17,7 +17,6 @@ from patternfold.report.model import Card, Number, Section, Table, chance, first
 from patternfold.report.views import run
 from patternfold.results.cluster import Cluster
 from patternfold.results.clusters import Clusters
-from patternfold.results.sentence import describe
 
 Line = dict[str, Any]
 
@@ -84,7 +83,7 @@ def card(cluster: Cluster, position: int | None = None) -> Card:
     return Card(
         f"cluster-{position}",
         "Cluster" if position is None else f"Cluster {position}",
-        describe(cluster),
+        cluster.describe(),
         line,
         {"Size": f"{n_rows:,} × {n_cols:,}"} | {name: figure.text for name, figure in figures.items()},
         [profiles(cluster), profiles(cluster, aligned=True), heatmap(cluster, aligned=not is_ratings)],

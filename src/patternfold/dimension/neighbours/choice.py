@@ -1,0 +1,22 @@
+"""Choose the space that suits a matrix and a metric."""
+
+import numpy as np
+
+from patternfold.core.matrix import Matrix
+from patternfold.dimension.neighbours import precomputed, vectors
+from patternfold.dimension.neighbours.space import POWERS, Metric, Space, check_metric
+
+_MOST_DENSE_CELLS = 20_000_000
+
+
+def make_space(matrix: Matrix, metric: Metric, rng: np.random.Generator) -> Space:
+    metric = check_metric(metric)
+    if metric == "precomputed":
+        return precomputed.DistanceTable(matrix, rng)
+    if callable(metric) or metric not in POWERS:
+        return vectors.MeasuredRows(matrix, metric, rng)
+    n_rows, n_cols = matrix.shape
+    stays_sparse = matrix.absent == "zero" and n_cols > 100 and n_rows * n_cols > _MOST_DENSE_CELLS
+    if stays_sparse and not np.isnan(matrix.values.data).any():
+        return vectors.SparseRows(matrix, metric, rng)
+    return vectors.Coordinates(matrix, metric, rng)
