@@ -97,7 +97,7 @@ def test_killed_runs_resume_to_the_unbroken_result(long_whole, tmp_path):
     # Small chunks, so that kills also fall in the middle of writing.
     program = f"""
 import numpy as np, patternfold as pf
-from patternfold.patterns.exact import checkpoint, schedule
+from patternfold.mining import checkpoint, schedule
 checkpoint._CHUNK_BYTES, schedule._LONGEST_STINT = 0, 3_000_000
 pf.mine(np.load("X.npy"), *{LONG_THRESHOLDS}, algorithm="columns", n_jobs=2, checkpoint="run")
 """
