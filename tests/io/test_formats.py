@@ -10,6 +10,7 @@ import scipy.sparse
 import xlsxwriter
 
 import patternfold as pf
+from patternfold.core.matrix import as_matrix
 from patternfold.io import limits, read_ids, read_rows, read_table
 
 MARKET = "%%MatrixMarket matrix "
@@ -76,6 +77,23 @@ def test_h5ad(tmp_path, read):
         file["X/indices"][0] = 10**8
     with pytest.raises(pf.InputError, match="damaged"):
         pf.read(path)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("form", [np.array, scipy.sparse.csr_matrix, scipy.sparse.csc_matrix])
+def test_anndata_in_memory_and_backed(form, tmp_path):
+    anndata = pytest.importorskip("anndata")
+    counts = np.arange(12, dtype=np.float32).reshape(3, 4)
+    cells = anndata.AnnData(form(counts[:, :2] / 2), layers={"kept": form(counts[:, :2])})
+    cells.raw = anndata.AnnData(form(counts), var=pd.DataFrame(index=list("abcd")))
+    with anndata.settings.override(allow_write_nullable_strings=True):
+        cells.write_h5ad(path := tmp_path / "cells.h5ad")
+    backed = anndata.read_h5ad(path, backed="r")
+    for data, rows in [(cells, counts), (backed, counts), (cells[1:], counts[1:]), (backed[1:], counts[1:])]:
+        for layer, expected in [(None, rows[:, :2] / 2), ("kept", rows[:, :2]), ("raw", rows)]:
+            np.testing.assert_array_equal(as_matrix(data, layer=layer).block(), expected.T)
+        assert list(as_matrix(data, layer="raw").row_names) == list("abcd")
+    backed.file.close()
 
 
 def test_parquet_ratings(read):

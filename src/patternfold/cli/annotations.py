@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from patternfold.results.clusters import Clusters
 
 GeneSets = Annotated[
-    Path | None, typer.Option(metavar="FILE.gmt", help="Test each cluster's rows against these gene sets.")
+    Path | None,
+    typer.Option(metavar="FILE", help="Gene sets to test each cluster's rows against: GMT, or set and gene."),
 ]
 Samples = Annotated[
     Path | None,
@@ -45,9 +46,10 @@ class SideFiles:
         self._factors: list[str] = []
         if gene_sets is not None:
             from patternfold.io.gene_sets import read_gene_sets
+            from patternfold.io.side import code_page_of
             from patternfold.stats.enrichment import match_gene_sets
 
-            self._gene_sets = read_gene_sets(gene_sets)
+            self._gene_sets = read_gene_sets(gene_sets, code_page_of(matrix))
             match_gene_sets(self.matrix, self._gene_sets)
         if samples is not None:
             from patternfold.stats.enrichment import match_samples

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from numbers import Integral
 
@@ -11,13 +12,22 @@ from patternfold.core.errors import InputError
 from patternfold.core.matrix import Matrix
 
 TITLE = "title"
+SAMPLE = "sample"  # the column annotation with the sample in a name such as "LFQ intensity S1"
 
 Table = dict[str, list[str]]
+
+# What joins the parts of ENSG...|TP53, ENSG..._TP53, a probe's "A /// B" and a protein group's "A;B".
+_JOINT = re.compile(r"[|;,]|//+|(?<=[A-Z]\d{11})(?:\.\d+)?[_:]")
 
 
 def id_key(text: str) -> str:
     """What two spellings of one id share."""
     return text.strip().casefold()
+
+
+def id_parts(text: str) -> list[str]:
+    """The ids that a compound id joins."""
+    return _JOINT.split(text)
 
 
 def id_text(value: object) -> str:
@@ -28,8 +38,8 @@ def id_text(value: object) -> str:
 def find_id(matrix: Matrix, wanted: object, axis: str = "row") -> list[int]:
     """The positions of the rows (or with `axis="column"`, the columns) that bear an id.
 
-    The id may be in another letter case, or in an annotation such as gene symbols or titles. An integer is a
-    position, unless the ids are themselves numbers.
+    The id may be in another letter case, in an annotation such as gene symbols or titles, or one part of a
+    compound id. An integer is a position, unless the ids are themselves numbers.
     """
     names, annotations = axis_labels(matrix, axis)
     if isinstance(wanted, Integral) and not any(name.isdigit() for name in names):
@@ -42,6 +52,14 @@ def find_id(matrix: Matrix, wanted: object, axis: str = "row") -> list[int]:
             key = spell(text)
             if key and (found := [i for i, name in enumerate(column) if spell(name) == key]):
                 return found
+    # Lists of numbers and the phrases of a title are not ids.
+    for column in (
+        names,
+        *(cells for name, cells in annotations.items() if name != TITLE and not text.isdigit()),
+    ):
+        found = [i for i, name in enumerate(column) if id_key(text) in map(id_key, id_parts(name))]
+        if text and found:
+            return found
 
     from difflib import get_close_matches
 

@@ -147,17 +147,24 @@ def _is_instance(value: object, module: str, *classes: str) -> bool:
 
 
 def _from_anndata(data: Any, layer: str | None, absent: str) -> Matrix:
-    if layer is not None and layer not in data.layers:
-        raise InputError(f"no layer {layer!r}; the layers are: {', '.join(data.layers) or 'none'}")
-    values = data.X if layer is None else data.layers[layer]
+    layers = [name for name in data.layers if name is not None]  # From anndata 0.13, None stands for X.
+    choices = ", ".join(layers + ["raw"] * (data.raw is not None)) or "none"
+    genes = data  # `raw` has genes of its own.
+    if layer == "raw" and layer not in layers and data.raw is not None:
+        genes, layer = data.raw, None
+    if layer is not None and layer not in layers:
+        raise InputError(f"no layer {layer!r}; the layers are: {choices}")
+    values = genes.X if layer is None else data.layers[layer]
     if values is None:
-        raise InputError(f"the AnnData has no X; choose a layer: {', '.join(data.layers) or 'none'}")
+        raise InputError(f"the AnnData has no X; choose a layer: {choices}")
+    if data.isbacked:
+        values = values.to_memory() if hasattr(values, "to_memory") else values[:]
     return Matrix(
         values.T,
-        data.var_names,
+        genes.var_names,
         data.obs_names,
         absent=absent,
-        row_annotations=dict(data.var.items()),
+        row_annotations=dict(genes.var.items()),
         col_annotations=dict(data.obs.items()),
     )
 

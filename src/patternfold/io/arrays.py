@@ -63,13 +63,11 @@ def read_h5ad(data: bytes, options: Options) -> Draft:
                 raise InputError(
                     "this HDF5 file is not h5ad; for Cell Ranger's output, name its matrix folder"
                 )
-        content, layer = anndata.read_h5ad(io.BytesIO(data)), options.layer
-        if layer == "raw" and layer not in content.layers and content.raw is not None:
-            content, layer = content.raw.to_adata(), None
-        for values in (content.X, content.layers.get(layer or "")):
+        content = anndata.read_h5ad(io.BytesIO(data))
+        for values in (content.X, content.layers.get(options.layer or ""), content.raw and content.raw.X):
             if hasattr(values, "check_format"):  # SciPy would follow a bad index out of its array.
                 values.check_format(full_check=True)
-        found = as_matrix(content, layer=layer)
+        found = as_matrix(content, layer=options.layer)
     return Draft(
         "h5ad",
         found.values,

@@ -18,7 +18,7 @@ MISSING = frozenset(
         *("#n/a", "#na", "#nv", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"),
     ]
 )
-_PLAIN = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)", re.IGNORECASE)
+PLAIN = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([, '\u2019]\d{3})+(\.\d*)?")
 _CURRENCY = re.compile(r"^([-+]?)[$€£¥] ?| ?[$€£¥]$")
 _BOUND = re.compile(r"[<>≤≥~]=? ?[-+]?[\d.,]+")
@@ -30,7 +30,7 @@ def number(cell: str, decimal: str = ".") -> float | None:
     """The number in a cell, as programs write it or as spreadsheets show it. None if there is none."""
     if decimal == ",":
         cell = cell.translate(_SWAP_MARKS)
-    if _PLAIN.fullmatch(cell):
+    if PLAIN.fullmatch(cell):
         return float(cell)
     if cell[:1].isalpha():
         return None
@@ -45,7 +45,7 @@ def number(cell: str, decimal: str = ".") -> float | None:
     cell = cell.removesuffix("%").strip()
     if _GROUPED.fullmatch(cell):
         cell = re.sub(r"[, '\u2019]", "", cell)
-    return float(cell + exponent) if _PLAIN.fullmatch(cell + exponent) else None
+    return float(cell + exponent) if PLAIN.fullmatch(cell + exponent) else None
 
 
 @lru_cache(1 << 16)

@@ -32,6 +32,10 @@ COORDINATE = _any_of(
 ID = _any_of(
     r"(\w+_)?(id|ids) id_\w+ [gpsu]u?id (gene|probe)id name symbol key code sku barcode accession entrez\w*"
 )
+GENE = _any_of(
+    r"(\w+_)?gene(_?(id|name|symbol))?s? (\w+_)?symbols? (\w+_)?entrez\w* "
+    r"ncbi(_id)? ensembl(_id)? orf locus_tag"
+)
 ANNOTATION = _any_of(
     r"description chr chrom chromosome(_name)? seqnames strand timestamp gc_content "
     r"(gene|transcript|effective|exon)_?length (gene|tx|chrom)_?(start|end)\w* (start|end)_position "

@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from patternfold.core.errors import InputError
-from patternfold.core.ids import TITLE, Table, abridge, axis_labels, id_key, id_text
+from patternfold.core.ids import SAMPLE, TITLE, Table, abridge, axis_labels, id_key, id_text
 from patternfold.core.matrix import Matrix
-from patternfold.io.side import read_table
+from patternfold.io.cells import MISSING, PLAIN, guess_decimal, number
+from patternfold.io.side import code_page_of, read_table
 
 _TITLE_HEADINGS = ("title", "name", "symbol", "description")
 
@@ -23,7 +25,7 @@ def with_titles(matrix: Matrix, titles: Any) -> Matrix:
     titles : path of a table, DataFrame, Series or dict
         Ids and titles, as in MovieLens's movies.csv.
     """
-    table = _as_table(titles)
+    table = _as_table(titles, matrix)
     known = [set(map(id_key, column)) for column in table]
     in_rows, in_cols = (
         max(np.mean([id_key(name) in ids for name in names]) for ids in known)
@@ -42,20 +44,40 @@ def with_titles(matrix: Matrix, titles: Any) -> Matrix:
 
 
 def sample_groups(matrix: Matrix, sheet: Any) -> Table:
-    """Each factor of a sample sheet, in the order of the matrix's columns; blank where one is not listed."""
-    names = matrix.col_names.tolist()
-    factors = _join(names, _as_table(sheet))
+    """Each factor of a sample sheet, in the order of the matrix's columns; blank where one is not listed.
+
+    In a factor of numbers, such as a dose, `float` reads every cell that is not blank.
+    """
+    names, table = matrix.col_names.tolist(), _as_table(sheet, matrix)
+    # A sheet may know "LFQ intensity S1" as S1, and a GEO sample by its title.
+    aliases = [matrix.col_annotations[key] for key in (SAMPLE, TITLE) if key in matrix.col_annotations]
+    factors = next(filter(None, (_join(ids, table) for ids in (names, *aliases))), None)
     if not factors:
         raise InputError(
             f"the sample sheet needs a column of samples such as {abridge(names)}, and one of groups"
         )
-    return {key: ["" if cell in ("NA", "N/A") else cell for cell in cells] for key, cells in factors.items()}
+    return {key: _tidy(cells) for key, cells in factors.items()}
 
 
-def _as_table(source: Any) -> list[Sequence[str]]:
+def _tidy(cells: list[str]) -> list[str]:
+    """Blank what is missing, and respell numbers such as 1,5 or 20%. "None" is a group among words."""
+    filled = [cell for cell in cells if cell.lower() not in MISSING]
+    with suppress(InputError):  # Where the decimal mark is in doubt, the cells are groups as typed.
+        decimal = guess_decimal([filled], "\t")
+        values = {cell: number(cell, decimal) for cell in filled}
+        if len(values) > 1 and None not in values.values():
+            spelled = {
+                cell: cell if decimal == "." and PLAIN.fullmatch(cell) else id_text(value)
+                for cell, value in values.items()
+            }
+            return [spelled.get(cell, "") for cell in cells]
+    return ["" if cell in ("NA", "N/A") else cell for cell in cells]
+
+
+def _as_table(source: Any, matrix: Matrix) -> list[Sequence[str]]:
     """Columns of text. The first cell of each is its heading, if it has one."""
     if isinstance(source, str | os.PathLike):
-        return list(zip(*read_table(source), strict=True))
+        return list(zip(*read_table(source, encoding=code_page_of(matrix)), strict=True))
 
     import pandas as pd
 
@@ -86,9 +108,9 @@ def _join(names: Sequence[str], table: list[Sequence[str]]) -> Table:
     lines = [exact.get(name, loose.get(id_key(name))) for name in names]
     has_header = 0 not in lines
     joined: Table = {}
-    for number, column in enumerate(others, 1):
+    for count, column in enumerate(others, 1):
         heading = column[0].strip() if has_header else ""
         if not heading or heading in joined:
-            heading = f"{heading or 'group'} {number}" if len(others) > 1 else "group"
+            heading = f"{heading or 'group'} {count}" if len(others) > 1 else "group"
         joined[heading] = ["" if line is None else column[line].strip() for line in lines]
     return joined

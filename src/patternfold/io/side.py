@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from patternfold.core.errors import InputError
+from patternfold.core.matrix import Matrix
 from patternfold.io import names, source
 from patternfold.io.options import counted
 from patternfold.io.text import Text, split_text, usual_width
@@ -23,45 +24,55 @@ def naming(file: Any) -> Iterator[str]:
         raise InputError(f"{name}: {error}") from None
 
 
+def code_page_of(matrix: Matrix) -> str | None:
+    """The encoding given for a matrix, which also serves those of its side files that are not Unicode."""
+    return matrix.source.get("options", {}).get("encoding")
+
+
 def read_rows(file: Any, *, sep: str | None = None, encoding: str | None = None) -> list[list[str]]:
-    """The cells of each line, however many, as in a GMT file, without blank lines or trailing blanks."""
+    """The cells of each line, however many, without blank lines or trailing blanks."""
     with naming(file):
-        rows = [record.cells for record in _open(file, sep, encoding).records()]
+        return cells_of(open_text(file, sep, encoding))
+
+
+def read_table(file: Any, *, sep: str | None = None, encoding: str | None = None) -> list[list[str]]:
+    """A table as rows of equal length, its header (if it has one) first. Titles and comments are dropped."""
+    with naming(file):
+        return table_of(open_text(file, sep, encoding))
+
+
+def cells_of(text: Text) -> list[list[str]]:
+    rows = [record.cells for record in text.records()]
     for row in rows:
         while not row[-1]:
             row.pop()
     return rows
 
 
-def read_table(file: Any, *, sep: str | None = None, encoding: str | None = None) -> list[list[str]]:
-    """A table as rows of equal length, its header (if it has one) first. Titles and comments are dropped."""
-    with naming(file):
-        text = _open(file, sep, encoding)
-        records = list(text.records())
-        width = usual_width([record for record in records if not record.is_comment])
-        records = [
-            r for r in records if not r.is_comment or (len(r.cells) == width and r.cells[0][1:2] != " ")
-        ]
-        if not records:
-            raise InputError("the file is empty")
-        used = [i for i in range(width) if any(i < len(r.cells) and r.cells[i] for r in records)]
-        # A title fills one cell; so may the header of two columns, whose first is often unnamed.
-        first = next((i for i, r in enumerate(records) if any(r.cells[used[0] + 1 :])), 0)
-        if len(records[first].cells) == width - 1:
-            records[first].cells.insert(0, "")
-        for record in records[first:]:
-            if any(record.cells[width:]):
-                raise InputError(
-                    f"line {text.line_number(record.start):,} has {counted(len(record.cells), 'field')} "
-                    f"where the table has {width:,}"
-                )
-        return [[r.cells[i] if i < len(r.cells) else "" for i in used] for r in records[first:]]
+def table_of(text: Text) -> list[list[str]]:
+    records = list(text.records())
+    width = usual_width([record for record in records if not record.is_comment])
+    records = [r for r in records if not r.is_comment or (len(r.cells) == width and r.cells[0][1:2] != " ")]
+    if not records:
+        raise InputError("the file is empty")
+    used = [i for i in range(width) if any(i < len(r.cells) and r.cells[i] for r in records)]
+    # A title fills one cell; so may the header of two columns, whose first is often unnamed.
+    first = next((i for i, r in enumerate(records) if any(r.cells[used[0] + 1 :])), 0)
+    if len(records[first].cells) == width - 1:
+        records[first].cells.insert(0, "")
+    for record in records[first:]:
+        if any(record.cells[width:]):
+            raise InputError(
+                f"line {text.line_number(record.start):,} has {counted(len(record.cells), 'field')} "
+                f"where the table has {width:,}"
+            )
+    return [[r.cells[i] if i < len(r.cells) else "" for i in used] for r in records[first:]]
 
 
 def read_ids(file: Any, count: int | None = None, *, encoding: str | None = None) -> list[str]:
     """Ids, one per line or in a table's first column. `count`, if known, tells a header from an id."""
     with naming(file):
-        text = _open(file, None, encoding)
+        text = open_text(file, None, encoding)
         rows = [record.cells for record in text.records()]
         if len(rows) == 1 and count == len(rows[0]):
             return rows[0]
@@ -72,10 +83,10 @@ def read_ids(file: Any, count: int | None = None, *, encoding: str | None = None
     return ids[1:] if may_have_header and (names.is_id(ids[0]) or ids[0] in ("", "x")) else ids
 
 
-def _open(file: Any, sep: str | None, encoding: str | None) -> Text:
+def open_text(file: Any, sep: str | None, code_page: str | None) -> Text:
     data = source.unpack(source.load(file))
     if data.startswith(source.WORKBOOKS):
         from patternfold.io.excel import sheet_text
 
         return split_text(sheet_text(data, None)[0], "\t")
-    return split_text(source.decode(data, encoding)[0], sep)
+    return split_text(source.decode(data, None, code_page)[0], sep)

@@ -16,6 +16,7 @@ from patternfold.io.cells import MISSING, is_number
 from patternfold.io.limits import MAX_COLUMNS
 
 SEPARATORS = {"tab": "\t", "::": "::", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
+_QUOTED_CELL = re.compile(rb'"([^"]|"")*" *')
 _SAMPLE_BYTES = 1 << 16
 _LONGEST_CELL = 1 << 24  # featureCounts lists every exon of a gene in one cell.
 
@@ -114,6 +115,22 @@ def split_text(
     if not sep or set(sep) & set('"\r\n'):
         raise InputError(f"{sep!r} cannot be a separator")
     return _with_separator(text, sep)
+
+
+def with_literal_quotes(data: bytes) -> bytes:
+    """Tab-separated text in a format without quoting, rewritten so that a CSV parser keeps its quotes.
+
+    A cell that is quoted as a whole, as R and Excel save it, stays a quoted cell.
+    """
+
+    def protect(found: re.Match[bytes]) -> bytes:
+        cell = found[0]
+        opens_cell = not found.start() or data[found.start() - 1] in b"\t\n"
+        if not opens_cell or _QUOTED_CELL.fullmatch(cell):
+            return cell
+        return b'"' + cell.replace(b'"', b'""') + b'"'
+
+    return re.sub(rb'"[^\t\n]*', protect, data)
 
 
 def usual_width(records: list[Record]) -> int:

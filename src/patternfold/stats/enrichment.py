@@ -11,8 +11,9 @@ import pandas as pd
 from patternfold.core.errors import InputError, check_integer
 from patternfold.core.ids import abridge
 from patternfold.core.matrix import Matrix
-from patternfold.io.gene_sets import GeneSet, gene_key, read_gene_sets
+from patternfold.io.gene_sets import GeneSet, find_genes, gene_key, read_gene_sets
 from patternfold.io.sheets import sample_groups
+from patternfold.io.side import code_page_of
 from patternfold.results.cluster import Cluster
 from patternfold.results.clusters import Clusters
 from patternfold.stats.hypergeometric import significant_overlaps
@@ -38,7 +39,7 @@ def enrich(
     Parameters
     ----------
     clusters : Clusters or Cluster
-    gene_sets : path of a GMT file, or dict of name to ids
+    gene_sets : path of a GMT file or of two columns (set, gene), or dict of name to ids
     alpha : float
         The largest corrected p-value to list. 1 lists every overlap.
     correction : {"fdr", "bonferroni"}
@@ -54,7 +55,7 @@ def enrich(
         of `measured` genes, how many of them are in no set (`unmapped`), `sets_tested` and `matched_on`.
     """
     matrix, members = _unpack(clusters)
-    sets = match_gene_sets(matrix, read_gene_sets(gene_sets), min_size, max_size)
+    sets = match_gene_sets(matrix, read_gene_sets(gene_sets, code_page_of(matrix)), min_size, max_size)
     return sets.test(members, alpha, correction)
 
 
@@ -112,11 +113,8 @@ def match_gene_sets(
     check_integer("max_size", max_size, check_integer("min_size", min_size, 1))
     key_of = {gene: gene_key(gene) for gene in set().union(*(genes for _, _, genes in entries))}
     known = set(key_of.values()) - {""}
-    choices = {"row names": matrix.row_names.tolist()} | matrix.row_annotations
-    matched_on = max(choices, key=lambda name: len(known.intersection(map(gene_key, choices[name]))))
-    typed = choices[matched_on]
-    keys = [gene_key(gene) for gene in typed]
-    if known.isdisjoint(keys):
+    matched_on, typed, keys, key_of_gene = find_genes(matrix, known)
+    if not key_of_gene:
         raise InputError(
             f"no row id is in the gene sets: the rows are {abridge(typed)}, "
             f"the sets hold {abridge(sorted(key_of))}"
@@ -124,7 +122,7 @@ def match_gene_sets(
 
     id_of_row, distinct = pd.factorize(np.array([key or None for key in keys], object))
     position = {key: index for index, key in enumerate(distinct)}
-    id_of_gene = {gene: position[key] for gene, key in key_of.items() if key in position}
+    id_of_gene = {gene: position[key_of_gene[key]] for gene, key in key_of.items() if key in key_of_gene}
     sets = [
         np.array(sorted({id_of_gene[g] for g in genes if g in id_of_gene}), int) for _, _, genes in entries
     ]
