@@ -15,10 +15,11 @@ class _CompileClock(event.Listener):
 
     def __init__(self) -> None:
         self._depth, self._since, self._total = 0, 0.0, 0.0
+        self.is_cached = True
 
-    def on_start(self, _: Any) -> None:
-        progress.announce_compiling()
+    def on_start(self, start: Any) -> None:
         if self._depth == 0:
+            progress.announce_compiling(start.data["dispatcher"].py_func.__module__, self.is_cached)
             self._since = time.monotonic()
         self._depth += 1
 

@@ -4,17 +4,35 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-_notices: list[str] = []
+# What each package's kernels do.
+_KERNELS = {
+    "core": "the arithmetic",
+    "io": "the reader",
+    "results": "the table of clusters",
+    "stats": "the scores",
+    "mining": "the exact search",
+    "discovery": "the pattern search",
+    "recommender": "the recommender",
+    "dimension": "the clustering by dimension",
+    "lowrank": "the low-rank search",
+}
+_unannounced: dict[str, str] = {}
 
 
 def expect_compiling() -> None:
-    """Have the first compiling, if there is any, explain the wait."""
-    _notices[:] = ["Compiling for this machine. This takes up to half a minute, and only the first time."]
+    """Have the compiling, if there is any, explain the wait."""
+    _unannounced.update(_KERNELS)
 
 
-def announce_compiling() -> None:
-    while _notices:
-        print(_notices.pop(), file=sys.stderr)
+def announce_compiling(module: str, is_cached: bool) -> None:
+    is_first = len(_unannounced) == len(_KERNELS)
+    if what := _unannounced.pop(module.removeprefix("patternfold.").partition(".")[0], None):
+        when = (
+            "once for this machine"
+            if is_cached
+            else "on every run until NUMBA_CACHE_DIR is a writable folder"
+        )
+        print(f"Compiling {what}." + f" Each part is compiled {when}." * is_first, file=sys.stderr)
 
 
 @contextmanager

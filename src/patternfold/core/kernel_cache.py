@@ -1,0 +1,62 @@
+"""Numba's disk cache, made proof against edits to other files, damage and folders that cannot be written."""
+
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from importlib.util import resolve_name
+from pathlib import Path
+from typing import Any
+
+from numba.core.caching import FunctionCache
+
+_ROOT = Path(__file__).parents[2]
+# Parsing whole modules would add a tenth of a second to every start.
+_IMPORT = re.compile(r"^ *(?:from +([\w.]+) +)?import +(\([^)]*\)|.*)", re.MULTILINE)
+
+
+class KernelCache(FunctionCache):
+    """A kernel that cannot be loaded is compiled again, and one that cannot be saved is used all the same."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # Unpickling a damaged file can raise anything.
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):  # Saving reads the index first, which may be beyond repair.
+            super().save_overload(sig, data)
+
+
+@cache
+def source_digest(module: str) -> int:
+    """A checksum of a module's source and that of every module here that it imports, directly or not."""
+    file = _file_of(module)
+    if file is None:
+        return 0
+    source = file.read_bytes()
+    package = ".".join(file.relative_to(_ROOT).parts[:-1])
+    # The imports have no circle, which `make lint` checks.
+    parts = [source_digest(name).to_bytes(4) for name in _imported(source.decode(), package)]
+    return zlib.crc32(b"".join([source, *parts]))
+
+
+def _imported(source: str, package: str) -> Iterator[str]:
+    """Each name in an import statement, or the module that it is taken from if it is not a module itself."""
+    for parent, names in _IMPORT.findall(source):
+        parent = resolve_name(parent, package)
+        for name in re.findall(r"(?<![\w.])(?<!as )(?!as )[\w.]+|\*", re.sub("#.*", "", names)):
+            name = f"{parent}.{name}" if parent else name
+            yield name if _file_of(name) else parent
+
+
+@cache
+def _file_of(module: str) -> Path | None:
+    if module.partition(".")[0] != "patternfold":
+        return None
+    path = _ROOT.joinpath(*module.split("."))
+    return next((file for file in (path.with_suffix(".py"), path / "__init__.py") if file.is_file()), None)
