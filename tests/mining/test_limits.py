@@ -37,7 +37,7 @@ def test_bad_input_gets_one_line(change, message):
 
 def test_the_input_is_left_alone():
     values = X - 3
-    values.flags.writeable = False
+    values.carriers.writeable = False
     for pattern in ("shift", "scale"):
         assert len(pf.mine(values, 1, 4, 3, pattern=pattern)) > 0
 

@@ -29,7 +29,7 @@ def arrays(clusters):
 
 @pytest.fixture
 def small_steps(monkeypatch):
-    monkeypatch.setattr(schedule, "_LONGEST_STINT", 200_000)
+    monkeypatch.setattr(schedule, "_LONGEST_SLICE", 200_000)
     monkeypatch.setattr(checkpoint, "_CHUNK_BYTES", 40_000)
 
 
@@ -98,7 +98,7 @@ def test_killed_runs_resume_to_the_unbroken_result(long_whole, tmp_path):
     program = f"""
 import numpy as np, patternfold as pf
 from patternfold.mining import checkpoint, schedule
-checkpoint._CHUNK_BYTES, schedule._LONGEST_STINT = 0, 3_000_000
+checkpoint._CHUNK_BYTES, schedule._LONGEST_SLICE = 0, 3_000_000
 pf.mine(np.load("X.npy"), *{LONG_THRESHOLDS}, algorithm="columns", n_jobs=2, checkpoint="run")
 """
     chance, sizes = random.Random(0), [0]

@@ -12,8 +12,8 @@ from patternfold.core.grid import to_grid
 from patternfold.mining import plan, schedule
 from patternfold.mining.column_state import MARK_BITS
 from patternfold.mining.columns import ColumnTree
-from patternfold.mining.planning import Means, build_tree
-from patternfold.mining.tree import Sheet, Task
+from patternfold.mining.planning import Resources, build_tree
+from patternfold.mining.tree import PathRange, Subproblem
 
 SEARCHES = [("auto", "block"), ("columns", "block"), ("pairs", "block"), ("pairs", "symmetric")]
 seeds = st.integers(0, 10**6)
@@ -31,12 +31,12 @@ def tied_matrix(rng, shape, pattern="shift"):
 def walk_tree(X, delta, min_rows, min_cols, algorithm, pruning="block", pattern="shift", budget=10**9):
     """One search on the matrix as it stands, whichever orientation planning would choose."""
     grid = to_grid(X, pattern)
-    sheet = Sheet(np.ascontiguousarray(grid.cells.T), grid.units(delta), min_rows, min_cols)
-    tree = build_tree(sheet, algorithm, Means(pruning, 1, None, lambda: None))
+    subproblem = Subproblem(np.ascontiguousarray(grid.cells.T), grid.units(delta), min_rows, min_cols)
+    tree = build_tree(subproblem, algorithm, Resources(pruning, 1, None, lambda: None))
     found, path = [], (0,)
     while path < (tree.n_roots,):
         # A new cursor each time, so that every pause is followed by a rebuild of the path.
-        outcome = tree.cursor().run(Task(path, (tree.n_roots,)), budget)
+        outcome = tree.cursor().run(PathRange(path, (tree.n_roots,)), budget)
         found += [tuple(tuple(m.tolist()) for m in outcome.batch.members(i)) for i in range(outcome.n_found)]
         path = outcome.reached
     return found
@@ -104,7 +104,7 @@ def test_pausing_anywhere_changes_nothing(algorithm):
 
 @pytest.mark.parametrize("algorithm", ["columns", "pairs"])
 def test_same_order_for_any_number_of_threads(algorithm, monkeypatch):
-    monkeypatch.setattr(schedule, "_SHORTEST_STINT", 20_000)
+    monkeypatch.setattr(schedule, "_SHORTEST_SLICE", 20_000)
     monkeypatch.setattr(schedule, "_MOST_HELD_BYTES", 10_000)
     X = np.random.default_rng(2).integers(0, 12, (64, 9))
     one, *others = (members(pf.mine(X, 2, 4, 3, algorithm=algorithm, n_jobs=n)) for n in (1, 2, 7))
@@ -113,14 +113,14 @@ def test_same_order_for_any_number_of_threads(algorithm, monkeypatch):
 
 
 def test_more_marks_than_bits(monkeypatch):
-    plant_root = ColumnTree.plant_root
+    init_root = ColumnTree.init_root
 
     def with_one_bit_left(tree, frame):
-        arena = plant_root(tree, frame)
+        arena = init_root(tree, frame)
         frame["n_marks"], arena[frame["marks"] :] = MARK_BITS - 1, 2 ** (MARK_BITS - 1) - 1
         return arena
 
-    monkeypatch.setattr(ColumnTree, "plant_root", with_one_bit_left)
+    monkeypatch.setattr(ColumnTree, "init_root", with_one_bit_left)
     X = np.random.default_rng(4).integers(0, 6, (9, 7)).astype(float)
     assert sorted(walk_tree(X, 3, 2, 2, "columns")) == sorted(maximal_pclusters(X, 3, 2, 2))
 
@@ -147,9 +147,9 @@ def test_sparse_sheets_match_the_dense_search(pattern, seed):
     options |= dict(zip(("min_rows", "min_cols"), rng.integers(2, 4, 2).tolist(), strict=True))
     expected = sorted(members(pf.mine(X, **options)))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(plan, "_SMALL_SHEET", 0)
+        patch.setattr(plan, "_SMALL_SUBPROBLEM", 0)
         patch.setattr(plan, "_DENSE_SHARE", 1)
-        patch.setattr(schedule, "_SHORTEST_STINT", 1000)
+        patch.setattr(schedule, "_SHORTEST_SLICE", 1000)
         found = pf.mine(sparse, absent="missing", algorithm=rng.choice(["auto", "pairs"]), **options)
     assert sorted(members(found)) == expected
 

@@ -12,7 +12,7 @@ import patternfold as pf
 from patternfold.mining.dimension_sets import RowPairs, find_edges
 from patternfold.mining.pairs import unpack_columns
 from patternfold.mining.symmetric import _prune_all, prune_symmetrically
-from patternfold.mining.tree import Sheet
+from patternfold.mining.tree import Subproblem
 
 FIGURE_8 = np.array([[1, 4, 2], [2, 5, 5], [3, 6, 5], [4, 200, 7], [300, 7, 6]])
 
@@ -44,7 +44,7 @@ def test_figure_7():
 
 
 def edges_of(X):
-    return find_edges(RowPairs.of(Sheet(np.ascontiguousarray(X.T), 1, 3, 3)), range(len(X)))[0]
+    return find_edges(RowPairs.of(Subproblem(np.ascontiguousarray(X.T), 1, 3, 3)), range(len(X)))[0]
 
 
 def listed(edges, length):

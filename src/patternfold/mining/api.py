@@ -10,6 +10,7 @@ import numpy as np
 
 from patternfold.core.errors import IncompleteWarning, InputError, check_number
 from patternfold.mining.checkpoint import stream
+from patternfold.mining.options import MiningOptions
 from patternfold.mining.run import Run
 from patternfold.mining.stopping import ENDS_A_RUN, Stopped, reason
 from patternfold.results.batch import Batch
@@ -78,7 +79,7 @@ def mine(
     progress : bool
         Show a progress bar.
     absent : {"zero", "missing"}, optional
-        What a cell that a bare sparse array does not store means.
+        What a cell that a bare sparse array does not store resources.
     layer : str, optional
         The AnnData layer to mine.
 
@@ -95,23 +96,7 @@ def mine(
     """
     if max_bytes is not None:
         check_number("max_bytes", max_bytes)
-    run = Run(
-        X,
-        delta,
-        min_rows,
-        min_cols,
-        pattern=pattern,
-        transform=transform,
-        algorithm=algorithm,
-        pruning=pruning,
-        n_jobs=n_jobs,
-        time_limit=time_limit,
-        max_clusters=max_clusters,
-        client=client,
-        progress=progress,
-        absent=absent,
-        layer=layer,
-    )
+    run = Run(X, MiningOptions.among(locals()))
     if checkpoint is not None:
         found = stream(run, checkpoint, max_bytes, overwrite)
     else:
@@ -140,13 +125,30 @@ def _collect(run: Run, max_bytes: float) -> Clusters:
     return run.result([Batch.join(batches)] if n_bytes < _MOST_BYTES_JOINED else batches, stopped)
 
 
-def iter_mine(X: Any, delta: float, min_rows: int, min_cols: int, **options: Any) -> Iterator[Clusters]:
+def iter_mine(
+    X: Any,
+    delta: float,
+    min_rows: int,
+    min_cols: int,
+    *,
+    pattern: str = "shift",
+    transform: str = "none",
+    algorithm: str = "auto",
+    pruning: str = "block",
+    n_jobs: int | None = -1,
+    time_limit: float | None = None,
+    max_clusters: int | None = None,
+    client: Any = None,
+    progress: bool = False,
+    absent: str | None = None,
+    layer: str | None = None,
+) -> Iterator[Clusters]:
     """Yield the clusters of `mine` in batches, in the same order, keeping none of them.
 
     It takes the options of `mine` but for `max_bytes`, `checkpoint` and `overwrite`. Leaving the loop stops
     the search. A limit ends it with an `IncompleteWarning`.
     """
-    return _iterate(Run(X, delta, min_rows, min_cols, **options))
+    return _iterate(Run(X, MiningOptions.among(locals())))
 
 
 def _iterate(run: Run) -> Iterator[Clusters]:
@@ -160,9 +162,26 @@ def _iterate(run: Run) -> Iterator[Clusters]:
         _warn_incomplete(reason(cause), n_found)
 
 
-def count(X: Any, delta: float, min_rows: int, min_cols: int, **options: Any) -> int:
+def count(
+    X: Any,
+    delta: float,
+    min_rows: int,
+    min_cols: int,
+    *,
+    pattern: str = "shift",
+    transform: str = "none",
+    algorithm: str = "auto",
+    pruning: str = "block",
+    n_jobs: int | None = -1,
+    time_limit: float | None = None,
+    max_clusters: int | None = None,
+    client: Any = None,
+    progress: bool = False,
+    absent: str | None = None,
+    layer: str | None = None,
+) -> int:
     """The number of clusters that `mine` finds, without storing them. It takes the options of `iter_mine`."""
-    run, n_found = Run(X, delta, min_rows, min_cols, **options), 0
+    run, n_found = Run(X, MiningOptions.among(locals())), 0
     try:
         for _, position in run.batches(run.plan(), keep=False):
             n_found = position.n_found

@@ -13,12 +13,12 @@ def has(words: np.ndarray, member: int) -> int:
 
 @bare_helper
 def add(words: np.ndarray, member: int) -> None:
-    words[at(member >> 6)] |= 1 << (member & 63)
+    words[at(member >> 6)] |= np.int64(1) << (member & 63)
 
 
 @bare_helper
 def remove(words: np.ndarray, member: int) -> None:
-    words[at(member >> 6)] &= ~(1 << (member & 63))
+    words[at(member >> 6)] &= ~(np.int64(1) << (member & 63))
 
 
 @bare_helper

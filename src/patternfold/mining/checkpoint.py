@@ -27,7 +27,11 @@ _UNFINISHED = "the run did not finish"
 
 def stream(run: Run, folder: PathLike, max_bytes: float | None, overwrite: bool) -> Clusters:
     """Run into `folder`, or go on with the run that it holds. Returns the result as stored."""
-    identity = {"search_version": SEARCH_VERSION, "algorithm": run.algorithm, "data": _checksum(run.matrix)}
+    identity = {
+        "search_version": SEARCH_VERSION,
+        "algorithm": run.options.algorithm,
+        "data": _checksum(run.matrix),
+    }
     store = None
     if holds_result(folder) and not overwrite:
         store = Store.open(folder)
@@ -130,7 +134,7 @@ def _check_same_run(store: Store, run: Run, identity: dict[str, Any]) -> None:
     if "resume" not in store.meta:
         raise refuse("it holds a result, but not a checkpoint of mine")
     before = store.meta["parameters"] | store.meta["resume"]
-    for name, value in (run.parameters | {"algorithm": run.algorithm}).items():
+    for name, value in (run.parameters | {"algorithm": run.options.algorithm}).items():
         if before[name] != value:
             raise refuse(f"it was begun with {name}={before[name]}, not {value}")
     if before["data"] != identity["data"]:

@@ -19,7 +19,7 @@ _NOISE = 1021
 _SAMPLE = 512
 
 
-class Codes(NamedTuple):
+class ByteCodes(NamedTuple):
     """`bytes` has lines padded to whole vectors. `chance` is how often unrelated cells agree."""
 
     bytes: np.ndarray
@@ -28,10 +28,10 @@ class Codes(NamedTuple):
     chance: float
 
 
-NO_CODES = Codes(np.zeros((0, 0), np.uint8), 0, 0, 1.0)
+NO_CODES = ByteCodes(np.zeros((0, 0), np.uint8), 0, 0, 1.0)
 
 
-def encode(lines: np.ndarray, delta: int) -> Codes:
+def encode(lines: np.ndarray, delta: int) -> ByteCodes:
     """Codes for a 2-D array of grid values."""
     shift = min((delta // _WIDEST_REACH).bit_length(), _MOST_SHIFT)
     blur = min(shift, 1)  # Truncating each of four values moves their pScore by less than two units.
@@ -45,7 +45,9 @@ def encode(lines: np.ndarray, delta: int) -> Codes:
 
     (x, y), (a, b) = rng.integers(n_lines, size=(2, _SAMPLE)), rng.integers(length, size=(2, _SAMPLE))
     agree = codes[x, a] - codes[x, b] - codes[y, a] + codes[y, b] + np.uint8(reach) <= 2 * reach
-    return Codes(codes, reach, blur, max(float(np.mean(agree & (x != y) & (a != b))), (2 * reach + 1) / 256))
+    return ByteCodes(
+        codes, reach, blur, max(float(np.mean(agree & (x != y) & (a != b))), (2 * reach + 1) / 256)
+    )
 
 
 @bare_kernel
@@ -73,7 +75,7 @@ def compare_rows(tally: np.ndarray, first: np.ndarray, second: np.ndarray, ancho
 
 
 @bare_helper
-def screen_lag(codes: Codes, n_rows: int, min_rows: int) -> tuple[int, int]:
+def screen_lag(codes: ByteCodes, n_rows: int, min_rows: int) -> tuple[int, int]:
     """How many following rows to compare each row with, and how many of those pairs a cluster makes agree.
 
     Of `min_rows` members among `n_rows` rows, most are followed closely by another. The lag is 0 where chance
@@ -86,7 +88,13 @@ def screen_lag(codes: Codes, n_rows: int, min_rows: int) -> tuple[int, int]:
 
 @bare_helper
 def count_promising(
-    codes: Codes, rows: np.ndarray, anchor: int, lag: int, needed: int, tally: np.ndarray, totals: np.ndarray
+    codes: ByteCodes,
+    rows: np.ndarray,
+    anchor: int,
+    lag: int,
+    needed: int,
+    tally: np.ndarray,
+    totals: np.ndarray,
 ) -> int:
     """Fill `totals` with each column's agreeing close pairs of `rows`; count those that have `needed`."""
     lines, width = codes.bytes, len(tally)

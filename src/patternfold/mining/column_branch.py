@@ -90,7 +90,7 @@ def _next_conflict(
             continue
         other, alive = (
             problem.cells[arena[frame.candidates + slot]],
-            scratch.arena_bytes[arena[frame.flags + slot] :],
+            scratch.arena_bytes[arena[frame.carriers + slot] :],
         )
         low, high = FAR, 0
         for i in range(frame.n_rows):
@@ -131,7 +131,7 @@ def order_children(
         if pivot != NO_PIVOT and conflict < slot:
             conflict = _next_conflict(problem, arena, scratch, frame, pivot, slot)
         if seeding:
-            branch = arena[frame.flags + slot] != PRESENT
+            branch = arena[frame.carriers + slot] != PRESENT
         else:
             branch = pivot == NO_PIVOT or col == pivot or slot == conflict
         keys[slot] = size + (frame.n_rows + 1) * (2 if size == 0 else not branch)
@@ -141,7 +141,7 @@ def order_children(
     if n_children <= 0:
         return 0
     argsort(keys, order, scratch.sorting)
-    for start in (frame.candidates, frame.flags, frame.sizes):
+    for start in (frame.candidates, frame.carriers, frame.sizes):
         for slot in range(n_kept):
             moved[slot] = arena[start + order[slot]]
         for slot in range(n_kept):

@@ -28,8 +28,8 @@ def gather_candidates(problem: ColumnProblem, walk: Walk, scratch: ColumnScratch
 
     frame.n_candidates = 0
     frame.candidates = frame.top
-    frame.flags = frame.candidates + source.n_candidates
-    frame.sizes = frame.flags + source.n_candidates
+    frame.carriers = frame.candidates + source.n_candidates
+    frame.sizes = frame.carriers + source.n_candidates
     frame.top = frame.sizes + source.n_candidates
     tried, needed = last_tried(source), frame.agreements_needed
     for slot in range(0 if seeding else tried + 1, source.n_candidates):
@@ -46,7 +46,7 @@ def gather_candidates(problem: ColumnProblem, walk: Walk, scratch: ColumnScratch
             if n == problem.min_rows and spread(cells[col], newest, rows[:n], problem.delta) > problem.delta:
                 walk.state[0].work += 10
                 continue
-            inherited = arena[source.flags + slot]
+            inherited = arena[source.carriers + slot]
             size = _carriers(cells[col], scratch.arena_bytes, inherited, rows[:n], places, live)
             walk.state[0].work += 10 + n
             for anchor in range(n_chosen - 1, n_chosen - 1 - n_anchors, -1):
@@ -68,7 +68,7 @@ def gather_candidates(problem: ColumnProblem, walk: Walk, scratch: ColumnScratch
                 continue
             frame.top += (n + 7) // 8
         arena[frame.candidates + frame.n_candidates] = col
-        arena[frame.flags + frame.n_candidates] = flags
+        arena[frame.carriers + frame.n_candidates] = flags
         arena[frame.sizes + frame.n_candidates] = size
         frame.n_candidates += 1
 
@@ -109,12 +109,12 @@ def drop_weak_rows(problem: ColumnProblem, walk: Walk, scratch: ColumnScratch, f
             support[i] = 0
         for slot in range(frame.n_candidates):
             if arena[frame.sizes + slot]:
-                alive = scratch.arena_bytes[arena[frame.flags + slot] :]
+                alive = scratch.arena_bytes[arena[frame.carriers + slot] :]
                 for i in range(n):
                     support[i] += alive[i]
         for slot in range(frame.n_candidates):
             if arena[frame.sizes + slot]:
-                alive = scratch.arena_bytes[arena[frame.flags + slot] :]
+                alive = scratch.arena_bytes[arena[frame.carriers + slot] :]
                 size = 0
                 for i in range(n):
                     alive[i] &= support[i] >= needed

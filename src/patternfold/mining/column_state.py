@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patternfold.core.jit import bare_helper
-from patternfold.mining.codes import Codes
+from patternfold.mining.codes import ByteCodes
 from patternfold.mining.walk import BRANCH, frame_type
 
 WINDOW, SLAB = 1, 2
@@ -35,7 +35,7 @@ FRAME = frame_type(
     # BRANCH and SLAB
     "n_candidates",
     "candidates",
-    "flags",  # per candidate, the start of one byte per row: whether the row may still carry it
+    "carriers",  # per candidate, the start of one byte per row: whether the row may still carry it
     "sizes",  # per candidate, how many rows may; 0 once it is dropped
     # WINDOW and SLAB
     "anchor",
@@ -62,7 +62,7 @@ class ColumnProblem(NamedTuple):
     coarse_shift: int
     grouped: bool
     groups: np.ndarray
-    codes: Codes
+    codes: ByteCodes
 
 
 class ColumnScratch(NamedTuple):

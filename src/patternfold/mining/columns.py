@@ -27,43 +27,43 @@ from patternfold.mining.column_windows import (
 )
 from patternfold.mining.primitives import SORT_COUNTERS, at
 from patternfold.mining.sieve import bin_shifts
-from patternfold.mining.tree import Sheet, Tree
+from patternfold.mining.tree import SearchTree, Subproblem
 from patternfold.mining.walk import BRANCH, Walk, advance, may_step
 
 
-class ColumnTree(Tree):
+class ColumnTree(SearchTree):
     """Best for tall data at a tight δ."""
 
     frame_type = FRAME
 
-    def __init__(self, sheet: Sheet) -> None:
-        cells = sheet.cells
+    def __init__(self, subproblem: Subproblem) -> None:
+        cells = subproblem.cells
         n_cols = len(cells)
         support = np.count_nonzero(cells != MISSING, axis=1)
-        order = sheet.root_order(support)
+        order = subproblem.root_order(support)
         # With many cells missing, or few columns to spare, starting from the rarest columns saves more.
-        n_groups = sheet.min_cols - 1
+        n_groups = subproblem.min_cols - 1
         grouped = bool(
-            sheet.required is None and 4 <= 2 * n_groups <= n_cols and 2 * support.sum() > cells.size
+            subproblem.required is None and 4 <= 2 * n_groups <= n_cols and 2 * support.sum() > cells.size
         )
         ordered_groups = np.arange(n_cols) * (n_groups if grouped else 1) // n_cols
         groups = ordered_groups[np.argsort(order)]
         n_partners = np.searchsorted(ordered_groups, ordered_groups, "right") - 1 - np.arange(n_cols)
-        super().__init__(sheet, order, np.ceil(np.sqrt(100 * n_partners)).astype(np.int64))
-        codes = encode(cells.T, sheet.delta)
-        limits = (sheet.delta, sheet.min_rows, sheet.min_cols, *bin_shifts(sheet.delta))
+        super().__init__(subproblem, order, np.ceil(np.sqrt(100 * n_partners)).astype(np.int64))
+        codes = encode(cells.T, subproblem.delta)
+        limits = (subproblem.delta, subproblem.min_rows, subproblem.min_cols, *bin_shifts(subproblem.delta))
         self.problem = ColumnProblem(cells, *limits, grouped, groups, codes)
         if grouped:
             self.n_roots = n_cols - 1
 
-    def plant_root(self, frame: Any) -> np.ndarray:
-        n_cols, n_rows = self.sheet.cells.shape
+    def init_root(self, frame: Any) -> np.ndarray:
+        n_cols, n_rows = self.subproblem.cells.shape
         frame["kind"], frame["n_rows"], frame["n_candidates"] = BRANCH, n_rows, n_cols
         parts = {
             "weights": self.root_weights,
             "sizes": np.full(n_cols, n_rows),
             "candidates": self.order,
-            "flags": np.full(n_cols, PRESENT),
+            "carriers": np.full(n_cols, PRESENT),
             "rows": np.arange(n_rows),
             "marks": np.zeros(n_rows, np.int64),
         }
@@ -72,10 +72,10 @@ class ColumnTree(Tree):
     def scratch(self, arena: np.ndarray, previous: Any) -> ColumnScratch:
         if previous is not None:
             return previous._replace(arena_bytes=arena.view(np.uint8))
-        n_cols, n_rows = self.sheet.cells.shape
+        n_cols, n_rows = self.subproblem.cells.shape
         longest, width = max(n_rows, n_cols) + 1, self.problem.codes.bytes.shape[1]
         # Enough bins that rows which merely hash together seldom pass for a window.
-        n_bins = 1 << max(13, (16 * n_rows // self.sheet.min_rows).bit_length())
+        n_bins = 1 << max(13, (16 * n_rows // self.subproblem.min_rows).bit_length())
         return ColumnScratch(
             chosen=np.empty(n_cols, np.int64),
             slots=np.empty(n_cols, np.int64),
@@ -148,7 +148,7 @@ def _take_column(problem: ColumnProblem, walk: Walk, scratch: ColumnScratch, par
     frame.source, frame.anchor = state.depth, 0
 
     old_rows, old_marks, places = arena[parent.rows :], arena[parent.marks :], arena[parent.top :]
-    flags, line = arena[parent.flags + parent.child], problem.cells[col]
+    flags, line = arena[parent.carriers + parent.child], problem.cells[col]
     alive = scratch.arena_bytes[max(flags, 0) :]
     n = 0
     for i in range(parent.n_rows):

@@ -11,10 +11,10 @@ import numpy as np
 from patternfold.core.grid import MISSING, difference
 from patternfold.core.jit import bare_helper, bare_kernel
 from patternfold.mining import bits
-from patternfold.mining.codes import NO_CODES, Codes, count_agreeing, encode
+from patternfold.mining.codes import NO_CODES, ByteCodes, count_agreeing, encode
 from patternfold.mining.primitives import SORT_COUNTERS, argsort, at, next_window, transposed_copy
 from patternfold.mining.stopping import Stopped
-from patternfold.mining.tree import Sheet
+from patternfold.mining.tree import Subproblem
 
 LOW_HALF = (1 << 32) - 1
 MOST_EDGE_BYTES = 10**9
@@ -30,12 +30,16 @@ class RowPairs(NamedTuple):
     lines: np.ndarray
     delta: int
     min_cols: int
-    codes: Codes
+    codes: ByteCodes
 
     @classmethod
-    def of(cls, sheet: Sheet) -> "RowPairs":
-        codes = encode(sheet.cells, sheet.delta) if len(sheet.cells) <= _MOST_SCREENED_COLUMNS else NO_CODES
-        return cls(transposed_copy(sheet.cells), sheet.delta, sheet.min_cols, codes)
+    def of(cls, subproblem: Subproblem) -> "RowPairs":
+        codes = (
+            encode(subproblem.cells, subproblem.delta)
+            if len(subproblem.cells) <= _MOST_SCREENED_COLUMNS
+            else NO_CODES
+        )
+        return cls(transposed_copy(subproblem.cells), subproblem.delta, subproblem.min_cols, codes)
 
 
 def least_work_per_pair(n_cols: int) -> float:
@@ -105,7 +109,7 @@ def _find_edges(
 
 
 @bare_helper
-def _screen_partners(codes: Codes, x: int, first: int, most: np.ndarray, tally: np.ndarray) -> None:
+def _screen_partners(codes: ByteCodes, x: int, first: int, most: np.ndarray, tally: np.ndarray) -> None:
     """For a tile of partners of row x, bound the size of the largest MDS: try each column as its lowest."""
     lines = codes.bytes
     n = min(len(most), lines.shape[1] - first)

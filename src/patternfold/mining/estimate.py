@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from patternfold.mining.tree import Path, Tree
+from patternfold.mining.tree import NodePath, SearchTree
 
 _WIDTHS = (3, 9, 27, 81)
 _SHARE_FOR_SAMPLING = 0.02
@@ -17,7 +17,7 @@ _SURELY_ABOVE, _SURELY_BELOW = 8, 200
 class Estimate:
     """A tree's work, sampled only as well as the questions put to it need. It is `least` or more."""
 
-    def __init__(self, tree: Tree, least: float, check_time: Callable[[], None]) -> None:
+    def __init__(self, tree: SearchTree, least: float, check_time: Callable[[], None]) -> None:
         self._tree, self._least, self._check_time = tree, least, check_time
         self._cursor, self._rng = tree.cursor(), np.random.default_rng(0)
         self._samples: list[float] = []
@@ -47,7 +47,7 @@ class Estimate:
         Large children are drawn most often, since the work hides under them.
         """
         tree, width = self._tree, _WIDTHS[len(self._samples)]
-        level: list[tuple[Path, float, np.ndarray]] = [((), 1.0, tree.root_weights[: tree.n_roots])]
+        level: list[tuple[NodePath, float, np.ndarray]] = [((), 1.0, tree.root_weights[: tree.n_roots])]
         total, cost = 0.0, 0
         while level and total < 1e18 and cost < _MOST_SAMPLING_WORK:
             importance = np.concatenate([weight * sizes**2.0 for _, weight, sizes in level])

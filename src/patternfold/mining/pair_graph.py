@@ -22,10 +22,10 @@ def open_graph(problem: PairProblem, walk: Walk, scratch: PairScratch, parent: A
         if before < fewest_edges:
             return 0
         _count_partners(problem, walk, scratch, frame)
-        _drop_lonely_columns(problem, walk, scratch, frame)
+        _drop_infrequent_columns(problem, walk, scratch, frame)
         if frame.n_edges < fewest_edges:
             return 0
-        _drop_lonely_pairs(problem, walk, frame)
+        _drop_infrequent_pairs(problem, walk, frame)
         if 10 * frame.n_edges > 8 * before:  # Another round would cost more than it saves.
             return _list_children(problem, walk, scratch, frame)
 
@@ -94,7 +94,7 @@ def _count_bits(counts: np.ndarray, mask: int) -> None:
 
 
 @bare_helper
-def _drop_lonely_columns(problem: PairProblem, walk: Walk, scratch: PairScratch, frame: Any) -> None:
+def _drop_infrequent_columns(problem: PairProblem, walk: Walk, scratch: PairScratch, frame: Any) -> None:
     """Clear a column at each row with too few partners on it, then drop the rows and edges left too small."""
     arena, n_words, min_cols = walk.arena, mask_words(problem), problem.min_cols
     chosen, allowed, rows = arena[frame.chosen :], arena[frame.allowed :], arena[frame.rows :]
@@ -103,9 +103,9 @@ def _drop_lonely_columns(problem: PairProblem, walk: Walk, scratch: PairScratch,
     for row in range(frame.n_rows):
         size = lacking = 0
         for word in range(n_words):
-            partners, mask = scratch.partners[row][64 * word :], 0
+            partners, mask = scratch.partners[row][64 * word :], np.int64(0)
             for bit in range(min(64, len(partners))):
-                mask |= int(partners[bit] >= problem.min_rows - 1) << bit
+                mask |= np.int64(partners[bit] >= problem.min_rows - 1) << bit
             row_masks[at(row * n_words + word)] = mask | ~allowed[word]
             size += popcount(mask & allowed[word])
             lacking |= chosen[word] & ~mask
@@ -137,7 +137,7 @@ def _drop_lonely_columns(problem: PairProblem, walk: Walk, scratch: PairScratch,
 
 
 @bare_helper
-def _drop_lonely_pairs(problem: PairProblem, walk: Walk, frame: Any) -> None:
+def _drop_infrequent_pairs(problem: PairProblem, walk: Walk, frame: Any) -> None:
     """Drop pairs with too few common neighbours, and edges that another of the same pair contains."""
     arena, n_words = walk.arena, mask_words(problem)
     stride, row_words = n_words + 1, (frame.n_rows + 63) >> 6

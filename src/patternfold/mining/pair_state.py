@@ -20,7 +20,7 @@ FRAME = frame_type(
     "chosen",  # bitmap of columns
     "allowed",  # the chosen columns and those that may still be
     "n_rows",
-    "rows",  # the sheet's row for each row of the graph
+    "rows",  # the subproblem's row for each row of the graph
     "n_counted",  # rows in the latest count of partners
     "n_edges",
     "edges",

@@ -9,29 +9,29 @@ from patternfold.mining.pair_cliques import open_clique
 from patternfold.mining.pair_graph import open_graph
 from patternfold.mining.pair_state import FRAME, GRAPH, START_CLIQUES, PairProblem, PairScratch, mask_words
 from patternfold.mining.primitives import SORT_COUNTERS
-from patternfold.mining.tree import Sheet, Tree
+from patternfold.mining.tree import SearchTree, Subproblem
 from patternfold.mining.walk import Walk, advance, may_step
 
 _SAMPLED_EDGES = 4096
 
 
-class PairTree(Tree):
+class PairTree(SearchTree):
     """Best at a loose δ, when many columns are required."""
 
     frame_type = FRAME
 
-    def __init__(self, sheet: Sheet, edges: np.ndarray) -> None:
-        n_cols = len(sheet.cells)
+    def __init__(self, subproblem: Subproblem, edges: np.ndarray) -> None:
+        n_cols = len(subproblem.cells)
         stride = len(edges) // _SAMPLED_EDGES + 1
         support = unpack_columns(edges[::stride], n_cols).sum(axis=0, dtype=np.int64) * stride
-        order = sheet.root_order(support)
-        super().__init__(sheet, order, 1 + np.sqrt(support[order]).astype(np.int64))
-        limits = (sheet.delta, sheet.min_rows, sheet.min_cols)
-        self.problem = PairProblem(sheet.cells, *limits, edges.reshape(-1), (0,) if n_cols <= 64 else ())
+        order = subproblem.root_order(support)
+        super().__init__(subproblem, order, 1 + np.sqrt(support[order]).astype(np.int64))
+        limits = (subproblem.delta, subproblem.min_rows, subproblem.min_cols)
+        self.problem = PairProblem(subproblem.cells, *limits, edges.reshape(-1), (0,) if n_cols <= 64 else ())
         self._n_edges, self._n_words = len(edges), edges.shape[1] - 1
 
-    def plant_root(self, frame: Any) -> np.ndarray:
-        n_cols, n_rows = self.sheet.cells.shape
+    def init_root(self, frame: Any) -> np.ndarray:
+        n_cols, n_rows = self.subproblem.cells.shape
         frame["kind"], frame["n_rows"], frame["n_edges"] = GRAPH, n_rows, self._n_edges
         allowed = np.packbits(np.arange(64 * self._n_words) < n_cols, bitorder="little").view(np.int64)
         parts = {
@@ -44,7 +44,7 @@ class PairTree(Tree):
         return self.lay_out(frame, parts)
 
     def scratch(self, arena: np.ndarray, previous: Any) -> PairScratch:
-        n_cols, n_rows = self.sheet.cells.shape
+        n_cols, n_rows = self.subproblem.cells.shape
         longest = max(n_rows, n_cols)
         return previous or PairScratch(
             partners=np.empty((n_rows, -(-n_cols // 32) * 32), np.int32),

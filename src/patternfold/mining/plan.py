@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -10,22 +10,16 @@ from patternfold.core.errors import InputError
 from patternfold.core.grid import to_grid
 from patternfold.core.matrix import Matrix
 from patternfold.core.preparation import MAX_DENSE_CELLS
-from patternfold.mining.planning import Means, choose_tree
+from patternfold.mining.options import MiningOptions
+from patternfold.mining.planning import Resources, choose_tree
 from patternfold.mining.primitives import transposed_copy
 from patternfold.mining.sparse import SparseSearch
-from patternfold.mining.tree import Outcome, Path, Sheet, Task, Tree, shared_depth
+from patternfold.mining.tree import NodePath, Outcome, PathRange, SearchTree, Subproblem, shared_depth
 from patternfold.results.batch import Batch
 
-# Sparse input is searched as one dense sheet if its core is this small, or this full.
-_SMALL_SHEET = 2_000_000
+# Sparse input is searched as one dense subproblem if its core is this small, or this full.
+_SMALL_SUBPROBLEM = 2_000_000
 _DENSE_SHARE = 0.25
-
-
-class Thresholds(NamedTuple):
-    delta: float
-    min_rows: int
-    min_cols: int
-    pattern: str
 
 
 class Plan:
@@ -33,7 +27,7 @@ class Plan:
 
     def __init__(
         self,
-        search: Tree | SparseSearch,
+        search: SearchTree | SparseSearch,
         algorithm: str,
         transposed: bool,
         rows: np.ndarray,
@@ -41,10 +35,10 @@ class Plan:
     ) -> None:
         self.search, self.algorithm, self.transposed = search, algorithm, transposed
         self._rows, self._cols = rows, cols
-        self._parked: dict[Path, Any] = {}
+        self._parked: dict[NodePath, Any] = {}
 
-    def run(self, order: tuple[Task, int, bool]) -> Outcome:
-        """One stint: a task, its budget, and whether the clusters are wanted or only their number."""
+    def run(self, order: tuple[PathRange, int, bool]) -> Outcome:
+        """One time slice: a task, its budget, and whether the clusters are wanted or only their number."""
         task, budget, keep = order
         cursor = self._take_cursor(task.start)
         outcome = cursor.run(task, budget)
@@ -54,7 +48,7 @@ class Plan:
         batch = outcome.batch.transpose() if self.transposed else outcome.batch
         return outcome._replace(batch=batch.renumber(self._rows, self._cols))
 
-    def _take_cursor(self, start: Path) -> Any:
+    def _take_cursor(self, start: NodePath) -> Any:
         """The idle cursor with the least to rebuild. One stays parked for a paused task that is queued."""
         while True:
             paths = list(self._parked)
@@ -65,7 +59,7 @@ class Plan:
                 return cursor
 
 
-def make_plan(matrix: Matrix, wanted: Thresholds, algorithm: str, means: Means) -> Plan | None:
+def make_plan(matrix: Matrix, wanted: MiningOptions, resources: Resources) -> Plan | None:
     """None when too few cells have values for any cluster."""
     values = matrix.values
     if matrix.absent == "zero" and wanted.pattern == "shift":
@@ -88,15 +82,17 @@ def make_plan(matrix: Matrix, wanted: Thresholds, algorithm: str, means: Means) 
     if (len(rows), len(cols)) != matrix.shape:
         values = values[:, cols][rows]
     if not isinstance(values, np.ndarray):
-        if len(rows) * len(cols) > max(_SMALL_SHEET, n_values / _DENSE_SHARE):
-            return _sparse_plan(values, wanted, algorithm, means.pruning, rows, cols)
+        if len(rows) * len(cols) > max(_SMALL_SUBPROBLEM, n_values / _DENSE_SHARE):
+            return _sparse_plan(values, wanted, rows, cols)
         values = Matrix(values, absent="missing").block()
 
     grid = to_grid(values, wanted.pattern)
-    sheet = Sheet(transposed_copy(grid.cells), grid.units(wanted.delta), wanted.min_rows, wanted.min_cols)
+    subproblem = Subproblem(
+        transposed_copy(grid.cells), grid.units(wanted.delta), wanted.min_rows, wanted.min_cols
+    )
     del grid, values, usable
-    tree, option = choose_tree(sheet, algorithm, means)
-    return Plan(tree, option.algorithm, option.transposed, rows, cols)
+    tree, strategy = choose_tree(subproblem, wanted.algorithm, resources)
+    return Plan(tree, strategy.algorithm, strategy.transposed, rows, cols)
 
 
 def _usable(values: np.ndarray, pattern: str) -> np.ndarray:
@@ -118,9 +114,7 @@ def _core(usable: Any, min_rows: int, min_cols: int) -> tuple[np.ndarray, np.nda
         usable, rows = usable[full_rows], rows[full_rows]
 
 
-def _sparse_plan(
-    values: Any, wanted: Thresholds, algorithm: str, pruning: str, rows: np.ndarray, cols: np.ndarray
-) -> Plan:
+def _sparse_plan(values: Any, wanted: MiningOptions, rows: np.ndarray, cols: np.ndarray) -> Plan:
     from scipy.sparse import csr_array
 
     entries = values.tocoo()
@@ -130,8 +124,8 @@ def _sparse_plan(
     # The search goes as deep as the columns it must choose, so the smaller minimum takes their part.
     transposed = (wanted.min_rows, len(rows)) < (wanted.min_cols, len(cols))
     sizes = (wanted.min_cols, wanted.min_rows) if transposed else (wanted.min_rows, wanted.min_cols)
-    algorithm = "columns" if algorithm == "auto" else algorithm
+    algorithm = "columns" if wanted.algorithm == "auto" else wanted.algorithm
     search = SparseSearch(
-        cells.T.tocsr() if transposed else cells, grid.units(wanted.delta), *sizes, algorithm, pruning
+        cells.T.tocsr() if transposed else cells, grid.units(wanted.delta), *sizes, algorithm, wanted.pruning
     )
     return Plan(search, algorithm, transposed, rows, cols)

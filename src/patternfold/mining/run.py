@@ -1,26 +1,25 @@
-"""One call of the exact miner: its checked options, and the run that they lead to."""
+"""One run of the exact miner, from its options to its batches of clusters."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from patternfold.core.clock import Deadline
-from patternfold.core.errors import check_choice, check_integer, check_number
 from patternfold.core.matrix import as_matrix
 from patternfold.core.preparation import prepare
 from patternfold.core.progress import progress_bar
-from patternfold.core.tightness import PATTERNS
-from patternfold.core.workers import Workers, thread_count
+from patternfold.core.workers import Workers
 from patternfold.mining.advice import advise
-from patternfold.mining.plan import Plan, Thresholds, make_plan
-from patternfold.mining.planning import ALGORITHMS, PRUNINGS, Means
+from patternfold.mining.options import MiningOptions
+from patternfold.mining.plan import Plan, make_plan
+from patternfold.mining.planning import Resources
 from patternfold.mining.schedule import run_in_order
-from patternfold.mining.stopping import Stopped, check_time
-from patternfold.mining.tree import Outcome, Path, Task
+from patternfold.mining.stopping import Stopped
+from patternfold.mining.tree import NodePath, Outcome, PathRange
 from patternfold.results.batch import Batch
 from patternfold.results.clusters import Clusters
 
@@ -28,69 +27,37 @@ from patternfold.results.clusters import Clusters
 class Position(NamedTuple):
     """How far a run has come: `n_before` clusters precede `path`.
 
-    `n_found` is larger when `max_clusters` cut a stint short, and some clusters after `path` were handed on.
+    `n_found` is larger when `max_clusters` cut a time slice short, so that some after `path` were given too.
     """
 
-    path: Path
+    path: NodePath
     n_before: int
     n_found: int
 
 
 START = Position((0,), 0, 0)
+_RECORDED = ("delta", "min_rows", "min_cols", "pattern", "transform", "pruning")
 
 
 class Run:
-    """See `mine` for the options. `parameters` are those that a result records."""
+    """`parameters` are the options that a result records."""
 
-    def __init__(
-        self,
-        X: Any,
-        delta: float,
-        min_rows: int,
-        min_cols: int,
-        *,
-        pattern: str = "shift",
-        transform: str = "none",
-        algorithm: str = "auto",
-        pruning: str = "block",
-        n_jobs: int | None = -1,
-        time_limit: float | None = None,
-        max_clusters: int | None = None,
-        client: Any = None,
-        progress: bool = False,
-        absent: str | None = None,
-        layer: str | None = None,
-    ) -> None:
-        check_choice("pattern", pattern, PATTERNS)
-        check_choice("transform", transform, ("none", "log2"))
-        check_choice("algorithm", algorithm, ALGORITHMS)
-        check_choice("pruning", pruning, PRUNINGS)
-        if pruning == "symmetric" and algorithm == "auto":
-            algorithm = "pairs"  # Only that search prunes so.
-        self.wanted = Thresholds(
-            check_number("delta", delta),
-            check_integer("min_rows", min_rows, 2),
-            check_integer("min_cols", min_cols, 2),
-            pattern,
-        )
-        self._means = Means(pruning, thread_count(n_jobs), client, partial(check_time, Deadline(time_limit)))
-        self._time_limit = time_limit
-        self._max_clusters = None if max_clusters is None else check_integer("max_clusters", max_clusters, 1)
-        self.algorithm, self._progress = algorithm, progress
-        self.matrix, _, _, self.notes = prepare(as_matrix(X, absent=absent, layer=layer), transform)
-        self.parameters = {
-            "method": "mine",
-            **self.wanted._asdict(),
-            "transform": transform,
-            "pruning": pruning,
-        }
+    def __init__(self, X: Any, options: MiningOptions) -> None:
+        self.options, self._deadline = options, Deadline(options.time_limit)
+        matrix = as_matrix(X, absent=options.absent, layer=options.layer)
+        prepared = prepare(matrix, options.transform)
+        self.matrix, self.notes = prepared.matrix, prepared.notes
+        self.parameters = {"method": "mine"} | {name: getattr(options, name) for name in _RECORDED}
+
+    def _check_time(self) -> None:
+        if self._deadline.passed():
+            raise Stopped(f"{self._deadline} was reached")
 
     def plan(self, resumable: bool = False) -> Plan | None:
         """Choose the search, and record the choice. For a `resumable` run it ignores the time limit."""
-        means = self._means
-        if self._time_limit is not None and not resumable:
-            means = means._replace(work_allowed=self._time_limit * 1e9)
-        plan = make_plan(self.matrix, self.wanted, self.algorithm, means)
+        options, work = self.options, math.inf if resumable else self._deadline.seconds * 1e9
+        resources = Resources(options.pruning, options.n_jobs, options.client, self._check_time, work)
+        plan = make_plan(self.matrix, options, resources)
         if plan is not None:
             self.parameters |= {"algorithm": plan.algorithm, "transposed": plan.transposed}
         return plan
@@ -101,13 +68,13 @@ class Run:
         """The clusters after `start` in order, each batch with the position after it. Raises Stopped."""
         if plan is None:
             return
-        position, most = start, self._max_clusters
-        whole = Task(start.path, (plan.search.n_roots,))
+        position, most = start, self.options.max_clusters
+        whole = PathRange(start.path, (plan.search.n_roots,))
         with (
-            progress_bar("Mining", self._progress) as show,
-            Workers(plan, self._means.n_jobs, self._means.client) as workers,
+            progress_bar("Mining", self.options.progress) as show,
+            Workers(plan, self.options.n_jobs, self.options.client) as workers,
         ):
-            for outcome in run_in_order(workers, whole, keep, self._means.check_time):
+            for outcome in run_in_order(workers, whole, keep, self._check_time):
                 path, n_before, n_given = position
                 total = n_before + outcome.n_found
                 too_many = most is not None and total > most
@@ -124,7 +91,7 @@ class Run:
                     raise Stopped(f"there are more than max_clusters={most} clusters")
 
     def explain_empty(self, plan: Plan | None) -> None:
-        self.notes.append(advise(self.matrix, self.wanted, plan))
+        self.notes.append(advise(self.matrix, self.options, plan))
 
     def result(self, batches: Sequence[Batch], stopped: str | None = None) -> Clusters:
         return Clusters(self.matrix, batches, self.parameters, stopped=stopped, notes=self.notes)

@@ -9,12 +9,12 @@ from itertools import islice, pairwise
 
 from patternfold.core.workers import Workers
 from patternfold.mining.plan import Plan
-from patternfold.mining.tree import Outcome, Path, Task
+from patternfold.mining.tree import NodePath, Outcome, PathRange
 
-_SHORTEST_STINT = 3_000_000
-_LONGEST_STINT = 150_000_000
-_REMOTE_STINTS = (40_000_000, 500_000_000)  # Longer, since Dask spends milliseconds on each.
-_STINTS_PER_WORKER = 24
+_SHORTEST_SLICE = 3_000_000
+_LONGEST_SLICE = 150_000_000
+_REMOTE_SLICES = (40_000_000, 500_000_000)  # Longer, since Dask spends milliseconds on each.
+_SLICES_PER_WORKER = 24
 _MOST_HELD_BYTES = 100_000_000
 _MOST_HELD_WORK = 10**10  # What is held is lost if the run stops.
 
@@ -25,32 +25,32 @@ class Schedule:
     `reached` is the path before which everything has been handed on.
     """
 
-    def __init__(self, whole: Task, n_workers: int, remote: bool = False) -> None:
+    def __init__(self, whole: PathRange, n_workers: int, remote: bool = False) -> None:
         self.reached, self._end = whole
         self._n_workers = n_workers
-        self._stints = _REMOTE_STINTS if remote else (_SHORTEST_STINT, _LONGEST_STINT)
+        self._slices = _REMOTE_SLICES if remote else (_SHORTEST_SLICE, _LONGEST_SLICE)
         roots = range(whole.start[0] + 1, whole.stop[0])[: n_workers - 1]
         bounds = [whole.start, *((root,) for root in roots), whole.stop]
-        self._waiting = [Task(start, stop) for start, stop in pairwise(bounds) if start < stop]
-        self._held: dict[Path, Outcome] = {}
+        self._waiting = [PathRange(start, stop) for start, stop in pairwise(bounds) if start < stop]
+        self._held: dict[NodePath, Outcome] = {}
         self._held_bytes = self._held_work = self._work = self._n_running = 0
 
     @property
     def finished(self) -> bool:
         return self.reached >= self._end
 
-    def take(self) -> tuple[Task, int] | None:
+    def take(self) -> tuple[PathRange, int] | None:
         """The next task and its budget, if one should start now."""
         if not self._waiting or (
             self._held_bytes > _MOST_HELD_BYTES and self._waiting[0].start > self._next()
         ):
             return None
         self._n_running += 1
-        # Stints lengthen with the run: short ones spread the start and even out the end, but cost more.
-        share = self._work // (_STINTS_PER_WORKER * self._n_workers if self._n_workers > 1 else 1)
-        return heapq.heappop(self._waiting), min(max(share, self._stints[0]), self._stints[1])
+        # Time slices lengthen with the run: short ones spread the start and even out the end, but cost more.
+        share = self._work // (_SLICES_PER_WORKER * self._n_workers if self._n_workers > 1 else 1)
+        return heapq.heappop(self._waiting), min(max(share, self._slices[0]), self._slices[1])
 
-    def finish(self, task: Task, outcome: Outcome) -> None:
+    def finish(self, task: PathRange, outcome: Outcome) -> None:
         self._n_running -= 1
         self._work += outcome.work
         self._held[task.start] = outcome
@@ -59,7 +59,7 @@ class Schedule:
         if outcome.reached < task.stop:
             cuts = islice(_cuts(task, outcome), self._n_cuts_wanted(outcome))
             for start, stop in pairwise([outcome.reached, *cuts, task.stop]):
-                heapq.heappush(self._waiting, Task(start, stop))
+                heapq.heappush(self._waiting, PathRange(start, stop))
 
     def _n_cuts_wanted(self, latest: Outcome) -> int:
         """A cut makes a worker rebuild a path, so cut only to feed workers or let the order catch up."""
@@ -67,11 +67,11 @@ class Schedule:
             return 0
         held_work = self._held_work - latest.work
         lagging = 4 * self._held_bytes > _MOST_HELD_BYTES or held_work > min(
-            self._work // 10 + 2 * _LONGEST_STINT, _MOST_HELD_WORK
+            self._work // 10 + 2 * _LONGEST_SLICE, _MOST_HELD_WORK
         )
         return max(4 * self._n_workers - self._n_running - len(self._waiting), 3 * lagging)
 
-    def _next(self) -> Path:
+    def _next(self) -> NodePath:
         """The start of the first task that has no outcome yet."""
         path = self.reached
         while path in self._held:
@@ -88,8 +88,8 @@ class Schedule:
             yield outcome
 
 
-def _cuts(task: Task, outcome: Outcome) -> Iterator[Path]:
-    """Where to cut the rest of a task, into pieces of about the size that the last stint got through."""
+def _cuts(task: PathRange, outcome: Outcome) -> Iterator[NodePath]:
+    """Where to cut the rest of a task, into pieces of about the size that the last time slice got through."""
     reached = outcome.reached
     start = (*task.start, *[0] * len(reached))
     moved = next((level for level in range(len(reached)) if reached[level] != start[level]), len(reached) - 1)
@@ -104,11 +104,11 @@ def _cuts(task: Task, outcome: Outcome) -> Iterator[Path]:
 
 
 def run_in_order(
-    workers: Workers, whole: Task, keep: bool, check_time: Callable[[], None]
+    workers: Workers, whole: PathRange, keep: bool, check_time: Callable[[], None]
 ) -> Iterator[Outcome]:
     """Run a plan's tasks on workers that hold it. Each outcome starts where the one before it ended."""
     schedule = Schedule(whole, workers.size, workers.remote)
-    running: dict[Future[Outcome], Task] = {}
+    running: dict[Future[Outcome], PathRange] = {}
     while True:
         while len(running) < workers.capacity and (order := schedule.take()):
             running[workers.submit(Plan.run, (*order, keep))] = order[0]

@@ -1,8 +1,8 @@
-"""Mining a large sparse matrix as a series of small dense sheets.
+"""Mining a large sparse matrix as a series of small dense subproblems.
 
-Sheet i holds the rows that have the i-th rarest column, and the commoner columns that enough of those rows
-have. Each of these has at least as many entries as the sheet has rows, so no sheet has more cells than the
-matrix has entries.
+Subproblem i holds the rows that have the i-th rarest column, and the commoner columns that enough of those
+rows have. Each of these has at least as many entries as the subproblem has rows, so no subproblem has more
+cells than the matrix has entries.
 """
 
 from __future__ import annotations
@@ -13,16 +13,16 @@ import numpy as np
 
 from patternfold.core.grid import MISSING
 from patternfold.core.jit import kernel
-from patternfold.mining.planning import Means, build_tree
+from patternfold.mining.planning import Resources, build_tree
 from patternfold.mining.primitives import NO_FIT, column_fit
-from patternfold.mining.tree import Cursor, Outcome, Path, Sheet, Task
+from patternfold.mining.tree import Cursor, NodePath, Outcome, PathRange, Subproblem
 from patternfold.results.batch import Batch
 
-_WORK_PER_SHEET = 300_000
+_WORK_PER_SUBPROBLEM = 300_000
 
 
 class SparseSearch:
-    """Like a Tree: child i of the root is the root of sheet i. `cells` is a CSR array of grid values."""
+    """Like a SearchTree whose root has a child for each subproblem. `cells` is a CSR array of grid values."""
 
     def __init__(
         self, cells: Any, delta: int, min_rows: int, min_cols: int, algorithm: str, pruning: str
@@ -39,7 +39,7 @@ class SparseSearch:
         return SparseCursor(self)
 
 
-class _OpenSheet(NamedTuple):
+class _OpenSubproblem(NamedTuple):
     cursor: Cursor
     rows: np.ndarray
     cols: np.ndarray
@@ -50,55 +50,55 @@ class SparseCursor:
     def __init__(self, search: SparseSearch) -> None:
         self._search = search
         self._root = -1
-        self._sheet: _OpenSheet | None = None
+        self._subproblem: _OpenSubproblem | None = None
 
-    def run(self, task: Task, budget: int) -> Outcome:
-        """As Cursor.run, going on from sheet to sheet."""
+    def run(self, task: PathRange, budget: int) -> Outcome:
+        """As Cursor.run, going on from subproblem to subproblem."""
         batches, work = [], 0
         reached = task.start
-        widths: Path = ()
+        widths: NodePath = ()
         while reached < task.stop and work < budget:
             root = reached[0]
             work += self._open(root)
-            if self._sheet is None:
+            if self._subproblem is None:
                 reached = (root + 1,)
                 continue
             stop = (0, *task.stop[1:]) if task.stop[0] == root else (1,)
-            stint = self._sheet.cursor.run(Task((0, *reached[1:]), stop), budget)
-            reached, widths = (root + stint.reached[0], *stint.reached[1:]), stint.widths
-            batches.append(self._maximal(stint.batch, self._sheet))
-            work += stint.work + 100 * len(stint.batch.rows)
+            outcome = self._subproblem.cursor.run(PathRange((0, *reached[1:]), stop), budget)
+            reached, widths = (root + outcome.reached[0], *outcome.reached[1:]), outcome.widths
+            batches.append(self._maximal(outcome.batch, self._subproblem))
+            work += outcome.work + 100 * len(outcome.batch.rows)
         batch = Batch.join(batches)
         return Outcome(batch, batch.size, reached, (self._search.n_roots, *widths[1 : len(reached)]), work)
 
     def _open(self, root: int) -> int:
-        """Build sheet `root`, unless it is open or too small to hold a cluster. Returns the work."""
+        """Build subproblem `root`, unless it is open or too small to hold a cluster. Returns the work."""
         if root == self._root:
             return 0
         search, col = self._search, self._search.order[root]
-        self._root, self._sheet = root, None
+        self._root, self._subproblem = root, None
         rows = search.col_rows[search.col_starts[col] : search.col_starts[col + 1]]
         matrix = (search.cells.indptr, search.cells.indices, search.cells.data)
         support, n_entries = _column_support(matrix, rows, len(search.rank))
         shared = support >= search.min_rows
         cols = np.flatnonzero(shared & (search.rank >= root))
         if len(cols) < search.min_cols:
-            return _WORK_PER_SHEET // 10 + 2 * n_entries
+            return _WORK_PER_SUBPROBLEM // 10 + 2 * n_entries
         slots = np.full(len(search.rank), -1)
         slots[cols] = np.arange(len(cols))
         cells = np.full((len(cols), len(rows)), MISSING)
-        _fill_sheet(matrix, rows, slots, cells)
-        sheet = Sheet(cells, search.delta, search.min_rows, search.min_cols, int(slots[col]))
-        tree = build_tree(sheet, search.algorithm, Means(search.pruning, 1, None, lambda: None))
-        self._sheet = _OpenSheet(tree.cursor(), rows, cols, shared & (search.rank < root))
-        return _WORK_PER_SHEET + 5 * n_entries + 5 * cells.size
+        _fill_subproblem(matrix, rows, slots, cells)
+        subproblem = Subproblem(cells, search.delta, search.min_rows, search.min_cols, int(slots[col]))
+        tree = build_tree(subproblem, search.algorithm, Resources(search.pruning, 1, None, lambda: None))
+        self._subproblem = _OpenSubproblem(tree.cursor(), rows, cols, shared & (search.rank < root))
+        return _WORK_PER_SUBPROBLEM + 5 * n_entries + 5 * cells.size
 
-    def _maximal(self, batch: Batch, sheet: _OpenSheet) -> Batch:
-        """The sheet's clusters in the matrix's positions, less those that a rarer column fits."""
-        batch = batch.renumber(sheet.rows, sheet.cols)
+    def _maximal(self, batch: Batch, subproblem: _OpenSubproblem) -> Batch:
+        """The subproblem's clusters in the matrix's positions, less those that a rarer column fits."""
+        batch = batch.renumber(subproblem.rows, subproblem.cols)
         cells = self._search.cells
         extendable = _extendable(
-            (cells.indptr, cells.indices, cells.data), batch, sheet.rarer, self._search.delta
+            (cells.indptr, cells.indices, cells.data), batch, subproblem.rarer, self._search.delta
         )
         return batch.take(np.flatnonzero(~extendable))
 
@@ -119,7 +119,7 @@ def _column_support(matrix: Csr, rows: np.ndarray, n_cols: int) -> tuple[np.ndar
 
 
 @kernel
-def _fill_sheet(matrix: Csr, rows: np.ndarray, slots: np.ndarray, cells: np.ndarray) -> None:
+def _fill_subproblem(matrix: Csr, rows: np.ndarray, slots: np.ndarray, cells: np.ndarray) -> None:
     """Copy the entries of `rows` whose column has a slot."""
     starts, cols, values = matrix
     for i in range(len(rows)):

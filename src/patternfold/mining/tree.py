@@ -12,14 +12,14 @@ from patternfold.mining.stopping import Stopped
 from patternfold.mining.walk import BRANCH, STATE, Walk
 from patternfold.results.batch import Batch
 
-Path = tuple[int, ...]
+NodePath = tuple[int, ...]
 
 _TRIAL_WORK = 20_000_000
 _FOUND_MEMBERS = 1 << 19
 _MOST_ARENA_BYTES = 4 * 10**9
 
 
-def shared_depth(first: Path, second: Path) -> int:
+def shared_depth(first: NodePath, second: NodePath) -> int:
     """The depth of two nodes' deepest common ancestor."""
     depth = 0
     while depth < min(len(first), len(second)) - 1 and first[depth] == second[depth]:
@@ -27,7 +27,7 @@ def shared_depth(first: Path, second: Path) -> int:
     return depth
 
 
-class Sheet(NamedTuple):
+class Subproblem(NamedTuple):
     """A dense problem on the grid. `cells[col, row]`, so that a column is contiguous.
 
     With `required`, only the clusters that hold that column are wanted.
@@ -39,42 +39,42 @@ class Sheet(NamedTuple):
     min_cols: int
     required: int | None = None
 
-    def transpose(self) -> Sheet:
-        return Sheet(transposed_copy(self.cells), self.delta, self.min_cols, self.min_rows)
+    def transpose(self) -> Subproblem:
+        return Subproblem(transposed_copy(self.cells), self.delta, self.min_cols, self.min_rows)
 
     def root_order(self, support: np.ndarray) -> np.ndarray:
         """The required column, then the rarest first, since those end their branches soonest."""
         return np.lexsort((support, np.arange(len(support)) != self.required))
 
 
-class Task(NamedTuple):
+class PathRange(NamedTuple):
     """The nodes from `start` up to, but without, `stop`."""
 
-    start: Path
-    stop: Path
+    start: NodePath
+    stop: NodePath
 
 
 class Outcome(NamedTuple):
-    """What a stint on a task found. It goes on at `reached`, whose levels have `widths` children."""
+    """What a time slice on a task found. It goes on at `reached`, whose levels have `widths` children."""
 
     batch: Batch
     n_found: int
-    reached: Path
-    widths: Path
+    reached: NodePath
+    widths: NodePath
     work: int
 
 
-class Tree(ABC):
-    """A search over one sheet. Child i of the root holds column `order[i]` and none before it."""
+class SearchTree(ABC):
+    """A search over one subproblem. Child i of the root holds column `order[i]` and none before it."""
 
     frame_type: np.dtype
 
-    def __init__(self, sheet: Sheet, order: np.ndarray, root_weights: np.ndarray) -> None:
-        self.sheet, self.order, self.root_weights = sheet, order, root_weights
-        self.n_roots = len(order) - sheet.min_cols + 1 if sheet.required is None else 1
+    def __init__(self, subproblem: Subproblem, order: np.ndarray, root_weights: np.ndarray) -> None:
+        self.subproblem, self.order, self.root_weights = subproblem, order, root_weights
+        self.n_roots = len(order) - subproblem.min_cols + 1 if subproblem.required is None else 1
 
     @abstractmethod
-    def plant_root(self, frame: Any) -> np.ndarray:
+    def init_root(self, frame: Any) -> np.ndarray:
         """Fill the root's frame, and return the start of the arena."""
 
     @abstractmethod
@@ -94,8 +94,8 @@ class Tree(ABC):
             start += len(part)
         return np.concatenate(list(parts.values()))
 
-    def soon_finds_one(self) -> bool:
-        return self.cursor().run(Task((0,), (self.n_roots,)), _TRIAL_WORK).n_found > 0
+    def finds_one_quickly(self) -> bool:
+        return self.cursor().run(PathRange((0,), (self.n_roots,)), _TRIAL_WORK).n_found > 0
 
     def cursor(self) -> Cursor:
         return Cursor(self)
@@ -104,12 +104,12 @@ class Tree(ABC):
 class Cursor:
     """One thread's walk. It keeps its frames between tasks, so a nearby task need not rebuild them."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: SearchTree) -> None:
         self._tree = tree
         frames = np.zeros(64, tree.frame_type)
-        arena = tree.plant_root(frames[0])
+        arena = tree.init_root(frames[0])
         frames[0]["n_children"], frames[0]["top"] = tree.n_roots, len(arena)
-        n_cols, n_rows = tree.sheet.cells.shape
+        n_cols, n_rows = tree.subproblem.cells.shape
         self._walk = Walk(
             np.zeros(1, STATE),
             frames,
@@ -121,7 +121,7 @@ class Cursor:
         self._state = self._walk.state[0]
         self._scratch = tree.scratch(arena, None)
 
-    def run(self, task: Task, budget: int) -> Outcome:
+    def run(self, task: PathRange, budget: int) -> Outcome:
         """Work on a task for about `budget` operations, not counting those of finding its start."""
         self._seek(task.start)
         self._go(task.stop, budget)
@@ -132,7 +132,7 @@ class Cursor:
         batch = Batch.from_sizes(rows.copy(), n_rows, cols.copy(), n_cols)
         return Outcome(batch, batch.size, self._path(), tuple(widths.tolist()), int(state["work"]))
 
-    def probe(self, path: Path) -> tuple[int, int, np.ndarray]:
+    def probe(self, path: NodePath) -> tuple[int, int, np.ndarray]:
         """The work of building one node, that of reaching it, and the sizes of its children."""
         seeking_work = self._seek(path)
         self._go((self._tree.n_roots,), 0)
@@ -143,10 +143,10 @@ class Cursor:
             sizes *= np.arange(n_children, 0, -1) / max(n_children, 1)
         return int(self._state["work"]), seeking_work, sizes
 
-    def _path(self) -> Path:
+    def _path(self) -> NodePath:
         return tuple(self._walk.frames["child"][: self._state["depth"] + 1].tolist())
 
-    def _seek(self, path: Path) -> int:
+    def _seek(self, path: NodePath) -> int:
         """Make `path` the next node, building those of its ancestors that are not built. Returns the work."""
         depth, work = shared_depth(self._path(), path), 0
         self._state["depth"] = depth
@@ -157,7 +157,7 @@ class Cursor:
                 work += int(self._state["work"])
         return work
 
-    def _go(self, stop: Path, budget: int) -> None:
+    def _go(self, stop: NodePath, budget: int) -> None:
         state = self._state
         state["work"] = state["n_found"] = state["n_found_rows"] = state["n_found_cols"] = 0
         while True:

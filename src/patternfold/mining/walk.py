@@ -15,25 +15,19 @@ from patternfold.core.jit import bare_helper
 
 BRANCH = 0  # the kind of node, in either search, whose children each add a column
 
-STATE = np.dtype(
-    [
-        (name, np.int64)
-        for name in (
-            "depth",
-            "work",  # estimated operations, roughly nanoseconds
-            "room_needed",
-            "n_found",
-            "n_found_rows",
-            "n_found_cols",
-        )
-    ]
-)
+
+def _record_type(*fields: str) -> np.dtype:
+    """Fields are attributes, with or without Numba."""
+    return np.dtype((np.record, [(name, np.int64) for name in fields]))
+
+
+# `work` counts estimated operations, roughly nanoseconds.
+STATE = _record_type("depth", "work", "room_needed", "n_found", "n_found_rows", "n_found_cols")
 
 
 def frame_type(*fields: str) -> np.dtype:
     """`weights` locates a size for each child. `rebuild_work` is that of all the frames up to this one."""
-    shared = ("kind", "child", "n_children", "weights", "top", "rebuild_work")
-    return np.dtype([(name, np.int64) for name in shared + fields])
+    return _record_type("kind", "child", "n_children", "weights", "top", "rebuild_work", *fields)
 
 
 class Walk(NamedTuple):

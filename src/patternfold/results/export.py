@@ -18,7 +18,7 @@ from patternfold.results.cluster import Cluster
 from patternfold.results.cluster_sequence import ClusterSequence
 from patternfold.results.storage import PathLike, atomic_file
 from patternfold.results.table import cluster_frame, write_cluster_table
-from patternfold.results.tsv import Lines, cell_of, is_blank, write_lines
+from patternfold.results.tsv import Records, cell_of, is_blank, write_lines
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 1_048_576, 16_384, 32_767
 _MOST_SHEETS = 200
@@ -94,7 +94,7 @@ def _block(cluster: Cluster) -> list[list[Any]]:
     return [["id", *cluster.col_names], *([name, *row] for name, row in rows)]
 
 
-def _write_csv(file: IO[bytes], lines: Lines) -> None:
+def _write_csv(file: IO[bytes], lines: Records) -> None:
     text = io.TextIOWrapper(file, "utf-8-sig", newline="")  # Excel needs the mark to see UTF-8.
     try:
         csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(cell_of, line) for line in lines)
@@ -130,7 +130,7 @@ def _write_excel(file: IO[bytes], clusters: ClusterSequence) -> None:
         raise InputError(
             f"{n_members:,} members do not fit in a workbook; export fewer clusters, or a .tsv file"
         )
-    sheets: dict[str, Lines] = {"clusters": _table(clusters), "members": _members(clusters)}
+    sheets: dict[str, Records] = {"clusters": _table(clusters), "members": _members(clusters)}
     sheets |= {
         name: [table, *zip(*table.values(), strict=True)] for name, table in clusters.annotations.items()
     }

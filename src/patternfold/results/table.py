@@ -27,10 +27,10 @@ _TAB, _LINE_FEED, _COMMA, _SPACE = b"\t\n, "
 def cluster_frame(clusters: ClusterSequence) -> pd.DataFrame:
     import pandas as pd
 
-    figures, matrix = _Figures(clusters), clusters.matrix
+    statistics, matrix = _Statistics(clusters), clusters.matrix
     frames = [
         pd.DataFrame(
-            figures.of(first, batch)
+            statistics.of(first, batch)
             | {
                 "row_names": _lists(matrix.row_names, batch.rows, batch.row_starts),
                 "col_names": _lists(matrix.col_names, batch.cols, batch.col_starts),
@@ -48,11 +48,11 @@ def _lists(names: np.ndarray, members: np.ndarray, starts: np.ndarray) -> list[l
 
 def write_cluster_table(clusters: ClusterSequence, path: PathLike) -> None:
     """Members are joined by a comma and a space, which no spreadsheet takes for a number."""
-    lines = _Lines(clusters)
-    header = [*lines.figures.of(0, Batch.join([])), "row_names", "col_names"]
-    with atomic_file(path) as file, Workers(lines) as workers:
+    writer = _TableText(clusters)
+    header = [*writer.statistics.of(0, Batch.join([])), "row_names", "col_names"]
+    with atomic_file(path) as file, Workers(writer) as workers:
         file.write("\t".join(header).encode() + b"\n")
-        for text in workers.map(_Lines.of, _pieces(clusters)):
+        for text in workers.map(_TableText.of, _pieces(clusters)):
             file.write(text.data)
 
 
@@ -66,7 +66,7 @@ def _pieces(clusters: ClusterSequence) -> Iterator[tuple[int, Batch]]:
         first += batch.size
 
 
-class _Figures:
+class _Statistics:
     """The numeric columns of the table."""
 
     def __init__(self, clusters: ClusterSequence) -> None:
@@ -115,20 +115,20 @@ def _tightness(values: np.ndarray, batch: Batch) -> tuple[np.ndarray, np.ndarray
     return p_scores, residues
 
 
-class _Lines:
+class _TableText:
     """The text of the table. Every cell is a run of words from a vocabulary, so one kernel copies it all."""
 
     def __init__(self, clusters: ClusterSequence) -> None:
-        self.figures = _Figures(clusters)
+        self.statistics = _Statistics(clusters)
         self._row_words = _vocabulary([escape(name) for name in clusters.matrix.row_names])
         self._col_words = _vocabulary([escape(name) for name in clusters.matrix.col_names])
 
     def of(self, piece: tuple[int, Batch]) -> np.ndarray:
         first, batch = piece
-        figures = self.figures.of(first, batch)
-        form = "\t".join("%d" if values.dtype.kind == "i" else "%.10g" for values in figures.values())
+        statistics = self.statistics.of(first, batch)
+        form = "\t".join("%d" if values.dtype.kind == "i" else "%.10g" for values in statistics.values())
         heads = _vocabulary(
-            [form % line for line in zip(*(v.tolist() for v in figures.values()), strict=True)]
+            [form % line for line in zip(*(v.tolist() for v in statistics.values()), strict=True)]
         )
         return _assemble(heads, self._row_words, self._col_words, batch)
 

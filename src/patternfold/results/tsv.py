@@ -9,7 +9,7 @@ import numpy as np
 
 from patternfold.results.storage import PathLike, atomic_file
 
-Lines = Iterable[Iterable[Any]]
+Records = Iterable[Iterable[Any]]
 
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]")
@@ -33,7 +33,7 @@ def write_tsv(path: PathLike, table: Mapping[str, Any]) -> None:
         write_lines(file, chain([table], zip(*columns, strict=True)))
 
 
-def write_lines(file: IO[bytes], lines: Lines) -> None:
+def write_lines(file: IO[bytes], lines: Records) -> None:
     file.writelines(("\t".join(map(str, map(cell_of, line))) + "\n").encode() for line in lines)
 
 

@@ -1,0 +1,46 @@
+"""The options of one exact search, checked."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+from patternfold.core.errors import check_choice, check_integer, check_number
+from patternfold.core.tightness import PATTERNS
+from patternfold.core.workers import thread_count
+
+
+@dataclass
+class MiningOptions:
+    """`mine` describes them."""
+
+    delta: float
+    min_rows: int
+    min_cols: int
+    pattern: str
+    transform: str
+    algorithm: str
+    pruning: str
+    n_jobs: int | None
+    time_limit: float | None
+    max_clusters: int | None
+    client: Any
+    progress: bool
+    absent: str | None
+    layer: str | None
+
+    def __post_init__(self) -> None:
+        check_choice("pattern", self.pattern, PATTERNS)
+        check_choice("transform", self.transform, ("none", "log2"))
+        check_choice("algorithm", self.algorithm, ("auto", "columns", "pairs"))
+        check_choice("pruning", self.pruning, ("block", "symmetric"))
+        if self.pruning == "symmetric" and self.algorithm == "auto":
+            self.algorithm = "pairs"  # Only that search prunes so.
+        self.delta = check_number("delta", self.delta)
+        self.min_rows = check_integer("min_rows", self.min_rows, 2)
+        self.min_cols = check_integer("min_cols", self.min_cols, 2)
+        self.n_jobs = thread_count(self.n_jobs)
+        if self.max_clusters is not None:
+            self.max_clusters = check_integer("max_clusters", self.max_clusters, 1)
+
+    @classmethod
+    def among(cls, arguments: dict[str, Any]) -> Self:
+        return cls(**{field.name: arguments[field.name] for field in fields(cls)})
