@@ -11,6 +11,7 @@ from distributed import Client, LocalCluster
 import patternfold as pf
 from benchmarks.common import best_time, peak_memory, print_table
 from benchmarks.mining_cases import Case
+from patternfold.mining.options import MiningOptions
 from patternfold.mining.run import Run
 from patternfold.mining.schedule import Schedule
 from patternfold.mining.tree import PathRange
@@ -61,7 +62,7 @@ def many_workers(n_workers=64):
 
     Each task is run and timed, on its worker's own cursor. The network's delay is left out.
     """
-    search = Run(MINUTE_RUN.matrix(), *MINUTE_RUN[1:]).plan().search
+    search = Run(MINUTE_RUN.matrix(), MiningOptions(*MINUTE_RUN[1:])).plan().search
     schedule = Schedule(PathRange((0,), (search.n_roots,)), n_workers, remote=True)
     idle = [search.cursor() for _ in range(n_workers)]
     running, tickets = [], count()
@@ -78,7 +79,7 @@ def many_workers(n_workers=64):
         schedule.finish(task, outcome)
         list(schedule.ready())
     line = (next(tickets), busy, clock, f"{busy / (n_workers * clock):.0%}")
-    print_table(["Tasks", "PathRange seconds", "Elapsed", "Busy"], [line])
+    print_table(["Tasks", "Task seconds", "Elapsed", "Busy"], [line])
 
 
 def many_rows():

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -38,13 +39,13 @@ def command(tmp_path):
     return run
 
 
-@pytest.fixture(scope="session")
-def dask_client():
-    """A real cluster of two one-thread worker processes, all on 127.0.0.1."""
+@contextmanager
+def _local_cluster(n_workers):
+    """A real cluster of one-thread worker processes, all on 127.0.0.1."""
     distributed = pytest.importorskip("distributed")
     with (
         distributed.LocalCluster(
-            n_workers=2,
+            n_workers=n_workers,
             threads_per_worker=1,
             host="127.0.0.1",
             dashboard_address="127.0.0.1:0",
@@ -52,4 +53,16 @@ def dask_client():
         ) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
+        yield client
+
+
+@pytest.fixture(scope="session")
+def dask_client():
+    with _local_cluster(2) as client:
+        yield client
+
+
+@pytest.fixture
+def empty_cluster():
+    with _local_cluster(0) as client:
         yield client

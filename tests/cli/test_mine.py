@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -6,6 +7,7 @@ import time
 
 import numpy as np
 import pytest
+from naive import members
 
 import patternfold as pf
 from patternfold.results.storage import holds_result
@@ -121,3 +123,27 @@ def test_help_and_import_load_nothing_heavy():
         [sys.executable, "-c", program], capture_output=True, text=True, check=True
     ).stdout
     assert not {"numpy", "numba", "pandas", "sklearn", "matplotlib", "rich"} & set(loaded.split())
+
+
+def test_the_best_distinct_clusters_are_listed(command, tmp_path):
+    X = np.random.default_rng(0).normal(size=(60, 8))
+    np.save(tmp_path / "X.npy", X)
+    lines = command("mine", "X.npy", "--delta", 1.5, "--min-rows", 4, "--min-cols", 3).stdout.splitlines()[2:]
+    found = pf.mine(X, 1.5, 4, 3)
+    assert members(found[[int(line.split()[0]) for line in lines]]) == members(found.top(10))
+
+
+def test_jobs_holds_every_pool(table, tmp_path):
+    program = f"""
+import atexit, concurrent.futures as futures, sys, threadpoolctl
+sizes, start = [], futures.ThreadPoolExecutor.__init__
+futures.ThreadPoolExecutor.__init__ = lambda pool, size, *rest: sizes.append(size) or start(pool, size, *rest)
+atexit.register(lambda: print({{*sizes, *(each["num_threads"] for each in threadpoolctl.threadpool_info())}}))
+sys.argv[1:] = "mine {table} --delta 0 --min-rows 3 --min-cols 3 -o out --jobs 1".split()
+import patternfold.__main__
+"""
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
+    done = subprocess.run(
+        [sys.executable, "-c", program], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert done.stdout.splitlines()[-1] == "{1}"

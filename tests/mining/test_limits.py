@@ -7,6 +7,7 @@ from naive import members
 
 import patternfold as pf
 from patternfold.mining import dimension_sets, run
+from patternfold.mining.options import MiningOptions
 
 X = np.random.default_rng(0).integers(0, 12, (60, 9)).astype(float)
 ENDLESS = np.random.default_rng(0).normal(size=(400, 40))
@@ -37,7 +38,7 @@ def test_bad_input_gets_one_line(change, message):
 
 def test_the_input_is_left_alone():
     values = X - 3
-    values.carriers.writeable = False
+    values.flags.writeable = False
     for pattern in ("shift", "scale"):
         assert len(pf.mine(values, 1, 4, 3, pattern=pattern)) > 0
 
@@ -76,7 +77,7 @@ def test_limits_end_an_endless_run(limit, message):
 
 def test_a_time_limit_is_not_spent_on_a_row_graph_that_it_cannot_search():
     tall = np.random.default_rng(0).integers(0, 300, (2500, 17))
-    plan = run.Run(tall, 100, 3, 3, time_limit=3).plan()
+    plan = run.Run(tall, MiningOptions(100, 3, 3, time_limit=3)).plan()
     assert plan.algorithm == "columns"
 
 

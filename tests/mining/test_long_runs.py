@@ -142,3 +142,14 @@ def test_the_command_takes_a_scheduler(dask_client, whole, command, tmp_path):
     np.save(tmp_path / "X.npy", X)
     options = ["--delta", 4, "--min-rows", 4, "--min-cols", 3, "--scheduler", dask_client.scheduler.address]
     assert command("mine", "X.npy", "--count", *options).stdout == f"{len(whole)}\n"
+
+
+def test_an_adaptive_cluster_is_asked_for_a_worker(empty_cluster, whole):
+    empty_cluster.cluster.adapt(minimum=0, maximum=1, interval="100ms")
+    assert arrays(pf.mine(X, *THRESHOLDS, client=empty_cluster, time_limit=300)) == arrays(whole)
+
+
+@pytest.mark.parametrize("algorithm", ["columns", "pairs"])
+def test_the_time_limit_holds_while_no_worker_comes(empty_cluster, algorithm):
+    with pytest.warns(pf.IncompleteWarning, match="time limit"):
+        assert not len(pf.mine(X, *THRESHOLDS, algorithm=algorithm, client=empty_cluster, time_limit=0.5))

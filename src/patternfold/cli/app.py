@@ -3,7 +3,6 @@
 import atexit
 import gc
 import io
-import os
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -11,7 +10,8 @@ from typing import Annotated
 import typer
 
 from patternfold import __version__
-from patternfold.core.errors import InputError
+from patternfold.cli.output import claimed_folders
+from patternfold.core.errors import InputError, describe_os_error
 from patternfold.core.progress import expect_compiling
 
 # Each module holds a function of its own name, and imports the library only inside it, so --help is quick.
@@ -65,11 +65,12 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # An id may hold what the terminal's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app()
+        with claimed_folders:
+            app()
     except InputError as error:
         _fail(str(error))
     except OSError as error:
-        _fail(f"{os.fsdecode(error.filename)}: {error.strerror}" if error.filename else str(error))
+        _fail(describe_os_error(error))
     except MemoryError:
         _fail("out of memory; try fewer rows or columns, or stricter thresholds")
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from patternfold.cli.options import Jobs
 from patternfold.cli.output import say
 from patternfold.core.errors import InputError
 
@@ -22,6 +23,7 @@ def export(
     ] = None,
     first: Annotated[int | None, typer.Option(metavar="N", min=1, help="Only the first N clusters.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace FILE if it exists.")] = False,
+    jobs: Jobs = -1,
 ) -> None:
     """Write saved clusters, under their own ids, for a spreadsheet or another tool."""
     from patternfold.results.clusters import Clusters

@@ -28,6 +28,7 @@ class Source:
         from patternfold.io import read
 
         matrix = read(self.file, **(defaults | self.options))
+        matrix.owns_values = True
         say(matrix.source["summary"])
         return matrix
 

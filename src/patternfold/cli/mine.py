@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from patternfold.results.clusters import Clusters
 
 _SHOWN = 10
+# A stopped run should end promptly, not spend minutes on a table of part of the answer.
+_MOST_DESCRIBED = 100_000
 
 
 @reads_matrix
@@ -73,7 +75,7 @@ def mine(
         else:
             options |= {"checkpoint": output, "overwrite": overwrite, "max_bytes": max_gb and max_gb * 1e9}
             found = api.mine(matrix, delta, min_rows, min_cols, **options)
-            _print_largest(found)
+            _print_best(found)
     for warning in caught:
         say(str(warning.message))
 
@@ -82,23 +84,19 @@ def mine(
         if incomplete:
             say(f"What was found is in {output}. Add --resume to the same command to go on.")
         try:
-            describe_run(found, output, brief=incomplete and not _quick_to_describe(found))
+            describe_run(found, output, brief=incomplete and len(found) > _MOST_DESCRIBED)
         except OSError:
             if not incomplete:  # Otherwise the full disk has been reported.
                 raise
     elif not count and len(found) > _SHOWN:
-        say("Those are the largest. Add -o DIR to save them all, with a table and a report.")
+        say("Those are the best distinct ones. Add -o DIR to save them all, with a table and a report.")
     if incomplete:
         raise typer.Exit(3)
 
 
-def _quick_to_describe(found: Clusters) -> bool:
-    """A stopped run should end promptly, not spend minutes on a table of part of the answer."""
-    return len(found) <= 100_000
-
-
-def _print_largest(found: Clusters) -> None:
+def _print_best(found: Clusters) -> None:
     from patternfold.core.ids import abridge
+    from patternfold.plot.selection import best_positions
 
     for note in found.notes:
         say(note)
@@ -107,13 +105,13 @@ def _print_largest(found: Clusters) -> None:
         f"{len(found)} maximal pCluster{'s' * (len(found) != 1)} of at least "
         f"{wanted['min_rows']} x {wanted['min_cols']} at delta {wanted['delta']:g}{state}"
     )
-    largest = {position: found[position] for position in found.largest(_SHOWN)}
-    if largest:
+    best = {position: found[position] for position in best_positions(found, _SHOWN)}
+    if best:
         table: dict[str, list[Any]] = {
-            "cluster": list(largest),
-            "n_rows": [len(cluster.rows) for cluster in largest.values()],
-            "n_cols": [len(cluster.cols) for cluster in largest.values()],
-            "rows": [abridge(cluster.row_names) for cluster in largest.values()],
-            "columns": [abridge(cluster.col_names, 5) for cluster in largest.values()],
+            "cluster": list(best),
+            "n_rows": [len(cluster.rows) for cluster in best.values()],
+            "n_cols": [len(cluster.cols) for cluster in best.values()],
+            "rows": [abridge(cluster.row_names) for cluster in best.values()],
+            "columns": [abridge(cluster.col_names, 5) for cluster in best.values()],
         }
         print_table(table)

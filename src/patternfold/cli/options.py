@@ -9,12 +9,21 @@ import typer
 
 from patternfold.core.errors import InputError
 
+
+def _limit_threads(jobs: int) -> int:
+    from patternfold.core.workers import limit_threads
+
+    return jobs if jobs == -1 else limit_threads(jobs)
+
+
 Output = Annotated[
     Path | None,
     typer.Option("--output", "-o", metavar="DIR", help="Save the result, its tables and report.html here."),
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result in that folder.")]
-Jobs = Annotated[int, typer.Option("--jobs", "-j", help="Threads; -1 is every core.")]
+Jobs = Annotated[
+    int, typer.Option("--jobs", "-j", callback=_limit_threads, help="Threads; -1 is every core.")
+]
 Pattern = Annotated[
     str, typer.Option(metavar="shift|scale", help="Rows differ by an offset (shift) or by a factor (scale).")
 ]

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from patternfold import __version__
+
+claimed_folders = ExitStack()
 
 
 def say(message: str) -> None:
@@ -15,11 +18,11 @@ def say(message: str) -> None:
 
 
 def check_output(folder: Path | None, overwrite: bool) -> None:
-    """Refuse a folder before the search, not after it."""
-    from patternfold.results.storage import check_destination
+    """Refuse a folder before the search, not after it; or else keep other runs out until this one ends."""
+    from patternfold.results.storage import claim
 
     if folder is not None:
-        check_destination(folder, overwrite)
+        claimed_folders.enter_context(claim(folder, overwrite))
 
 
 def write_run(result: Any, folder: Path, overwrite: bool) -> None:

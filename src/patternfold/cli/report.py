@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from patternfold.cli.options import Jobs
 from patternfold.cli.output import say
 from patternfold.core.errors import InputError, check_choice
 
@@ -25,6 +26,7 @@ def report(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace a FILE that is no report, and figures in FOLDER.")
     ] = False,
+    jobs: Jobs = -1,
 ) -> None:
     """Make the report of a saved result: one HTML file, to open or to send on."""
     from patternfold.report.render import FORMATS, REPORT, check_page, save_figures, write_report

@@ -1,5 +1,7 @@
 """The Dask side of `Workers`."""
 
+import math
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -7,6 +9,8 @@ from typing import Any
 from uuid import uuid4
 
 from distributed import WorkerPlugin, get_worker
+
+_RECOUNT_SECONDS = 1
 
 
 class _SharedData(WorkerPlugin):
@@ -27,10 +31,15 @@ class DaskPool:
     def __init__(self, client: Any, shared: Any) -> None:
         self._client = client
         self._plugin = f"patternfold-{uuid4().hex}"
-        client.wait_for_workers(1)
         client.register_plugin(_SharedData(shared), name=self._plugin)
         self._executor = client.get_executor(pure=False)
-        self.size = sum(client.nthreads().values())
+        self._size, self._counted = 1, -math.inf
+
+    def size(self) -> int:
+        """At least 1, since an adaptive cluster starts a worker only once a task is queued."""
+        if time.monotonic() > self._counted + _RECOUNT_SECONDS:
+            self._size, self._counted = max(1, sum(self._client.nthreads().values())), time.monotonic()
+        return self._size
 
     def submit(self, function: Callable[[Any, Any], Any], _shared: Any, task: Any) -> Future[Any]:
         return self._executor.submit(_call, function, self._plugin, task)

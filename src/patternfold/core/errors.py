@@ -1,6 +1,7 @@
 """What the library raises and warns, and the checks on plain options."""
 
 import math
+import os
 from collections.abc import Collection
 from numbers import Integral, Real
 
@@ -11,6 +12,10 @@ class InputError(ValueError):
 
 class IncompleteWarning(UserWarning):
     """A search stopped early, so its result may lack clusters."""
+
+
+def describe_os_error(error: OSError) -> str:
+    return f"{os.fsdecode(error.filename)}: {error.strerror}" if error.filename else str(error)
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:

@@ -21,13 +21,15 @@ class Matrix:
     Attributes
     ----------
     values : ndarray or scipy.sparse.csr_array of shape (n_rows, n_cols)
-        float32 or float64. It may share memory with the caller's array, so it is never written to.
+        float32 or float64. Without `copy` it may share memory with the caller's array.
     absent : {"zero", "missing"} or None
         What a cell that a sparse matrix does not store means. None for dense values.
     row_names, col_names : ndarray of str
         Ids as typed, repeats included. Positions stand in where there are none.
     row_annotations, col_annotations : dict of str to list of str
         Descriptive columns that were kept out of the values.
+    owns_values : bool
+        Whether nothing else can change the values, so that a result may keep them without a copy.
     source : dict
         JSON-ready facts on where the matrix came from and how it was read.
     """
@@ -42,9 +44,13 @@ class Matrix:
         row_annotations: Mapping[str, Iterable[object]] | None = None,
         col_annotations: Mapping[str, Iterable[object]] | None = None,
         source: Mapping[str, Any] | None = None,
+        copy: bool = False,
     ) -> None:
         self.is_sparse = _is_instance(values, "scipy.sparse", "sparray", "spmatrix")
-        self.values: Any = _sparse_floats(values, absent) if self.is_sparse else _dense_floats(values)
+        self.values: Any = (
+            _sparse_floats(values, absent, copy) if self.is_sparse else _dense_floats(values, copy)
+        )
+        self.owns_values = copy
         self.absent = absent if self.is_sparse else None
         self.shape: tuple[int, int] = self.values.shape
         if 0 in self.shape:
@@ -75,7 +81,9 @@ class Matrix:
             "col_annotations": self.col_annotations,
             "source": self.source,
         }
-        return Matrix(**(arguments | changes))
+        matrix = Matrix(**(arguments | changes))
+        matrix.owns_values |= self.owns_values
+        return matrix
 
     def transpose(self) -> Matrix:
         return self.replace(
@@ -126,18 +134,24 @@ class Matrix:
 
 
 def as_matrix(data: Any, *, absent: str | None = None, layer: str | None = None) -> Matrix:
-    """Check an array, DataFrame, sparse array or AnnData. AnnData is turned so that genes are rows."""
+    """Check and copy an array, table, sparse array or AnnData. AnnData is turned so that genes are rows."""
     if _is_instance(data, "anndata", "AnnData"):
         return _from_anndata(data, layer, absent or "zero")
     if layer is not None:
         raise InputError("layer applies to AnnData only")
     if isinstance(data, Matrix):
-        return data.replace(absent=absent) if data.is_sparse and absent not in (None, data.absent) else data
+        if data.owns_values and (not data.is_sparse or absent in (None, data.absent)):
+            return data
+        return data.replace(absent=absent or data.absent, copy=not data.owns_values)
+    if _is_instance(data, "polars", "DataFrame"):
+        data = _indexed_frame(data.to_dict())
+    elif _is_instance(data, "pyarrow", "Table"):
+        data = _indexed_frame(dict(zip(data.column_names, data.columns, strict=True)))
     if _is_instance(data, "pandas", "DataFrame"):
-        return Matrix(_frame_values(data), data.index, data.columns)
+        return Matrix(_frame_values(data), data.index, data.columns, copy=True)
     if isinstance(data, str) or hasattr(data, "__fspath__"):
         raise InputError(f"expected a matrix, not a file name; pass patternfold.read({str(data)!r})")
-    return Matrix(data, absent=absent)
+    return Matrix(data, absent=absent, copy=True)
 
 
 def _is_instance(value: object, module: str, *classes: str) -> bool:
@@ -164,9 +178,19 @@ def _from_anndata(data: Any, layer: str | None, absent: str) -> Matrix:
         genes.var_names,
         data.obs_names,
         absent=absent,
+        copy=True,
         row_annotations=dict(genes.var.items()),
         col_annotations=dict(data.obs.items()),
     )
+
+
+def _indexed_frame(columns: dict[str, Any]) -> pd.DataFrame:
+    """A table that has no index keeps its ids in a first column of text."""
+    import pandas as pd
+
+    frame = pd.DataFrame({name: column.to_numpy() for name, column in columns.items()})
+    has_ids = frame.size and pd.api.types.infer_dtype(frame.iloc[:, 0]) == "string"
+    return frame.set_index(frame.columns[0]) if has_ids else frame
 
 
 def _frame_values(frame: pd.DataFrame) -> np.ndarray:
@@ -182,13 +206,12 @@ def _frame_values(frame: pd.DataFrame) -> np.ndarray:
     return values
 
 
-def _dense_floats(data: Any) -> np.ndarray:
+def _dense_floats(data: Any, copy: bool) -> np.ndarray:
     try:
         values = np.asarray(data)
         if values.dtype.kind in "cmM":
             raise TypeError(f"got {values.dtype}")
-        if values.dtype != np.float32:
-            values = values.astype(np.float64, copy=False)
+        values = values.astype(np.float32 if values.dtype == np.float32 else np.float64, copy=copy)
     except (TypeError, ValueError) as error:
         raise InputError(f"the matrix must be a rectangle of real numbers: {error}") from None
     if values.ndim != 2:
@@ -196,7 +219,7 @@ def _dense_floats(data: Any) -> np.ndarray:
     return np.where(data.mask, np.nan, values) if _is_instance(data, "numpy.ma", "MaskedArray") else values
 
 
-def _sparse_floats(data: Any, absent: str | None) -> Any:
+def _sparse_floats(data: Any, absent: str | None, copy: bool) -> Any:
     from scipy.sparse import csr_array
 
     if absent is None:
@@ -204,7 +227,7 @@ def _sparse_floats(data: Any, absent: str | None) -> Any:
     check_choice("absent", absent, ("zero", "missing"))
     if data.ndim != 2 or data.dtype.kind == "c":
         raise InputError(f"the matrix must be a rectangle of real numbers; got {data.dtype} {data.shape}")
-    values = csr_array(data, dtype=np.float32 if data.dtype == np.float32 else np.float64)
+    values = csr_array(data, dtype=np.float32 if data.dtype == np.float32 else np.float64, copy=copy)
     if not values.has_canonical_format:
         values = values.copy()
         values.sum_duplicates()

@@ -5,13 +5,16 @@ from __future__ import annotations
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from numbers import Integral
 from typing import Any, Self, TypeVar
 
 from patternfold.core.errors import InputError
 
-Result = TypeVar("Result")
+Value = TypeVar("Value")
+
+POLL_SECONDS = 0.1
+_thread_limit: int | None = None
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -21,13 +24,22 @@ def thread_count(n_jobs: int | None) -> int:
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise InputError(f"n_jobs must be a number of threads, or -1 for every core; got {n_jobs!r}")
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = min(cores, _thread_limit or cores)
     return int(n_jobs) if n_jobs > 0 else max(1, cores + 1 + n_jobs)
+
+
+def limit_threads(n_jobs: int) -> int:
+    """Hold every pool of this process to `n_jobs`, and libraries not yet loaded too. Returns the number."""
+    global _thread_limit
+    _thread_limit = thread_count(n_jobs)
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ[f"{library}_NUM_THREADS"] = str(_thread_limit)
+    return _thread_limit
 
 
 class Workers:
     """A pool that calls `function(shared, task)`. A Dask `client` is sent `shared` once.
 
-    `capacity` is how many tasks to have under way: spare ones hide the delay in handing them over.
     For Dask, `function` must be importable and `shared`, tasks and results must pickle.
     """
 
@@ -36,28 +48,50 @@ class Workers:
         self.remote = client is not None
         self._pool: Any
         if client is None:
-            self.size = thread_count(n_jobs)
-            self.capacity = self.size + 1
-            self._pool = ThreadPoolExecutor(self.size, "patternfold")
+            self._n_threads = thread_count(n_jobs)
+            self._pool = ThreadPoolExecutor(self._n_threads, "patternfold")
         else:
             from patternfold.core.dask_pool import DaskPool
 
             self._pool = DaskPool(client, shared)
-            self.size = self._pool.size
-            self.capacity = 2 * self.size
 
-    def submit(self, function: Callable[[Any, Any], Result], task: Any) -> Future[Result]:
+    @property
+    def size(self) -> int:
+        """The threads at work now, which on a cluster may change."""
+        return self._pool.size() if self.remote else self._n_threads
+
+    @property
+    def capacity(self) -> int:
+        """How many tasks to have under way: spare ones hide the delay in handing them over."""
+        return 2 * self.size if self.remote else self.size + 1
+
+    def submit(self, function: Callable[[Any, Any], Value], task: Any) -> Future[Value]:
         return self._pool.submit(function, self._shared, task)
 
-    def map(self, function: Callable[[Any, Any], Result], tasks: Iterable[Any]) -> Iterator[Result]:
-        """Results in task order. Only a few tasks run ahead, so leaving the loop stops the work."""
-        running: deque[Future[Result]] = deque()
+    def map(
+        self,
+        function: Callable[[Any, Any], Value],
+        tasks: Iterable[Any],
+        poll: Callable[[], None] = lambda: None,
+    ) -> Iterator[Value]:
+        """Results in task order. Only a few tasks run ahead, so leaving the loop stops the work.
+
+        `poll` is called often, also while a cluster has no worker, and may raise to end the wait.
+        """
+        running: deque[Future[Value]] = deque()
+
+        def next_result() -> Value:
+            poll()
+            while not wait([running[0]], POLL_SECONDS).done:
+                poll()
+            return running.popleft().result()
+
         for task in tasks:
             running.append(self.submit(function, task))
             if len(running) >= 4 * self.size:
-                yield running.popleft().result()
+                yield next_result()
         while running:
-            yield running.popleft().result()
+            yield next_result()
 
     def __enter__(self) -> Self:
         return self

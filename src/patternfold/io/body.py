@@ -7,7 +7,6 @@ table is cut into pieces for pandas' parser, on several threads; only a piece th
 from __future__ import annotations
 
 import io
-import os
 import re
 from array import array
 from collections.abc import Iterator, Sequence
@@ -18,6 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patternfold.core.errors import InputError
+from patternfold.core.workers import thread_count
 from patternfold.io.cells import Numbers, is_whole, is_word
 from patternfold.io.layout import Layout
 from patternfold.io.limits import check_size
@@ -73,7 +73,7 @@ class Parser:
         # pandas 2 reads 17 digits of a number, and counts leading zeros among them.
         if text.end - text.start < SMALL_BYTES or any(map(_TINY.match, self.examples)):
             return self._cell_by_cell(text)
-        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
+        pool = ThreadPoolExecutor(min(thread_count(-1), 8))
         try:
             parts = list(pool.map(self._piece, self._pieces()))
         finally:

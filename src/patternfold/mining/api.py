@@ -15,7 +15,7 @@ from patternfold.mining.run import Run
 from patternfold.mining.stopping import ENDS_A_RUN, Stopped, reason
 from patternfold.results.batch import Batch
 from patternfold.results.clusters import Clusters
-from patternfold.results.storage import PathLike
+from patternfold.results.storage import PathLike, claim
 
 _MOST_BYTES_IN_MEMORY = 2 * 10**9
 _MOST_BYTES_JOINED = 8_000_000
@@ -98,7 +98,8 @@ def mine(
         check_number("max_bytes", max_bytes)
     run = Run(X, MiningOptions.among(locals()))
     if checkpoint is not None:
-        found = stream(run, checkpoint, max_bytes, overwrite)
+        with claim(checkpoint, overwrite=True):  # `stream` decides whether to resume.
+            found = stream(run, checkpoint, max_bytes, overwrite)
     else:
         found = _collect(run, _MOST_BYTES_IN_MEMORY if max_bytes is None else max_bytes)
     if found.stopped is not None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from patternfold.core.errors import InputError
+from patternfold.core.errors import InputError, describe_os_error
 from patternfold.core.matrix import Matrix
 from patternfold.mining.run import START, Position, Run
 from patternfold.mining.stopping import ENDS_A_RUN, Stopped, reason
@@ -26,19 +26,20 @@ _UNFINISHED = "the run did not finish"
 
 
 def stream(run: Run, folder: PathLike, max_bytes: float | None, overwrite: bool) -> Clusters:
-    """Run into `folder`, or go on with the run that it holds. Returns the result as stored."""
+    """Run into a claimed folder, or go on with the run that it holds. Returns the result as stored."""
     identity = {
         "search_version": SEARCH_VERSION,
         "algorithm": run.options.algorithm,
         "data": _checksum(run.matrix),
     }
-    store = None
     if holds_result(folder) and not overwrite:
         store = Store.open(folder)
         _check_same_run(store, run, identity)
         if store.meta["stopped"] is None:
             return Clusters.from_store(store)
-    writer = _Writer(store or Store.create(folder, "clusters", run.matrix, overwrite), run, identity)
+    else:
+        store = Store.create(folder, "clusters", run.matrix)
+    writer = _Writer(store, run, identity)
     if max_bytes is None:
         # A third, since the table of the clusters needs room too.
         max_bytes = min(_MOST_BYTES, shutil.disk_usage(folder).free // 3)
@@ -58,10 +59,11 @@ def stream(run: Run, folder: PathLike, max_bytes: float | None, overwrite: bool)
     except ENDS_A_RUN as cause:
         writer.rescue(reason(cause))
     except OSError as error:
-        if not holds_result(folder):
+        store.roll_back()
+        if not store.meta:  # Any result in the folder is that of an earlier run.
             raise
-        result = Clusters.from_store(Store.open(folder))
-        result.stopped = f"the run could not go on: {error.strerror or error}"
+        result = Clusters.from_store(store)
+        result.stopped = f"the run could not go on: {describe_os_error(error)}"
         return result
     return Clusters.from_store(Store.open(folder))
 

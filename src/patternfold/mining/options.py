@@ -15,17 +15,17 @@ class MiningOptions:
     delta: float
     min_rows: int
     min_cols: int
-    pattern: str
-    transform: str
-    algorithm: str
-    pruning: str
-    n_jobs: int | None
-    time_limit: float | None
-    max_clusters: int | None
-    client: Any
-    progress: bool
-    absent: str | None
-    layer: str | None
+    pattern: str = "shift"
+    transform: str = "none"
+    algorithm: str = "auto"
+    pruning: str = "block"
+    n_jobs: int | None = -1
+    time_limit: float | None = None
+    max_clusters: int | None = None
+    client: Any = None
+    progress: bool = False
+    absent: str | None = None
+    layer: str | None = None
 
     def __post_init__(self) -> None:
         check_choice("pattern", self.pattern, PATTERNS)

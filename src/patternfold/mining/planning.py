@@ -148,8 +148,7 @@ def _all_edges(subproblem: Subproblem, resources: Resources) -> np.ndarray:
     blocks = (range(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
     parts, size = [], 0
     with Workers(RowPairs.of(subproblem), resources.n_jobs, resources.client) as workers:
-        for edges, _ in workers.map(find_edges, blocks):
-            resources.check_time()
+        for edges, _ in workers.map(find_edges, blocks, resources.check_time):
             parts.append(edges)
             size += edges.nbytes
             check_edge_bytes(size)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from itertools import islice, pairwise
 
-from patternfold.core.workers import Workers
+from patternfold.core.workers import POLL_SECONDS, Workers
 from patternfold.mining.plan import Plan
 from patternfold.mining.tree import NodePath, Outcome, PathRange
 
@@ -27,7 +27,7 @@ class Schedule:
 
     def __init__(self, whole: PathRange, n_workers: int, remote: bool = False) -> None:
         self.reached, self._end = whole
-        self._n_workers = n_workers
+        self.n_workers = n_workers
         self._slices = _REMOTE_SLICES if remote else (_SHORTEST_SLICE, _LONGEST_SLICE)
         roots = range(whole.start[0] + 1, whole.stop[0])[: n_workers - 1]
         bounds = [whole.start, *((root,) for root in roots), whole.stop]
@@ -47,7 +47,7 @@ class Schedule:
             return None
         self._n_running += 1
         # Time slices lengthen with the run: short ones spread the start and even out the end, but cost more.
-        share = self._work // (_SLICES_PER_WORKER * self._n_workers if self._n_workers > 1 else 1)
+        share = self._work // (_SLICES_PER_WORKER * self.n_workers if self.n_workers > 1 else 1)
         return heapq.heappop(self._waiting), min(max(share, self._slices[0]), self._slices[1])
 
     def finish(self, task: PathRange, outcome: Outcome) -> None:
@@ -63,13 +63,13 @@ class Schedule:
 
     def _n_cuts_wanted(self, latest: Outcome) -> int:
         """A cut makes a worker rebuild a path, so cut only to feed workers or let the order catch up."""
-        if self._n_workers == 1:
+        if self.n_workers == 1:
             return 0
         held_work = self._held_work - latest.work
         lagging = 4 * self._held_bytes > _MOST_HELD_BYTES or held_work > min(
             self._work // 10 + 2 * _LONGEST_SLICE, _MOST_HELD_WORK
         )
-        return max(4 * self._n_workers - self._n_running - len(self._waiting), 3 * lagging)
+        return max(4 * self.n_workers - self._n_running - len(self._waiting), 3 * lagging)
 
     def _next(self) -> NodePath:
         """The start of the first task that has no outcome yet."""
@@ -110,11 +110,12 @@ def run_in_order(
     schedule = Schedule(whole, workers.size, workers.remote)
     running: dict[Future[Outcome], PathRange] = {}
     while True:
+        schedule.n_workers = workers.size
         while len(running) < workers.capacity and (order := schedule.take()):
             running[workers.submit(Plan.run, (*order, keep))] = order[0]
         yield from schedule.ready()
         if schedule.finished:
             return
         check_time()
-        for future in wait(running, 0.1, FIRST_COMPLETED).done:
+        for future in wait(running, POLL_SECONDS, FIRST_COMPLETED).done:
             schedule.finish(running.pop(future), future.result())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from matplotlib.ticker import FixedLocator, NullLocator
 from patternfold.plot.chart import Axis, Box, Cells, Chart, Dots, Lines, Mark, Tag, shorten, text_room
 from patternfold.plot.palette import INK, Scale
 from patternfold.plot.ticks import number_ticks
-from patternfold.results.storage import PathLike
+from patternfold.results.storage import PathLike, atomic_file
 
 _PIXELS_PER_INCH = 96
 _POINTS_PER_PIXEL = 72 / _PIXELS_PER_INCH
@@ -53,7 +54,8 @@ def save(chart: Chart, path: PathLike) -> None:
     """Draw into a file, with no window and none of pyplot's state."""
     figure = Figure(**_figure_options(chart))
     draw(chart, figure.add_subplot())
-    figure.savefig(path, dpi=200)
+    with atomic_file(path) as file:
+        figure.savefig(file, format=Path(path).suffix[1:], dpi=200)
 
 
 def _figure_options(chart: Chart) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from patternfold.core.matrix import Matrix
 from patternfold.results.registry import NOTEBOOK_VIEW, resolve
-from patternfold.results.storage import Arrays, PathLike, Store
+from patternfold.results.storage import Arrays, PathLike, Store, claim
 from patternfold.results.tsv import write_tsv
 
 if TYPE_CHECKING:
@@ -61,10 +61,11 @@ class Result(Displayed, ABC):
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write a folder that `patternfold.load` opens."""
         meta, chunks = self._contents()
-        store = Store.create(folder, self.kind, self.matrix, overwrite)
-        for arrays in chunks:
-            store.append(arrays)
-        store.commit({"parameters": self.parameters, "notes": self.notes} | meta)
+        with claim(folder, overwrite):
+            store = Store.create(folder, self.kind, self.matrix)
+            for arrays in chunks:
+                store.append(arrays)
+            store.commit({"parameters": self.parameters, "notes": self.notes} | meta)
 
 
 def result_of(value: Any) -> Any:

@@ -16,7 +16,7 @@ from uuid import uuid4
 from patternfold.core.errors import InputError, check_choice
 from patternfold.results.cluster import Cluster
 from patternfold.results.cluster_sequence import ClusterSequence
-from patternfold.results.storage import PathLike, atomic_file
+from patternfold.results.storage import PathLike, atomic_file, naming_file
 from patternfold.results.table import cluster_frame, write_cluster_table
 from patternfold.results.tsv import Records, cell_of, is_blank, write_lines
 
@@ -135,7 +135,8 @@ def _write_excel(file: IO[bytes], clusters: ClusterSequence) -> None:
         name: [table, *zip(*table.values(), strict=True)] for name, table in clusters.annotations.items()
     }
     sheets |= {f"cluster_{n}": _block(cluster) for n, cluster in enumerate(islice(clusters, _MOST_SHEETS))}
-    with xlsxwriter.Workbook(file, {"in_memory": True, "nan_inf_to_errors": True}) as book:
+    content = io.BytesIO()  # XlsxWriter would hide a full disk in an error of its own.
+    with xlsxwriter.Workbook(content, {"in_memory": True, "nan_inf_to_errors": True}) as book:
         bold = book.add_format({"bold": True})
         for name, lines in sheets.items():
             sheet = book.add_worksheet(name)
@@ -148,6 +149,7 @@ def _write_excel(file: IO[bytes], clusters: ClusterSequence) -> None:
                         sheet.write_string(row, column, text, None if row else bold)
                     elif not is_blank(value):
                         sheet.write_number(row, column, value)
+    file.write(content.getbuffer())
 
 
 def _write_folder(clusters: ClusterSequence, target: Path) -> None:
@@ -159,7 +161,7 @@ def _write_folder(clusters: ClusterSequence, target: Path) -> None:
     draft.mkdir()
     try:
         for number, cluster in enumerate(clusters):
-            with (draft / f"cluster_{number}.tsv").open("wb") as file:
+            with naming_file(target), (draft / f"cluster_{number}.tsv").open("wb") as file:
                 write_lines(file, _block(cluster))
         if target.exists():
             target.rename(earlier)

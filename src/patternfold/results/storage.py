@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import IO, Any
 from uuid import uuid4
 
@@ -21,6 +22,7 @@ FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 RUN_RECORD = "run.json"
 _DATA_PREFIX = "patternfold-data-"
+_LOCK = ".patternfold.lock"
 
 
 Arrays = Mapping[str, np.ndarray]
@@ -29,17 +31,47 @@ PathLike = str | os.PathLike[str]
 
 @contextmanager
 def atomic_file(path: PathLike) -> Iterator[IO[bytes]]:
-    """Write a file that appears whole or not at all."""
+    """Write a file that appears whole or not at all. An OSError, such as a full disk, names it."""
     target = Path(path)
     draft = target.with_name(f".{target.name}.{uuid4().hex[:8]}.part")
     try:
-        with draft.open("xb") as file:
+        with naming_file(target), draft.open("xb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def naming_file(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
+
+
+@contextmanager
+def claim(folder: PathLike, overwrite: bool) -> Iterator[None]:
+    """Be the only writer of a folder in which saving destroys nothing. A thread may claim it twice."""
+    from filelock import FileLock, Timeout
+
+    _check_destination(folder, overwrite=True)  # So that no lock is left among the user's files.
+    path = Path(folder).resolve()
+    is_new = not path.exists()
+    path.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(str(path / _LOCK), is_singleton=True).acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"another run is writing to {folder}; choose another folder, or wait") from None
+    with lock:
+        try:
+            _check_destination(folder, overwrite)
+            yield
+        finally:
+            if is_new and list(path.glob("*")) == [path / _LOCK]:
+                shutil.rmtree(path, ignore_errors=True)
 
 
 def write_json(path: PathLike, content: Any, indent: int | None = 1) -> None:
@@ -54,8 +86,7 @@ def holds_result(folder: PathLike) -> bool:
         return False
 
 
-def check_destination(folder: PathLike, overwrite: bool) -> None:
-    """Refuse a folder in which saving could destroy something."""
+def _check_destination(folder: PathLike, overwrite: bool) -> None:
     path = Path(folder)
     if holds_result(path):
         if not overwrite:
@@ -76,9 +107,8 @@ class Store:
         self._data = self.folder / manifest["data"]
 
     @classmethod
-    def create(cls, folder: PathLike, kind: str, matrix: Matrix | None, overwrite: bool = False) -> Store:
-        """Begin a result. Nothing can be loaded, and no earlier result is touched, until `commit`."""
-        check_destination(folder, overwrite)
+    def create(cls, folder: PathLike, kind: str, matrix: Matrix) -> Store:
+        """Begin a result in a claimed folder. No earlier result is touched until `commit`."""
         manifest = {
             "format": "patternfold",
             "version": FORMAT_VERSION,
@@ -91,8 +121,7 @@ class Store:
         }
         store = cls(Path(folder), manifest)
         store._data.mkdir(parents=True)
-        if matrix is not None:
-            store._write_matrix(matrix)
+        store._write_matrix(matrix)
         return store
 
     @classmethod
@@ -180,9 +209,15 @@ class Store:
 
     def _write_arrays(self, group: str, arrays: Arrays) -> None:
         (self._data / group).mkdir(exist_ok=True)
-        for name, array in arrays.items():
-            with atomic_file(self._data / group / f"{name}.npy") as file:
-                np.save(file, array, allow_pickle=False)
+        try:
+            for name, array in arrays.items():
+                with atomic_file(self._data / group / f"{name}.npy") as file:
+                    # Given a real file, NumPy writes past Python and loses the cause of a short write.
+                    np.save(SimpleNamespace(write=file.write), array, allow_pickle=False)
+        except OSError:
+            if not self.meta:  # Nothing is committed, so give the space back.
+                shutil.rmtree(self._data, ignore_errors=True)
+            raise
 
     def _read_arrays(self, group: str) -> dict[str, np.ndarray]:
         try:

@@ -81,7 +81,7 @@ def check_enough(n_points: int, n_rows: int) -> None:
 
 def as_points(data: Any) -> Matrix:
     """As in scikit-learn, the unstored cells of a bare sparse array are zeros."""
-    return data if isinstance(data, Matrix) else as_matrix(data, absent="zero")
+    return as_matrix(data, absent=None if isinstance(data, Matrix) else "zero")
 
 
 def check_metric(metric: Metric) -> Metric:
