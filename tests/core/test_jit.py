@@ -40,7 +40,7 @@ def core(tmp_path):
     source, core = Path(patternfold.__file__).parent, tmp_path / "patternfold/core"
     shutil.copytree(source / "core", core, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(source / "__init__.py", core.parent)
-    (core / "outer.py").write_text(KERNEL.format(7))
+    (core / "outer.py").write_text("import numpy as np\n" + KERNEL.format("int(np.ones(7) @ np.ones(7))"))
     return core
 
 

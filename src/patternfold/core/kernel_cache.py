@@ -5,11 +5,13 @@ import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from importlib import import_module
 from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any
 
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 _ROOT = Path(__file__).parents[2]
 # Parsing whole modules would add a tenth of a second to every start.
@@ -20,8 +22,12 @@ class KernelCache(FunctionCache):
     """A kernel that cannot be loaded is compiled again, and one that cannot be saved is used all the same."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Numba would first load its whole compiler, a third of a second. Compiled code needs only the symbols
+        # of the runtime and of hashing.
+        rtsys.initialize(target_context)
+        import_module("numba.cpython.hashing")
         try:
-            return super().load_overload(sig, target_context)
+            return self._load_overload(sig, target_context)
         except Exception:  # Unpickling a damaged file can raise anything.
             with suppress(OSError):
                 self.flush()
