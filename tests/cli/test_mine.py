@@ -147,3 +147,8 @@ import patternfold.__main__
         [sys.executable, "-c", program], cwd=tmp_path, env=environment, capture_output=True, text=True
     )
     assert done.stdout.splitlines()[-1] == "{1}"
+
+
+def test_required_arguments_are_enforced(command, table):
+    assert "Missing argument 'FILE'" in command("mine").stderr
+    assert "Missing option '--delta'" in command("mine", table, *SIZES).stderr
