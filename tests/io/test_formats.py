@@ -2,6 +2,7 @@ import gzip
 import hashlib
 import io
 import tarfile
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,60 @@ def test_gct_fields_are_annotations(read):
     np.testing.assert_array_equal(matrix.values, [[1, 2], [3, np.nan]])
     assert (matrix.row_annotations, matrix.col_annotations) == ({"pr": ["9", "8"]}, {"dose": ["0.1", "1"]})
     assert (*matrix.row_names, *matrix.col_names) == ("5", "6", "10", "20")
+
+
+def test_gct_follows_its_own_rules(read, parser):
+    lines = ["#1.3", "2\t2\t1\t3", "id\tnote\ta\tb", *["qc\t-666\t1|2|3|4\t-666"] * 3]
+    text = "\n".join([*lines, 'p1\t"open\t7.125\t-666', 'p2\t3" end\t5\t8.001'])
+    matrix = read(text)
+    np.testing.assert_array_equal(matrix.values, [[7.125, np.nan], [5, 8.001]])
+    assert (matrix.row_annotations["note"], matrix.col_annotations["qc"]) == (
+        ['"open', '3" end'],
+        ["1|2|3|4", ""],
+    )
+    assert read(text, missing="none").values[0, 1] == -666
+    three_decimals = "#1.2\n6\t1\nName\tDescription\ta\n" + "".join(f"p\tna\t{i}.125\n" for i in range(1, 6))
+    assert read(three_decimals + "p\tna\t4\n").values[-2:, 0].tolist() == [5.125, 4]
+    assert read("#1.2;;\n1;1;\nName;Description;a\np;x;1,5\n").values.tolist() == [[1.5]]
+
+
+def test_geo_characteristics_are_read_cell_by_cell(read):
+    matrix = read(
+        '!Series_title\t"x"\n!Sample_characteristics_ch1\t"age: 5"\t"time: 10:30"\t"plain"\n'
+        '!Sample_characteristics_ch1\t"time: 2"\t""\t"age: 7"\n!series_matrix_table_begin\n'
+        '"ID_REF"\t"GSM1"\t"GSM2"\t"GSM3"\n"p"\t1\t2\t3\n!series_matrix_table_end\n'
+    )
+    assert matrix.col_annotations == {
+        "age": ["5", "", "7"],
+        "time": ["2", "10:30", ""],
+        "characteristics_ch1": ["", "", "plain"],
+    }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"  {MARKET}coordinate real general\n  % a note\n\n  2 2 1\n  1 2 1.5\n",
+        f"{MARKET}coordinate unsigned-integer general\n%\n2 2 1\n1 2 4\n",
+        f"{MARKET}coordinate double hermitian\n2 2 1\n2 1 4\n",
+    ],
+)
+def test_matrix_market_is_what_scipy_reads(text, read):
+    np.testing.assert_array_equal(read(text).block(), scipy.io.mmread(io.StringIO(text)).toarray())
+
+
+def test_typed_numbers_are_never_parsed_again(read):
+    mixed = workbook(one={"A1": ["id", "a", "b"], "A2": ["g1", 1.125, "2,5"], "A3": ["g2", "0,75", 1e-7]})
+    for options in ({}, {"decimal": ","}):
+        assert read(mixed, **options).values.tolist() == [[1.125, 2.5], [0.75, 1e-7]]
+    column = {f"A{i}": [f"g{i}", i + 0.125] for i in range(2, 9)}
+    assert read(workbook(one={"A1": ["id", "a"], **column, "A9": ["g9", 4]})).values[0, 0] == 2.125
+
+
+def test_parquet_decimals_are_numbers(read):
+    pytest.importorskip("pyarrow")
+    frame = pd.DataFrame({"a": [Decimal("1.125"), None], "b": [2.125, 3], "c": ["1,125", "0,5"]})
+    np.testing.assert_array_equal(read(frame.to_parquet()).values, [[1.125, 2.125, 1.125], [np.nan, 3, 0.5]])
 
 
 def test_pcl_without_weights_for_genes(read):
@@ -65,7 +120,7 @@ def test_h5ad(tmp_path, read):
     assert pf.read(path).absent == "zero"
     for factor, layer in enumerate([None, "twice", "raw"], 1):
         np.testing.assert_array_equal(pf.read(path, layer=layer).block(), factor * counts.T)
-    with pytest.raises(pf.InputError, match="the layers are: twice"):
+    with pytest.raises(pf.InputError, match="the layers are: twice, raw"):
         pf.read(path, layer="x")
     with pytest.raises(pf.InputError, match="cut short"):
         read(path.read_bytes()[:3000])

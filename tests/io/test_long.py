@@ -15,6 +15,7 @@ REPEATED = "user,item,rating,timestamp\n1,7,2,300\n1,7,5,100\n1,7,-1,400\n1,7,2.
         "Rating;Movie ID;User ID\n4;5;10\n3,5;5;2\n1;30;2\n",
         '"","user","item","stars","date"\n"1",10,5,4,2020-01-02\n"2",2,5,3.5,2020-01-03\n"3",2,30,1,2020-01-01',
         "userId,title,movieId,rating,year\n10,Up,5,4,2009\n2,Up,5,3.5,2009\n2,Big,30,1,1988\n",
+        "user_id:token\titem_id:token\trating:float\ttimestamp:float\n10\t5\t4\t1\n2\t5\t3.5\t2\n2\t30\t1\t3\n",
         "10::5::4::978300760\n2::5::3.5::978300761\n2::30::1::978300762\n",
         "10.0 5.0 4.0 978300760.0\n2.0 5.0 3.5 978300761.0\n2.0 30.0 1.0 978300762.0\n",
     ],

@@ -33,6 +33,7 @@ def test_a_quote_in_gmt_is_text(saved):
         "term\tgene\nheat shock\t11\ncold\t12\nheat shock\t13\n",
         "heat shock\t11\ncold\t12\nheat shock\t13\n",
         "gs_name,entrez_gene\nheat shock,11\ncold,12\nheat shock,13\n",
+        "term\tgene\tscore\tsource\nheat shock\t11\t1\tx\ncold\t12\t1\tx\nheat shock\t13\t2\ty\n",
         "Gene ID;Pathway\n11;heat shock\n12;cold\n13;heat shock\n",
         '"","term","gene"\n"1","heat shock",11\n"2","cold",12\n"3","heat shock",13\n',
         '"term"\t"gene"\n"1"\t"heat shock"\t11\n"2"\t"cold"\t12\n"3"\t"heat shock"\t13\n',

@@ -67,12 +67,17 @@ _OPTIONS = (
     _option("id_column", str, "COLUMN|none", "The column of row ids, by name or number (from 1)."),
     _option("annotations", str, "A,B,..|none", "Columns to keep out of the values."),
     _option(
-        "columns", str, "A,B,..", "The value columns (A:B is a range), or a long table's row,column,value."
+        "columns",
+        str,
+        "A,B,..",
+        "The value columns (A:B is a range, * any text), or a long table's row,column,value.",
     ),
     _option("repeats", str, "RULE", "For a long table's repeated pairs: last, first, mean, sum or error."),
     _option("absent", str, "missing|zero", "What a cell that a sparse file does not list means."),
     _option("sheet", str, "NAME", "The workbook's sheet, by name or number (from 1)."),
     _option("layer", str, "NAME", "The h5ad layer that holds the values, or raw."),
+    _option("feature_type", str, "NAME|all", "The type of 10x feature to read, if not Gene Expression."),
+    _option("all_rows", bool, None, "Keep read counters, decoys and contaminants."),
 )
 
 

@@ -18,6 +18,7 @@ from patternfold.io.formats import read_content
 from patternfold.io.market import matrix_file
 from patternfold.io.missing import settle_missing
 from patternfold.io.options import Column, Draft, Options
+from patternfold.io.rows import leave_out_rows
 from patternfold.io.side import naming, read_ids, read_rows, read_table
 from patternfold.io.summary import one_line
 
@@ -47,6 +48,8 @@ def read(
     absent: str | None = None,
     sheet: Column | None = None,
     layer: str | None = None,
+    feature_type: str | None = None,
+    all_rows: bool = False,
 ) -> Matrix:
     """Read a matrix or a long table. The format and layout come from the content; options override them.
 
@@ -73,7 +76,8 @@ def read(
     annotations : columns or "none"
         Columns to keep out of the values, in place of those that their names give away.
     columns : columns
-        The value columns, where "A:B" is a range; for a long table its row, column, value and optional time.
+        The value columns, where "A:B" is a range and `*` any text; for a long table its row, column, value
+        and optional time.
     repeats : {"last", "first", "mean", "sum", "error"}
         What to do with a long table's repeated pairs. The default is "last", by time if there is one.
     absent : {"missing", "zero"}
@@ -81,7 +85,11 @@ def read(
     sheet : str or int
         The sheet of a workbook.
     layer : str
-        The layer of an h5ad file, or "raw".
+        The layer of an h5ad file, or "raw"; the genome of a Cell Ranger 2 file.
+    feature_type : str
+        The type of 10x feature to read, several with commas between, or "all". The default is genes.
+    all_rows : bool
+        Keep the counters of STAR and HTSeq, and the decoys and contaminants of a proteomics table.
 
     Returns
     -------
@@ -129,14 +137,15 @@ def read(
 def _finish(draft: Draft, options: Options) -> Matrix:
     """Apply the options that mean the same in every format."""
     draft.absent = options.absent or draft.absent
+    if options.row_names is not None:
+        draft.row_names = _names(options.row_names, draft.values.shape[0], "row", options)
+        draft.layout["row ids"] = Path(options.given().get("row_names", "the given list")).name
+    if options.col_names is not None:
+        draft.col_names = _names(options.col_names, draft.values.shape[1], "column", options)
+    leave_out_rows(draft, options)
     settle_missing(draft, options)
     if not isinstance(draft.values, np.ndarray) and draft.absent == "missing":
         draft.values = _without_nan(draft.values)
-    if options.row_names is not None:
-        draft.row_names = _names(options.row_names, draft.values.shape[0], options)
-        draft.layout["row ids"] = Path(options.given().get("row_names", "the given list")).name
-    if options.col_names is not None:
-        draft.col_names = _names(options.col_names, draft.values.shape[1], options)
     matrix = Matrix(
         draft.values,
         draft.row_names,
@@ -150,12 +159,15 @@ def _finish(draft: Draft, options: Options) -> Matrix:
     return matrix.transpose() if options.transpose else matrix
 
 
-def _names(given: Any, count: int, options: Options) -> Iterable[object]:
+def _names(given: Any, count: int, axis: str, options: Options) -> list[str]:
     if isinstance(given, str | os.PathLike):
-        return read_ids(given, count, encoding=options.encoding)
+        given = read_ids(given, count, encoding=options.encoding)
     if not isinstance(given, Iterable):
         raise InputError(f"row_names and col_names take a file name or a list; got {given!r}")
-    return given
+    texts = list(map(str, given))
+    if len(texts) != count:
+        raise InputError(f"{len(texts):,} {axis} names for {count:,} {axis}s")
+    return texts
 
 
 def _without_nan(values: Any) -> Any:

@@ -1,28 +1,22 @@
-"""Binary formats that hold numbers as numbers: npy, h5ad and Parquet."""
+"""Binary formats that hold numbers as numbers: npy and Parquet."""
 
 from __future__ import annotations
 
 import io
 import math
-import subprocess
-import sys
-import warnings
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from patternfold.core.errors import InputError
-from patternfold.core.matrix import as_matrix
 from patternfold.io.body import Body, Labels
-from patternfold.io.cells import Numbers
+from patternfold.io.cells import Numbers, guess_decimal
 from patternfold.io.delimited import assemble, columns_to_read
 from patternfold.io.excel import cell_text
+from patternfold.io.fields import find_range
 from patternfold.io.layout import Layout
-from patternfold.io.limits import check_size, refusing
+from patternfold.io.limits import check_size, import_extra, refusing
 from patternfold.io.long import find_triple
 from patternfold.io.options import Draft, Options, quoted
 from patternfold.io.roles import find_roles
@@ -52,48 +46,9 @@ def read_npy(data: bytes) -> Draft:
     return Draft("npy", values[:, None] if values.ndim == 1 else values)
 
 
-def read_h5ad(data: bytes, options: Options) -> Draft:
-    with ThreadPoolExecutor(1) as pool:
-        probe = pool.submit(_declared_bytes, data)
-        anndata, h5py = _extra("anndata", "anndata"), _extra("h5py", "anndata")
-    with refusing("h5ad"), warnings.catch_warnings(action="ignore"):
-        check_size(probe.result(), "the data that the file declares")
-        with h5py.File(io.BytesIO(data)) as file:
-            if "obs" not in file or "var" not in file:
-                raise InputError(
-                    "this HDF5 file is not h5ad; for Cell Ranger's output, name its matrix folder"
-                )
-        content = anndata.read_h5ad(io.BytesIO(data))
-        for values in (content.X, content.layers.get(options.layer or ""), content.raw and content.raw.X):
-            if hasattr(values, "check_format"):  # SciPy would follow a bad index out of its array.
-                values.check_format(full_check=True)
-        found = as_matrix(content, layer=options.layer)
-    return Draft(
-        "h5ad",
-        found.values,
-        found.given_row_names,
-        found.given_col_names,
-        found.absent,
-        found.row_annotations,
-        found.col_annotations,
-        {"values": options.layer or "X"},
-        ["genes are rows"],
-    )
-
-
-def _declared_bytes(data: bytes) -> int:
-    seconds = 2 + len(data) / 5e6
-    command = [sys.executable, "-P", str(Path(__file__).with_name("hdf5_probe.py")), str(seconds)]
-    timeout = 10 * seconds if sys.platform == "win32" else None  # Elsewhere the probe keeps its own time.
-    done = subprocess.run(command, input=data, capture_output=True, timeout=timeout)
-    if done.returncode:
-        raise ValueError((done.stderr.decode(errors="replace").splitlines() or ["HDF5 cannot read it"])[-1])
-    return int(done.stdout)
-
-
 def read_parquet(data: bytes, options: Options) -> Draft:
     """The columns get their roles as those of a text table do, but their numbers never pass through text."""
-    arrow, parquet = _extra("pyarrow", "parquet"), _extra("pyarrow.parquet", "parquet")
+    arrow, parquet = import_extra("pyarrow", "parquet"), import_extra("pyarrow.parquet", "parquet")
     with refusing("Parquet"):
         file = parquet.ParquetFile(arrow.BufferReader(data))
         n_rows, n_cols = file.metadata.num_rows, file.metadata.num_columns
@@ -115,19 +70,25 @@ def read_parquet(data: bytes, options: Options) -> Draft:
     layout = Layout(
         Text(b"", "\t", 0, 0), column_names, True, [list(row) for row in zip(*sample, strict=True)]
     )
-    has_ids = options.id_column is None and (levels or columns[0].dtype.kind == "O")
+    # A first column of strings holds ids even if they look like numbers.
+    starts_with_text = columns[0].dtype.kind == "O" and not _is_typed(columns[0])
+    has_ids = options.id_column is None and (
+        levels or (starts_with_text and not (layout.tool or find_range(layout)))
+    )
     plan = find_triple(layout, options) or find_roles(
         layout, replace(options, id_column=1) if has_ids else options
     )
     numeric, textual = columns_to_read(layout, plan)
     is_single = all(columns[position].dtype == np.float32 for position in numeric)
     numbers = np.empty((len(frame), len(numeric)), np.float32 if is_single else float)
+    as_text = (layout.column(position) for position in numeric if not _is_typed(columns[position]))
+    decimal = options.decimal or guess_decimal(as_text, "\t")
     for at, position in enumerate(numeric):
-        numbers[:, at] = _numbers(columns[position], options)
+        numbers[:, at] = _numbers(columns[position], decimal, options)
     draft = assemble(
         layout, plan, Body(numbers, [_labels(columns[position]) for position in textual]), options
     )
-    draft.format = "Parquet" + ", long table" * (draft.format == "long table")
+    draft.format = "Parquet" if draft.format == "text matrix" else f"Parquet, {draft.format}"
     return draft
 
 
@@ -140,19 +101,19 @@ def _labels(column: Any) -> Labels:
     return Labels(codes % len(texts), texts)
 
 
-def _numbers(column: Any, options: Options) -> np.ndarray:
-    if column.dtype.kind in "fiub":
+def _is_typed(column: Any) -> bool:
+    """Whether a column holds numbers as numbers. pandas keeps a DECIMAL column as objects."""
+    from pandas.api.types import infer_dtype
+
+    return column.dtype.kind in "fiub" or infer_dtype(column) == "decimal"
+
+
+def _numbers(column: Any, decimal: str, options: Options) -> np.ndarray:
+    if _is_typed(column):
         return column.to_numpy(float, na_value=np.nan)
     codes, texts = _labels(column)
-    numbers = Numbers(options.decimal or ".", options.missing_marks)
+    numbers = Numbers(decimal, options.missing_marks)
     try:
         return np.array([numbers[text.strip()] for text in texts])[codes]
     except KeyError as error:
         raise InputError(f"column {quoted(column.name)}: {quoted(error.args[0])} is not a number") from None
-
-
-def _extra(module: str, extra: str) -> Any:
-    try:
-        return import_module(module)
-    except ImportError:
-        raise InputError(f"this format needs an extra: pip install 'patternfold[{extra}]'") from None

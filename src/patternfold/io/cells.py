@@ -22,7 +22,7 @@ PLAIN = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)", re.IGNO
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([, '\u2019]\d{3})+(\.\d*)?")
 _CURRENCY = re.compile(r"^([-+]?)[$€£¥] ?| ?[$€£¥]$")
 _BOUND = re.compile(r"[<>≤≥~]=? ?[-+]?[\d.,]+")
-_FLOAT_ID = re.compile(r"[0-9]{1,15}\.0+|[0-9]\.[0-9]+e\+[01][0-9]")
+_FLOAT_ID = re.compile(r"[0-9]{1,15}\.0+|[0-9](\.[0-9]+)?[eE]\+[01][0-9]")
 _SWAP_MARKS = str.maketrans(".,", ",.")
 
 
@@ -59,7 +59,7 @@ def is_whole(cell: str) -> bool:
 
 
 def as_whole(cell: str) -> str:
-    """A whole number's digits, or "". An id that was once held as a float may be 12.0 or 1.2e+01."""
+    """A whole number's digits, or "". An id that was once held as a float may be 12.0 or 1e+05."""
     if is_whole(cell):
         return cell
     return str(int(float(cell))) if _FLOAT_ID.fullmatch(cell) and float(cell).is_integer() else ""

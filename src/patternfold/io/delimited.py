@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from patternfold.core.ids import SAMPLE
+from patternfold.io import names
 from patternfold.io.body import Body, Parser, StrayWord
-from patternfold.io.cells import Numbers, guess_decimal, holds_text
+from patternfold.io.cells import Numbers, as_whole, guess_decimal, holds_text
 from patternfold.io.layout import Layout, find_layout
 from patternfold.io.long import Triple, find_triple
 from patternfold.io.options import Draft, Options, counted
@@ -51,6 +53,8 @@ def read_layout(layout: Layout, options: Options) -> Draft:
 def _plan(layout: Layout, options: Options) -> tuple[Roles | Triple, str]:
     plan = find_triple(layout, options) or find_roles(layout, options)
     values = [plan.value] if isinstance(plan, Triple) else plan.values
+    if layout.has_decimal_point and not any("," in row[i] for row in layout.sample for i in values):
+        return plan, options.decimal or "."
     return plan, options.decimal or guess_decimal(map(layout.column, values), layout.body.sep)
 
 
@@ -65,7 +69,32 @@ def columns_to_read(layout: Layout, plan: Roles | Triple) -> tuple[list[int], li
 
 
 def assemble(layout: Layout, plan: Roles | Triple, body: Body, options: Options) -> Draft:
-    return pivot(layout, plan, body, options) if isinstance(plan, Triple) else _matrix(layout, plan, body)
+    draft = pivot(layout, plan, body, options) if isinstance(plan, Triple) else _matrix(layout, plan, body)
+    if tool := layout.tool:
+        draft.tool = tool
+        if tool.ids or tool.triple:
+            draft.format = tool.name
+        family = _note_families(draft, plan) if isinstance(plan, Roles) else None
+        # Zero is a true count of peptides, and a true value once intensities have been centred.
+        is_quantity = family not in names.entries(tool.other_families) and not (body.numbers < 0).any()
+        draft.missing_code = 0 if tool.zero_is_missing and is_quantity else None
+    return draft
+
+
+def _note_families(draft: Draft, roles: Roles) -> str | None:
+    """Say which of a tool's families of columns were left out, and return the one that holds the values."""
+    values = set(roles.values)
+    taken = next((entry for entry, family in roles.families.items() if values <= family.keys()), None)
+    if taken:
+        draft.col_annotations[SAMPLE] = [roles.families[taken][position] for position in roles.values]
+        draft.notes.append(f"values from {taken!r} (--columns)")
+    unread = {
+        entry: len(family.keys() - {roles.ids, *values, *roles.annotations})
+        for entry, family in roles.families.items()
+    }
+    if listed := [f"{count:,} {entry!r}" for entry, count in unread.items() if count]:
+        draft.notes.append(f"left out the columns: {', '.join(listed)}")
+    return taken
 
 
 def _matrix(layout: Layout, roles: Roles, body: Body) -> Draft:
@@ -99,6 +128,13 @@ def _matrix(layout: Layout, roles: Roles, body: Body) -> Draft:
     if layout.more_headers:
         draft.notes.append(f"{counted(len(layout.more_headers), 'row')} under the header kept out")
     draft.layout = {"row ids": "none" if roles.ids is None else layout.label(roles.ids)}
+    if roles.genomic_range:
+        parts = (body.labels[roles.annotations.index(position)].tolist() for position in roles.genomic_range)
+        draft.row_names = [
+            f"{chromosome}:{'-'.join(as_whole(end) or end for end in ends)}"
+            for chromosome, *ends in zip(*parts, strict=True)
+        ]
+        draft.layout["row ids"] = "the genomic range"
     return draft
 
 

@@ -9,6 +9,7 @@ import zipfile
 from typing import Any
 
 from patternfold.core.errors import InputError
+from patternfold.io.cells import guess_decimal, holds_text, is_number
 from patternfold.io.limits import check_size, refusing
 from patternfold.io.names import find_column
 from patternfold.io.options import Column
@@ -16,8 +17,8 @@ from patternfold.io.options import Column
 _BYTES_PER_CELL = 32  # calamine holds a sheet's whole rectangle, however few of its cells are used.
 
 
-def sheet_text(data: bytes, sheet: Column | None) -> tuple[bytes, str, int]:
-    """A sheet as text with one line per row, its name, and the number of sheets."""
+def read_sheet(data: bytes, sheet: Column | None) -> tuple[list[list[Any]], str, int]:
+    """A sheet's rows of cells, its name, and the number of sheets."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     with refusing("Excel"):
@@ -38,14 +39,32 @@ def sheet_text(data: bytes, sheet: Column | None) -> tuple[bytes, str, int]:
     if not filled:
         raise InputError("the sheet is empty")
     name, rows = max(filled, key=lambda item: len(item[1]))
+    return rows, name, len(book.sheet_names)
+
+
+def decimal_of_text_cells(rows: list[list[Any]]) -> str:
+    """The decimal mark of the numbers that are stored as text. A typed fraction has no say."""
+    columns = []
+    for column in zip(*rows, strict=True):
+        texts = {cell.strip() for cell in column if isinstance(cell, str)}
+        numbers = {cell for cell in texts if is_number(cell)}
+        typed = [cell for cell in column if isinstance(cell, float)] if numbers else []
+        if numbers and (typed or len(texts - numbers) < 3 or not holds_text(texts)):
+            columns.append(numbers.union(cell_text(cell) for cell in typed[:100] if cell.is_integer()))
+    return guess_decimal(columns, "\t")
+
+
+def sheet_text(rows: list[list[Any]], decimal: str = ".") -> bytes:
+    """One line per row. Typed numbers get the mark that the text will be read with, so none can change."""
     text = io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(cell_text, row) for row in rows)
-    return text.getvalue().encode(), name, len(book.sheet_names)
+    lines = ([cell_text(cell, decimal) for cell in row] for row in rows)
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(lines)
+    return text.getvalue().encode()
 
 
-def cell_text(cell: Any) -> str:
+def cell_text(cell: Any, decimal: str = ".") -> str:
     if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
+        return repr(cell).removesuffix(".0").replace(".", decimal)
     return " ".join(str(cell).replace("\0", "").splitlines())
 
 

@@ -12,9 +12,10 @@ from patternfold.io.delimited import distinct_keys, read_layout
 from patternfold.io.layout import Layout, sample_rows
 from patternfold.io.limits import check_size
 from patternfold.io.options import Draft, Options, counted
-from patternfold.io.text import Record, Text, split_text
+from patternfold.io.text import Record, Text, split_text, with_literal_quotes
 
-_GCT = re.compile(rb'\s*"?#1\.[23]"?[ \t,;]*\n')
+_GCT = re.compile(rb'\s*"?#1\.[23]"?[ \t,;|]*\n')
+_GCT_MISSING = -666
 _GEO = re.compile(
     rb'\s*"?(!Series_|!series_matrix_table|\^(DATABASE|DATASET|SERIES|SAMPLE|PLATFORM) *=)', re.I
 )
@@ -30,9 +31,9 @@ _GEO_PAPERWORK = re.compile(
 def read_expression(data: bytes, options: Options) -> Draft | None:
     """None if the text is in none of these formats."""
     if _GCT.match(data):
-        return _read_gct(split_text(data, options.sep), options)
+        return _read_gct(data, options)
     if _GEO.match(data):
-        return _read_geo(split_text(data, options.sep or "\t"), options)
+        return _read_geo(split_text(with_literal_quotes(data), options.sep or "\t"), options)
     if re.search(rb"(?i)[GE](WEIGHT|ORDER)", data[:4096]) or data.find(b"\nEWEIGHT", 0, 1 << 20) >= 0:
         return _read_pcl(split_text(data, options.sep), options)
     return None
@@ -50,10 +51,14 @@ def _read_table(text: Text, headers: list[Record], ids: int, values: list[int], 
         id_column=ids + 1 if options.id_column is None else options.id_column,
         columns=[position + 1 for position in values] if options.columns is None else options.columns,
     )
-    return read_layout(Layout(body, column_names, True, sample, extra), told)
+    return read_layout(Layout(body, column_names, True, sample, extra, has_decimal_point=True), told)
 
 
-def _read_gct(text: Text, options: Options) -> Draft:
+def _read_gct(data: bytes, options: Options) -> Draft:
+    # The separator is a tab, unless line 2 shows that a spreadsheet has saved the file as CSV.
+    resaved = re.match(rb'\s*.*\n\s*"?\d+"? *([,;|])', data)
+    sep = options.sep or (resaved[1].decode() if resaved else "\t")
+    text = split_text(data if resaved else with_literal_quotes(data), sep)
     records = text.records()
     version = next(records).cells[0][1:4]
     sizes = " ".join(next(records, Record(0, 0, [])).cells).split()
@@ -69,7 +74,10 @@ def _read_gct(text: Text, options: Options) -> Draft:
     draft = _read_table(text, headers, 0, list(range(1 + n_row_fields, width)), options)
     if len(draft.values) != n_rows:
         raise InputError(f"line 2 promises {counted(n_rows, 'row')}, but the file has {len(draft.values):,}")
-    draft.format = f"GCT {version}"
+    draft.format, draft.missing_code = f"GCT {version}", _GCT_MISSING
+    for fields in (draft.row_annotations, draft.col_annotations):
+        for key, cells in fields.items():
+            fields[key] = ["" if cell.removesuffix(".0") == str(_GCT_MISSING) else cell for cell in cells]
     return draft
 
 
@@ -121,17 +129,23 @@ def _read_geo(text: Text, options: Options) -> Draft:
 
 
 def _series_facts(preamble: Text, column_names: list[str]) -> dict[str, dict[str, str]]:
-    """Each `!Sample_` line, by sample. A line of `sex: male` cells is named sex."""
-    facts = []
+    """Each `!Sample_` line, by sample. A characteristic such as `sex: male` may stand on any line."""
+    facts: dict[str, list[tuple[str, str]]] = {sample: [] for sample in column_names[1:]}
     for label, *cells in (record.cells for record in preamble.records()):
         key = label.removeprefix("!Sample_")
         if key == label or _GEO_PAPERWORK.search(key):
             continue
-        tags = {cell.partition(": ")[0] for cell in cells if cell}
-        if key.startswith("characteristics") and len(tags) == 1 and any(": " in cell for cell in cells):
-            key, cells = tags.pop(), [cell.partition(": ")[2] for cell in cells]
-        facts.append((key, dict(zip(column_names[1:], cells, strict=False))))
-    return distinct_keys(facts)
+        for sample, cell in zip(column_names[1:], cells, strict=False):
+            if not key.startswith("characteristics"):
+                facts[sample].append((key, cell))
+            elif cell:
+                tagged = re.fullmatch(r"(.+?) *:(?: +(.*))?", cell)
+                facts[sample].append((tagged[1], tagged[2] or "") if tagged else (key, cell))
+    by_key: dict[str, dict[str, str]] = {}
+    for sample, pairs in facts.items():
+        for key, value in distinct_keys(pairs).items():
+            by_key.setdefault(key, {})[sample] = value
+    return by_key
 
 
 def _dataset_facts(preamble: Text) -> dict[str, dict[str, str]]:

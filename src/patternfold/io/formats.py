@@ -13,7 +13,17 @@ from patternfold.io.market import BANNER, read_market
 from patternfold.io.options import Draft, Options
 from patternfold.io.text import split_text
 
-_EVERYWHERE = {"missing", "transpose", "row_names", "col_names", "format", "encoding", "absent"}
+_EVERYWHERE = {
+    "missing",
+    "transpose",
+    "row_names",
+    "col_names",
+    "format",
+    "encoding",
+    "absent",
+    "feature_type",
+    "all_rows",
+}
 _COLUMNS = {"decimal", "id_column", "annotations", "columns", "repeats"}
 _TEXT = _COLUMNS | {"skip_rows", "skip_footer", "header"}
 
@@ -23,12 +33,12 @@ def read_content(data: bytes, path: Path | None, options: Options) -> Draft:
     if data.startswith(source.WORKBOOKS):
         return _read_workbook(data, _only(options, _TEXT | {"sheet"}, "a workbook"))
     if data.startswith((b"\x93NUMPY", b"\x89HDF\r\n", b"PAR1\x15")):
-        from patternfold.io import arrays
+        from patternfold.io import arrays, hdf5
 
         if data.startswith(b"PAR1"):
             return arrays.read_parquet(data, _only(options, _COLUMNS, "Parquet"))
         if data.startswith(b"\x89"):
-            return arrays.read_h5ad(data, _only(options, {"layer"}, "h5ad"))
+            return hdf5.read_hdf5(data, _only(options, {"layer", "id_column"}, "HDF5"))
         _only(options, set(), "npy")
         return arrays.read_npy(data)
     data, encoding = source.decode(data, options.encoding)
@@ -47,17 +57,16 @@ def _read_text(data: bytes, options: Options) -> Draft:
     if draft is None:
         text = split_text(data, options.sep, options.skip_rows, options.skip_footer)
         draft = read_delimited(text, options)
-        if data.startswith(b"# Program:featureCounts"):
-            draft.format = "featureCounts"
     return draft
 
 
 def _read_workbook(data: bytes, options: Options) -> Draft:
-    from patternfold.io.excel import sheet_text
+    from patternfold.io.excel import decimal_of_text_cells, read_sheet, sheet_text
 
-    text, sheet, n_sheets = sheet_text(data, options.sheet)
+    rows, sheet, n_sheets = read_sheet(data, options.sheet)
     try:
-        draft = _read_text(text, replace(options, sep="\t"))
+        decimal = options.decimal or decimal_of_text_cells(rows)
+        draft = _read_text(sheet_text(rows, decimal), replace(options, sep="\t", decimal=decimal))
     except InputError as error:
         raise InputError(f"sheet {sheet!r}: {error}") from None
     draft.format = "Excel" if draft.format == "text matrix" else f"Excel, {draft.format}"

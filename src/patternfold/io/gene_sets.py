@@ -67,14 +67,20 @@ def read_gene_sets(gene_sets: Any, code_page: str | None = None) -> list[GeneSet
         data = open_text(gene_sets, "\t", code_page).data
         lines = cells_of(split_text(with_literal_quotes(data), "\t"))
         widest = max(map(len, lines), default=0)
-        # Three cells are a set of one gene, unless they are numbered pairs or the name repeats.
-        is_table = widest == 3 and (
-            len({line[0] for line in lines}) < len(lines)
-            or all(line[0].isdigit() for line in lines[1:] or lines)
-        )
-        if widest > 2 and not is_table:
+        if widest > 2 and not _are_pairs(lines, widest):
             return [_gmt_line(*line) for line in lines if len(line) > 2]
         return _from_pairs(table_of(split_text(data, "\t" if widest > 1 else None)))
+
+
+def _are_pairs(lines: list[list[str]], widest: int) -> bool:
+    """Tell GMT from pairs with row numbers before them, or with further columns after them."""
+    is_numbered = widest == 3 and all(line[0].isdigit() for line in lines[1:] or lines)
+    names_repeat = len({line[0] for line in lines}) < len(lines)
+    return is_numbered or (names_repeat and (widest == 3 or _has_gene_heading(lines[0])))
+
+
+def _has_gene_heading(line: list[str]) -> bool:
+    return any(names.says(cell, names.GENE) for cell in line[:2])
 
 
 def _gmt_line(name: str, description: str, *genes: str) -> GeneSet:
@@ -89,14 +95,14 @@ def _gmt_line(name: str, description: str, *genes: str) -> GeneSet:
 def _from_pairs(table: Sequence[list[str]]) -> list[GeneSet]:
     if not table[0][0]:  # Row numbers, from R or pandas.
         table = [line[1:] for line in table]
-    if len(table[0]) != 2:
+    is_gene = [names.says(cell, names.GENE) for cell in table[0][:2]]
+    if len(table[0]) < 2 or (len(table[0]) > 2 and sum(is_gene) != 1):
         raise InputError(
             "gene sets need two columns, set and gene, or GMT: a name, a description and genes, with tabs"
         )
-    is_gene = [names.says(cell, names.GENE) for cell in table[0]]
     sets: dict[str, list[str]] = {}
     for line in table[any(is_gene) :]:
-        name, gene = line[::-1] if is_gene == [True, False] else line
+        name, gene = line[1::-1] if is_gene == [True, False] else line[:2]
         if name and gene:
             sets.setdefault(name, []).append(gene)
     return read_gene_sets(sets)

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from patternfold.core.errors import InputError
 from patternfold.io import names
 from patternfold.io.cells import holds_text, is_whole, is_word
+from patternfold.io.families import recognise
 from patternfold.io.header import Top
 from patternfold.io.options import Options, counted, quoted
 from patternfold.io.text import Record, Text, usual_width
+from patternfold.io.tools import Tool
 
-_TOTAL = re.compile(
-    r"((grand )?totals?|sum|summe|gesamt|mean|average):?|__(no_feature|ambiguous|too_low_aQual|not_aligned|"
-    r"alignment_not_unique)",
-    re.IGNORECASE,
-)
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
 
 
 @dataclass
@@ -29,6 +28,11 @@ class Layout:
     sample: list[list[str]]
     more_headers: list[list[str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    has_decimal_point: bool = False  # by the format's own rule
+
+    @cached_property
+    def tool(self) -> Tool | None:
+        return recognise(self.names)
 
     def column(self, position: int) -> list[str]:
         """The sample's filled cells in one column."""

@@ -1,8 +1,10 @@
-"""When a file is refused: too large, or damaged."""
+"""When a file is refused: too large, damaged, or in need of a library that is not installed."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
 
 from patternfold.core.errors import InputError
 
@@ -36,3 +38,10 @@ def refusing(format_name: str) -> Iterator[None]:
     except BaseException as error:  # A panic in a Rust library is no Exception.
         reason = " ".join(str(error).split())[:150] or type(error).__name__
         raise InputError(f"the {format_name} file is cut short or damaged: {reason}") from None
+
+
+def import_extra(module: str, extra: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise InputError(f"this format needs an extra: pip install 'patternfold[{extra}]'") from None

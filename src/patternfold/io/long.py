@@ -23,13 +23,20 @@ class Triple(NamedTuple):
     col: int
     value: int
     time: int | None
+    repeats: str | None = None  # The rule for repeated pairs, where the tool has one.
 
 
 def find_triple(layout: Layout, options: Options) -> Triple | None:
     """The columns of a long table, or None for a matrix."""
     is_told = options.format == "long"
     used = layout.used
-    if not is_told and (options.format or options.id_column is not None or len(used) > _MOST_COLUMNS):
+    if not is_told and (options.format or options.id_column is not None):
+        return None
+    if layout.tool and layout.tool.triple and options.columns is None:
+        row, col, value = names.matching(layout.tool.triple, layout.names)[:3]
+        return Triple(row, col, value, None, "first")
+    is_told = is_told or bool(layout.tool and layout.tool.triple)
+    if not is_told and len(used) > _MOST_COLUMNS:
         return None
     if layout.has_header and len(used) > 3 and not layout.names[used[0]]:
         used = used[1:]  # Row numbers, from R or pandas.
@@ -70,6 +77,7 @@ def _by_names(layout: Layout, used: list[int]) -> list[int] | None:
         i
         for i in used
         if holds_text(layout.column(i))
+        or (names.says(title[i], names.ID) and names.says(title[i], names.ROW_KEY, names.COLUMN_KEY))
         or ((names.is_id(title[i]) or title[i] in ("i", "j")) and all(map(as_whole, layout.column(i))))
     ]
     values = [i for i in used if i not in keys]

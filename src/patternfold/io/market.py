@@ -4,35 +4,44 @@ from __future__ import annotations
 
 import io
 import re
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
 
 from patternfold.core.errors import InputError
 from patternfold.io.limits import MAX_SIDE, check_size, refusing
-from patternfold.io.names import find_column
+from patternfold.io.names import find_column, is_id
 from patternfold.io.options import Draft, Options, counted, quoted
 from patternfold.io.side import read_rows
+from patternfold.io.summary import some
 
-BANNER = re.compile(rb"%%?MatrixMarket\b", re.IGNORECASE)
+BANNER = re.compile(rb"\s*%%?MatrixMarket\b", re.IGNORECASE)
 _FEATURE_FIELDS = ["id", "symbol", "type", "chromosome", "start", "end"]
+_SIDE_FILE = re.compile(r"(.*)(barcodes|features|genes)(.*)\.(tsv|txt|csv)(\.(gz|bz2|xz))?", re.IGNORECASE)
 
 
 def matrix_file(folder: Path) -> Path:
     found = [path for path in sorted(folder.glob("*.mtx*")) if not path.name.startswith(".")]
+    found = [
+        path for path in found if path.name.startswith("matrix.mtx")
+    ] or found  # STARsolo writes several.
     if len({path.name.partition(".mtx")[0] for path in found}) != 1:
-        raise InputError(
-            f"this folder has {counted(len(found), '.mtx file')}; name a file, or a 10x matrix folder"
+        advice = (
+            f"name one: {some([path.name for path in found])}"
+            if found
+            else "name a file, or a 10x matrix folder"
         )
+        raise InputError(f"this folder has {counted(len(found), '.mtx file')}; {advice}")
     return found[0]
 
 
 def read_market(data: bytes, path: Path | None, options: Options) -> Draft:
     from scipy.io import mminfo, mmread
 
-    banner = data[: data.find(b"\n") + 1]
+    banner = data[: data.find(b"\n", data.index(b"%")) + 1]
     # SciPy would cut 1.5 down to 1 in a file that calls itself integer.
-    kind = BANNER.sub(b"", banner).lower().replace(b"integer", b"real")
+    kind = re.sub(rb"(unsigned-)?integer", b"real", BANNER.sub(b"", banner).lower())
     data = b"".join([b"%%MatrixMarket", kind, memoryview(data)[len(banner) :], b"\n"])
     _refuse_words(data)
     with refusing("MatrixMarket"):
@@ -58,7 +67,7 @@ def read_market(data: bytes, path: Path | None, options: Options) -> Draft:
 
 def _refuse_words(data: bytes) -> None:
     """SciPy reads as much of a word as looks like a number, so 1,5 would pass for 1."""
-    start = next(re.finditer(rb"(?m)^(?!%)", data)).start()
+    start = next(re.finditer(rb"(?m)^(?![ \t]*[%\n])", data)).start()
     if not data[start:].translate(None, b"0123456789+-.eE \t\n"):
         return
     for found in re.compile(rb"(?<!\S)[-+.eE0-9]*+[^-+.eE0-9\s]\S*").finditer(data, start):
@@ -67,27 +76,64 @@ def _refuse_words(data: bytes) -> None:
             raise InputError(f"line {line:,}: {quoted(found[0].decode())} is not a number")
 
 
+def name_features(draft: Draft, fields: dict[str, list[str]], options: Options) -> None:
+    ids = list(fields)[find_column(options.id_column or 1, list(fields))]
+    draft.row_names, draft.row_annotations = fields.pop(ids), fields
+    draft.layout["row ids"] = f"feature {ids}"
+
+
 def _add_names(draft: Draft, path: Path, options: Options) -> None:
-    """Take ids from the files beside a 10x matrix. GEO puts one prefix on all three names."""
-    prefix = path.name.partition(".mtx")[0].removesuffix("matrix")
-
-    def beside(stems: list[str], count: int) -> list[list[str]]:
-        files = (path.with_name(f"{prefix}{stem}.tsv{ending}") for stem in stems for ending in ("", ".gz"))
-        file = next(filter(Path.is_file, files), None)
-        rows = read_rows(file, sep="\t", encoding=options.encoding) if file else []
-        if file and len(rows) != count:
+    """Take ids from the files beside a 10x matrix."""
+    files = [_beside(path, roles) for roles in (("features", "genes"), ("barcodes",))]
+    features, barcodes = (_lines(file, options) for file in files)
+    if (len(barcodes), len(features)) == draft.values.shape != draft.values.shape[::-1]:
+        draft.values = draft.values.T
+        draft.notes.append("genes are rows")
+    for file, lines, count in zip(files, (features, barcodes), draft.values.shape, strict=True):
+        if len(lines) == count + 1 and (
+            is_id(lines[0][0]) or lines[0][0] in ("x", "V1", "barcodes", "genes")
+        ):
+            del lines[0]
+        if file and len(lines) != count:
+            if "matrix" not in path.name.lower():  # Some other matrix, such as a graph of the cells.
+                draft.notes.append(f"no ids, since {file.name} does not fit")
+                return
             raise InputError(
-                f"{file.name} has {counted(len(rows), 'line')}, but the matrix calls for {count:,}"
+                f"{file.name} has {counted(len(lines), 'line')}, but the matrix calls for {count:,}"
             )
-        return rows
+    if features:
+        draft.format = "10x"
+        name_features(
+            draft,
+            dict(zip(_FEATURE_FIELDS, map(list, zip_longest(*features, fillvalue="")), strict=False)),
+            options,
+        )
+    if barcodes:
+        draft.col_names = [line[0] for line in barcodes]
 
-    if features := beside(["features", "genes"], draft.values.shape[0]):
-        fields = _FEATURE_FIELDS[: max(map(len, features))]
-        columns = {
-            name: [row[i] if i < len(row) else "" for row in features] for i, name in enumerate(fields)
-        }
-        ids = fields[find_column(options.id_column or 1, fields)]
-        draft.format, draft.row_names, draft.row_annotations = "10x", columns.pop(ids), columns
-        draft.layout["row ids"] = f"feature {ids}"
-    if barcodes := beside(["barcodes"], draft.values.shape[1]):
-        draft.col_names = [row[0] for row in barcodes]
+
+def _beside(matrix: Path, roles: tuple[str, ...]) -> Path | None:
+    """The features or barcodes of a matrix: the file whose name says most of the matrix's, and nothing else.
+
+    So GSM1_barcodes_wt.tsv goes with GSM1_matrix_wt.mtx, and a bare features.tsv with any matrix beside it.
+    """
+    found = []
+    for file in matrix.parent.iterdir():
+        match = _SIDE_FILE.fullmatch(file.name)
+        if match and match[2].lower() in roles and not file.name.startswith("."):
+            own, wanted = _words(f"{match[1]} {match[3]}"), iter(_words(matrix.name))
+            if all(word in wanted for word in own):
+                found.append((-len(own), roles.index(match[2].lower()), match[4] != "tsv", file))
+    return min(found)[-1] if found else None
+
+
+def _words(name: str) -> list[str]:
+    """Without a series' accession, since a series may give all its samples one list of features."""
+    spaced = re.sub(r"gse\d+|matrix", " ", name.lower())
+    return re.findall(r"[^\W_]+", spaced)
+
+
+def _lines(file: Path | None, options: Options) -> list[list[str]]:
+    if file is None:
+        return []
+    return read_rows(file, sep="," if ".csv" in file.suffixes else "\t", encoding=options.encoding)

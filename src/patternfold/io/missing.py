@@ -19,11 +19,16 @@ def settle_missing(draft: Draft, options: Options) -> None:
     """Blank the numbers that `missing` names, then refuse any other that plainly is such a code."""
     is_sparse = not isinstance(draft.values, np.ndarray)
     cells = draft.values.data if is_sparse else draft.values
-    for code in declared_codes(options):
+    is_literal = "none" in map(str.lower, options.missing_marks)
+    codes = declared_codes(options)
+    if draft.missing_code is not None and not is_literal and (cells == draft.missing_code).any():
+        codes.append(draft.missing_code)
+        draft.notes.append(f"{draft.missing_code:g} is missing")
+    for code in codes:
         cells[cells == code] = np.nan
         if is_sparse and code == 0:
             draft.absent = "missing"
-    if "none" not in map(str.lower, options.missing_marks) and (found := _suspect_code(cells)) is not None:
+    if not is_literal and (found := _suspect_code(cells)) is not None:
         count = counted(int(np.count_nonzero(cells == found)), "cell")
         raise InputError(
             f"{found:.10g} looks like a code for missing values ({count}); "

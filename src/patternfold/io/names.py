@@ -10,7 +10,7 @@ from patternfold.core.errors import InputError
 from patternfold.io.options import Column, listed, quoted
 
 
-def _any_of(words: str) -> re.Pattern[str]:
+def any_of(words: str) -> re.Pattern[str]:
     return re.compile("|".join(words.split()))
 
 
@@ -23,33 +23,36 @@ COLUMN_KEY = re.compile(
     r"(item|movie|film|product|book|song|track|artist|anime|game|joke|business|article|col|column|"
     rf"sample|condition|cell|variable){_ID_ENDING}|iid|asin|isbn|title|j"
 )
-ROW_NUMBER = _any_of("unnamed_0 index idx no nr num number row row_number rownames row_names year")
-VALUE = _any_of(r"(\w+_)?(rating|score|value|count)s? stars val expression expr plays overall tpm fpkm")
-TIME = _any_of(r"(\w+_)?(timestamp|time|date|datetime) ts \w+_at")
-COORDINATE = _any_of(
+ROW_NUMBER = any_of("unnamed_0 index idx no nr num number row row_number rownames row_names year")
+VALUE = any_of(r"(\w+_)?(rating|score|value|count)s? stars val expression expr plays overall tpm fpkm")
+TIME = any_of(r"(\w+_)?(timestamp|time|date|datetime) ts \w+_at")
+COORDINATE = any_of(
     r"(\w+_)?[xyz] [xyz]_\w+ [a-z] lat lon latitude longitude red green blue width height depth"
 )
-ID = _any_of(
+ID = any_of(
     r"(\w+_)?(id|ids) id_\w+ [gpsu]u?id (gene|probe)id name symbol key code sku barcode accession entrez\w*"
 )
-GENE = _any_of(
+GENE = any_of(
     r"(\w+_)?gene(_?(id|name|symbol))?s? (\w+_)?symbols? (\w+_)?entrez\w* "
     r"ncbi(_id)? ensembl(_id)? orf locus_tag"
 )
-ANNOTATION = _any_of(
-    r"description chr chrom chromosome(_name)? seqnames strand timestamp gc_content "
-    r"(gene|transcript|effective|exon)_?length (gene|tx|chrom)_?(start|end)\w* (start|end)_position "
-    r"p_?val(ue)? p_?adj adj_p_val q_?val(ue)? fdr base_mean log2_?fold_change log_?fc lfc_se"
+ANNOTATION = any_of(
+    r"description timestamp gc_content tax(on)?_?id (gene|transcript|effective|exon)_?length "
+    r"(gene|tx|chrom)_?(start|end)\w* (start|end)_position"
 )
-CATEGORY = _any_of("(true_|class_)?labels? class cluster target group batch category")
-LOCUS = _any_of("start end stop length pos position")
-BODY_SIZE = _any_of("height depth weight mass diameter")
-TOTAL = _any_of("(grand_)?total sum")
+CATEGORY = any_of("(true_|class_)?labels? class cluster target group batch category")
+CHROMOSOME = any_of("chr chrom chromosome(_name)? chromosome_scaffold_name seqnames? seq_?id contig scaffold")
+START = any_of(r"((chrom|chr|peak|region|gene|tx)_?)?start(_(position|pos|bp))?")
+END = any_of(r"((chrom|chr|peak|region|gene|tx)_?)?(end|stop)(_(position|pos|bp))?")
+POSITION = any_of("pos position bp mapinfo")
+BODY_SIZE = any_of("height depth weight mass diameter")
+TOTAL = any_of("(grand_)?total sum")
 
 
-@lru_cache(1 << 10)
+@lru_cache(1 << 16)
 def plain(name: str) -> str:
-    """`movieId`, `Movie ID` and `movie.id` all become `movie_id`."""
+    """`movieId`, `Movie ID`, `movie.id` and RecBole's `movie_id:token` all become `movie_id`."""
+    name = re.sub(r":(token|float)(_seq)?$", "", name, flags=re.IGNORECASE)
     return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)).strip("_").lower()
 
 
@@ -66,13 +69,44 @@ def stem(name: str) -> str:
     return re.sub(r"\d+([.,]\d+)?", "0", name.lower())
 
 
+def entries(listed: str) -> list[str]:
+    return listed.split(", ") if listed else []
+
+
+@lru_cache
+def template(entry: str) -> re.Pattern[str]:
+    """The pattern for a name as `tools` lists it. Its group `sample` spans the wildcards."""
+    parts, gap = [], r"(?P<gap>[\W_])"
+    tokens = re.findall(r"___|(?<=[a-z])(?=[A-Z])|.", entry)
+    wild = [i for i, token in enumerate(tokens) if token in ("*", "#")]
+    for at, token in enumerate(tokens):
+        if token == " ":  # All gaps are alike, so that in "WT_Total Intensity" the sample is WT_Total.
+            part, gap = gap, "(?P=gap)"
+        elif not token:  # MaxLFQ becomes max_lfq in snake case.
+            part = r"[\W_]?"
+        elif token == "*":  # No sample's name ends as MaxQuant's columns by multiplicity do.
+            part = r".*(?<!___\d)"
+        else:
+            part = r"\d+" if token == "#" else token if token.isalnum() or token == "___" else r"[\W_]"
+        parts.append("(?P<sample>" * (at in wild[:1]) + part + ")" * (at in wild[-1:]))
+    return re.compile("".join(parts), re.IGNORECASE)
+
+
+def matching(listed: str, header: Sequence[str]) -> list[int]:
+    """The columns with the names listed, in the list's order."""
+    patterns = map(template, entries(listed))
+    return [i for pattern in patterns for i, name in enumerate(header) if pattern.fullmatch(name)]
+
+
 def find_columns(wanted: Column | Sequence[Column], names: Sequence[str]) -> list[int]:
-    """The positions of columns given by name, by number from 1, or as a range FIRST:LAST."""
+    """The positions of columns given by name, by number from 1, as a range FIRST:LAST or with a `*`."""
     if isinstance(wanted, str) and wanted not in names:
         wanted = [] if wanted.lower() == "none" else wanted.split(",")
     positions: list[int] = []
     for item in listed(wanted):
-        if isinstance(item, str) and item not in names and ":" in item:
+        if isinstance(item, str) and item not in names and item.count("*") in (1, 2):
+            positions += matching(item.strip(), names) or [find_column(item, names)]
+        elif isinstance(item, str) and item not in names and ":" in item:
             first, last = item.split(":", 1)
             positions += range(find_column(first or 1, names), find_column(last or len(names), names) + 1)
         else:

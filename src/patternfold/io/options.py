@@ -9,6 +9,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from patternfold.core.errors import InputError, check_choice, check_integer
+from patternfold.io.tools import Tool
 
 _CHOICES = {
     "format": ("matrix", "long"),
@@ -41,6 +42,8 @@ class Options:
     absent: str | None = None
     sheet: Column | None = None
     layer: str | None = None
+    feature_type: str | None = None
+    all_rows: bool = False
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -49,7 +52,9 @@ class Options:
         for name in ("skip_rows", "skip_footer"):
             if getattr(self, name) is not None:
                 check_integer(name, getattr(self, name), 0)
-        for name, kind in (("header", bool), ("sep", str), ("encoding", str), ("layer", str)):
+        for name, kind in (
+            {"header": bool} | dict.fromkeys(("sep", "encoding", "layer", "feature_type"), str)
+        ).items():
             if not isinstance(getattr(self, name), kind | None):
                 raise InputError(f"{name} must be a {kind.__name__}; got {getattr(self, name)!r}")
 
@@ -59,7 +64,7 @@ class Options:
 
     def given(self) -> dict[str, Any]:
         """The options that were set, ready for JSON. Ids given in memory are left out."""
-        chosen = vars(self) | {"transpose": bool(self.transpose) or None}
+        chosen = vars(self) | {name: bool(getattr(self, name)) or None for name in ("transpose", "all_rows")}
         return {
             name: _plain(value)
             for name, value in chosen.items()
@@ -86,14 +91,21 @@ class Draft:
 
     format: str
     values: Any
-    row_names: Iterable[object] | None = None
-    col_names: Iterable[object] | None = None
+    row_names: list[str] | None = None
+    col_names: list[str] | None = None
     absent: str | None = None
     row_annotations: dict[str, Any] = field(default_factory=dict)
     col_annotations: dict[str, Any] = field(default_factory=dict)
     # What was guessed, for `inspect`; and what was left out or changed, which every command prints.
     layout: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    tool: Tool | None = None
+    missing_code: float | None = None  # The number that the format itself gives that meaning.
+
+    def turn(self) -> None:
+        self.values = self.values.T
+        self.row_names, self.col_names = self.col_names, self.row_names
+        self.row_annotations, self.col_annotations = self.col_annotations, self.row_annotations
 
 
 def listed(value: Any) -> list[Any]:

@@ -30,9 +30,11 @@ def pivot(layout: Layout, triple: Triple, body: Body, options: Options) -> Draft
     notes = []
     is_first = np.diff(cells, prepend=-1) != 0
     if n_repeats := len(cells) - int(np.count_nonzero(is_first)):
-        rule = options.repeats or "last"
+        rule = options.repeats or triple.repeats or "last"
         # So many repeats suggest replicates, or a further column that tells the lines apart.
-        if rule == "error" or (options.repeats is None and n_repeats >= max(20, len(cells) / 2)):
+        if rule == "error" or (
+            not (options.repeats or triple.repeats) and n_repeats >= max(20, len(cells) / 2)
+        ):
             row, col = divmod(int(cells[is_first.argmin()]), n_cols)
             raise InputError(
                 f"the pair {quoted(rows.texts[row])}, {quoted(cols.texts[col])} is repeated ({n_repeats:,} "

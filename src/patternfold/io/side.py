@@ -86,7 +86,7 @@ def read_ids(file: Any, count: int | None = None, *, encoding: str | None = None
 def open_text(file: Any, sep: str | None, code_page: str | None) -> Text:
     data = source.unpack(source.load(file))
     if data.startswith(source.WORKBOOKS):
-        from patternfold.io.excel import sheet_text
+        from patternfold.io.excel import read_sheet, sheet_text
 
-        return split_text(sheet_text(data, None)[0], "\t")
+        return split_text(sheet_text(read_sheet(data, None)[0]), "\t")
     return split_text(source.decode(data, None, code_page)[0], sep)

@@ -10,6 +10,8 @@ import numpy as np
 from patternfold.core.matrix import Matrix
 from patternfold.io.options import Draft, counted
 
+MOST_NAMED = 80  # annotations: enough for the widest of tools' tables, MaxQuant's peptides.txt
+
 
 def count_missing(matrix: Matrix) -> int:
     if not matrix.is_sparse:
@@ -46,7 +48,7 @@ def one_line(name: str, matrix: Matrix, draft: Draft) -> str:
     if draft.layout.get("header") == "none":
         parts.append("no header")
     if draft.row_annotations:
-        parts.append(f"annotations: {some(draft.row_annotations)}")
+        parts.append(f"annotations: {some(draft.row_annotations, MOST_NAMED)}")
     parts += [f"values {value_range(matrix)}", f"missing: {_missing(matrix)}"]
     return f"{name}: {'; '.join(parts + draft.notes)}"
 
@@ -62,7 +64,7 @@ def describe(matrix: Matrix) -> str:
         **{key: some([value]) for key, value in source["layout"].items()},
         "rows": _axis(matrix.row_names, matrix.given_row_names is not None),
         "columns": _axis(matrix.col_names, matrix.given_col_names is not None),
-        "row annotations": some(matrix.row_annotations, 20) or "none",
+        "row annotations": some(matrix.row_annotations, MOST_NAMED) or "none",
         "column annotations": some(matrix.col_annotations, 20) or "none",
         "range": value_range(matrix),
         "missing": _missing(matrix),
