@@ -38,10 +38,11 @@ def table(header, ids="gene", scale=1):
 
 HEADERS = {
     "DESeq2": "baseMean, log2FoldChange, lfcSE, stat, pvalue=p, padj=p, [A], [B], [F]",
-    "DESeq2, shrunk": "[a], [b], [c], baseMean, log2FoldChange, lfcSE, svalue=p",
+    "DESeq2, shrunk": "[a], [b], [c], baseMean, log2FoldChange, lfcSE, svalue=p, weight, dispFit",
     "DESeq2, contrasts": "log2FoldChange_KO, stat_KO, padj_KO=p, x.y.stat, x.y.pvalue=p, [stat], [b], [c]",
     "edgeR QL": "logFC, logCPM, F, PValue=p, FDR=p, [F], [M], [B]",
     "edgeR LRT": "[E], [F], [G], logFC.b, logFC.c, logCPM, LR, PValue=p, FWER=p",
+    "edgeR, rounded": "[a], [b], [c], logFC, logCPM, F=chr, PValue=p",
     "edgeR exact": "logFC, logCPM, PValue=p, FDR=p, [F], [M], [logCPM_s3]",
     "limma": "logFC, CI.L, CI.R, AveExpr, t, P.Value=p, adj.P.Val=p, B, [A], [B], [T]",
     "limma, sorted": "AveExpr, B, P.Value=p, [WT], adj.P.Val=p, logFC, t, [s2], [s3]",

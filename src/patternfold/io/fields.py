@@ -98,11 +98,11 @@ def _find_statistics(layout: Layout, columns: list[int]) -> dict[int, str]:
             is_placed = kinds.get(position - 1) in leaders or (is_only_letter and leaders & {*kinds.values()})
             if is_placed and bare[position] not in kinds.values():
                 kinds[position] = bare[position]
-        # A sample of counts may be named FC or B.
+        # Unless it stands between statistics, a column of counts named FC or B is a sample.
         found |= {
             i: kind
             for i, kind in kinds.items()
-            if _KINDS.fullmatch(kind) or not _are_counts(_values(layout, i))
+            if _KINDS.fullmatch(kind) or {i - 1, i + 1} <= kinds.keys() or not _are_counts(_values(layout, i))
         }
     return found
 

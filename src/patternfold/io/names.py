@@ -44,8 +44,8 @@ CATEGORY = any_of("(true_|class_)?labels? class cluster target group batch categ
 CHROMOSOME = any_of("chr chrom chromosome(_name)? chromosome_scaffold_name seqnames? seq_?id contig scaffold")
 START = any_of(r"((chrom|chr|peak|region|gene|tx)_?)?start(_(position|pos|bp))?")
 END = any_of(r"((chrom|chr|peak|region|gene|tx)_?)?(end|stop)(_(position|pos|bp))?")
-POSITION = any_of("pos position bp mapinfo")
-BODY_SIZE = any_of("height depth weight mass diameter")
+POSITION = any_of("pos position bp mapinfo tss")
+BODY_SIZE = any_of("height width depth weight mass diameter")
 TOTAL = any_of("(grand_)?total sum")
 
 

@@ -139,10 +139,13 @@ SUMMARIES = r"base_?mean lfc_?se ave_?expr log_?cpm"
 # With more to its name, such a column may be a sample (logCPM_s1, FDR_2), so it needs a statistic beside it.
 ALSO_SAMPLES = ("fdr", "log_cpm", "logcpm")
 # Statistics only in the company of those above.
-COMPANIONS = "stat statistic test_stat svalue lfc fc lr ci_l ci_r z_std pct_1 pct_2 scores dispersion"
+COMPANIONS = (
+    "stat statistic test_stat svalue weight lfc fc lr coef ci_l ci_r z_std pct_1 pct_2 scores base_var "
+    "dispersion disp_gene_est disp_fit disp_map max_cooks deviance"
+)
 # One letter names samples too. Each is listed with the columns that its tool writes it after.
 LETTERS = {
-    "t": "ave_expr aveexpr p_value",
+    "t": "ave_expr aveexpr p_value log_fc coef",
     "T": "ave_expr aveexpr",
     "b": "adj_p_val t",
     "f": "log_cpm logcpm ave_expr aveexpr p_value",
@@ -150,7 +153,7 @@ LETTERS = {
 
 # What stands beside the chromosome, start and end of a range in BED, GRanges, MACS, HOMER and DiffBind.
 RANGE_FIELDS = (
-    r"name strand width length size (peak_)?score (abs_)?summit peak signal_value thick_(start|end) item_rgb "
+    r"name strand width length size (peak_)?score (abs_)?summit signal_value thick_(start|end) item_rgb "
     r"block_(count|sizes|starts) (distance|dist)(_to_tss)? focus_ratio\w* region_size gc conc(_\w+)? fold "
     r"gene_(chr|strand)"
 )
