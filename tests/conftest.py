@@ -2,10 +2,15 @@ import os
 import subprocess
 import sys
 from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+# Otherwise its estimator checks cannot be imported beside the array-api-compat that anndata brings.
+if version("scikit-learn").startswith("1.6."):
+    os.environ["SCIPY_ARRAY_API"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -34,14 +34,12 @@ class Source:
 
 
 def _option(name: str, kind: Any, metavar: str | None, text: str, flags: str = "") -> inspect.Parameter:
-    option = typer.Option(flags or _flag(name), metavar=metavar, help=text, show_default=False)
+    option = typer.Option(
+        flags or "--" + name.replace("_", "-"), metavar=metavar, help=text, show_default=False
+    )
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
     )
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 _FILE = inspect.Parameter(

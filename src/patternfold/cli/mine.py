@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from patternfold.results.clusters import Clusters
 
 _SHOWN = 10
-# A stopped run should end promptly, not spend minutes on a table of part of the answer.
-_MOST_DESCRIBED = 100_000
 
 
 @reads_matrix
@@ -84,14 +82,19 @@ def mine(
         if incomplete:
             say(f"What was found is in {output}. Add --resume to the same command to go on.")
         try:
-            describe_run(found, output, brief=incomplete and len(found) > _MOST_DESCRIBED)
+            describe_run(found, output, brief=_is_hurried(found))
         except OSError:
             if not incomplete:  # Otherwise the full disk has been reported.
                 raise
-    elif not count and len(found) > _SHOWN:
+    elif not count and len(found) > _SHOWN and not _is_hurried(found):
         say("Those are the best distinct ones. Add -o DIR to save them all, with a table and a report.")
     if incomplete:
         raise typer.Exit(3)
+
+
+def _is_hurried(found: Clusters) -> bool:
+    """A stopped run should end promptly, not spend minutes on ranking and writing part of the answer."""
+    return not found.complete and len(found) > 100_000
 
 
 def _print_best(found: Clusters) -> None:
@@ -105,8 +108,8 @@ def _print_best(found: Clusters) -> None:
         f"{len(found)} maximal pCluster{'s' * (len(found) != 1)} of at least "
         f"{wanted['min_rows']} x {wanted['min_cols']} at delta {wanted['delta']:g}{state}"
     )
-    best = {position: found[position] for position in best_positions(found, _SHOWN)}
-    if best:
+    if len(found) and not _is_hurried(found):
+        best = {position: found[position] for position in best_positions(found, _SHOWN)}
         table: dict[str, list[Any]] = {
             "cluster": list(best),
             "n_rows": [len(cluster.rows) for cluster in best.values()],

@@ -31,6 +31,7 @@ def report(
     """Make the report of a saved result: one HTML file, to open or to send on."""
     from patternfold.report.render import FORMATS, REPORT, check_page, save_figures, write_report
     from patternfold.results.registry import load
+    from patternfold.results.storage import RUN_RECORD, read_run_record, write_json
 
     check_choice("--format", format := format.lower().lstrip("."), FORMATS)
     result = load(folder)
@@ -43,24 +44,11 @@ def report(
         raise InputError(f"{figures} holds .{format} files; choose another folder, or overwrite them")
 
     write_report(result, page, n_clusters=n_clusters, title=title)
-    if page.resolve() == (folder / REPORT).resolve():
-        _record(folder, REPORT)
+    # The report is listed in run.json, so that it goes when the result is resumed or overwritten.
+    run = read_run_record(folder) if (folder / RUN_RECORD).exists() else {"files": []}
+    if run and page.resolve() == (folder / REPORT).resolve():
+        write_json(folder / RUN_RECORD, run | {"files": sorted({*run["files"], REPORT})})
     if figures is not None:
         saved = save_figures(result, figures, format, n_clusters=n_clusters, progress=True)
         say(f"Saved {len(saved):,} figures in {figures}")
     say(f"Open {page}")
-
-
-def _record(folder: Path, name: str) -> None:
-    """List the report in run.json, so that it goes when the result is resumed or overwritten."""
-    import json
-
-    from patternfold.results.storage import RUN_RECORD, write_json
-
-    path = folder / RUN_RECORD
-    try:
-        run = json.loads(path.read_bytes()) if path.exists() else {"files": []}
-        run["files"] = sorted({*run["files"], name})
-    except (ValueError, KeyError, TypeError):
-        return  # It is some file of the user's.
-    write_json(path, run)

@@ -1,7 +1,5 @@
 """Run the same tasks on threads or on a Dask cluster."""
 
-from __future__ import annotations
-
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator

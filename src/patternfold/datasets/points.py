@@ -9,7 +9,6 @@ from patternfold.core.errors import InputError, check_choice, check_integer, che
 from patternfold.core.randomness import RandomState, as_generator
 
 Labelled = tuple[np.ndarray, np.ndarray]
-Seed = int | np.random.Generator | None
 
 
 def make_flats(

@@ -1,7 +1,5 @@
 """The public face of exact mining."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """Streaming a run to a saved result, from which it can go on after any interruption."""
 
-from __future__ import annotations
-
 import hashlib
 import shutil
 import time

@@ -1,7 +1,5 @@
 """From a matrix to a search that workers can run."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

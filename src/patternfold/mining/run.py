@@ -1,7 +1,5 @@
 """One run of the exact miner, from its options to its batches of clusters."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Handing tasks to workers, cutting up those that prove heavy, and putting the outcomes in order."""
 
-from __future__ import annotations
-
 import heapq
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait

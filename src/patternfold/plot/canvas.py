@@ -1,7 +1,5 @@
 """Draws a chart with matplotlib."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

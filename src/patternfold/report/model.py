@@ -1,7 +1,5 @@
 """What a report says, apart from how it looks. All text here is plain: the templates escape it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field

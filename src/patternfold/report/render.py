@@ -1,7 +1,5 @@
 """Fills the templates."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 from functools import cache

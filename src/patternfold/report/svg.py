@@ -3,8 +3,6 @@
 Marks are SVG that stretches to any width. Text is HTML placed by percentages, so a phone does not shrink it.
 """
 
-from __future__ import annotations
-
 import base64
 import io
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Results for people, spreadsheets and other tools, in which users' ids stay text."""
 
-from __future__ import annotations
-
 import csv
 import io
 import json

@@ -79,11 +79,21 @@ def write_json(path: PathLike, content: Any, indent: int | None = 1) -> None:
         file.write(json.dumps(content, indent=indent, default=lambda value: value.tolist()).encode())
 
 
-def holds_result(folder: PathLike) -> bool:
+def _read_json(path: Path) -> dict[str, Any]:
+    """Empty for a file that is missing, or is some other file of the user's."""
     try:
-        return json.loads(Path(folder, MANIFEST).read_bytes())["format"] == "patternfold"
-    except (OSError, ValueError, KeyError, TypeError):
-        return False
+        return {**json.loads(path.read_bytes())}
+    except (OSError, ValueError, TypeError):
+        return {}
+
+
+def holds_result(folder: PathLike) -> bool:
+    return _read_json(Path(folder, MANIFEST)).get("format") == "patternfold"
+
+
+def read_run_record(folder: PathLike) -> dict[str, Any] | None:
+    run = _read_json(Path(folder, RUN_RECORD))
+    return run if isinstance(run.get("files"), list) else None
 
 
 def _check_destination(folder: PathLike, overwrite: bool) -> None:
@@ -182,13 +192,10 @@ class Store:
 
     def _remove_descriptions(self) -> None:
         """Remove the tables and report that a command wrote of an earlier state, and no other file."""
-        try:
-            written = {RUN_RECORD, *json.loads((self.folder / RUN_RECORD).read_bytes())["files"]}
-        except (OSError, ValueError, KeyError, TypeError):
-            return
-        for path in self.folder.iterdir():
-            if path.name in written - {MANIFEST}:
-                path.unlink()
+        if run := read_run_record(self.folder):
+            for path in self.folder.iterdir():
+                if path.name in {RUN_RECORD, *run["files"]} - {MANIFEST}:
+                    path.unlink()
 
     def _write_matrix(self, matrix: Matrix) -> None:
         values = matrix.values

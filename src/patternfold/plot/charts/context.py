@@ -1,7 +1,5 @@
 """What stands around a block: the other rows and columns, and the sample groups."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from itertools import groupby
 from typing import Any

@@ -1,7 +1,5 @@
 """Where several clusters lie, and how they overlap."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
