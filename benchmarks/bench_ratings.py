@@ -1,4 +1,4 @@
-"""Predicting ratings, finding taste groups, and nearest neighbours."""
+"""Recommending, predicting ratings, finding taste groups, and nearest neighbours."""
 
 import subprocess
 import sys
@@ -76,20 +76,135 @@ def as_lines(ratings):
     return pd.DataFrame({"user": cells.row, "item": cells.col, "rating": cells.data})
 
 
+def ndcg(lists, likes):
+    """The mean over the users in `likes`, of lists of ten."""
+    gains = 1 / np.log2(np.arange(10) + 2)
+    scores = (
+        gains[np.isin(lists[user], list(liked))].sum() / gains[: len(liked)].sum()
+        for user, liked in likes.items()
+    )
+    return float(np.mean(list(scores)))
+
+
+def likes_of(lines):
+    return lines[lines.rating >= 4].groupby("user")["item"].apply(set)
+
+
+def movielens():
+    return (
+        pd.read_csv(data_file("movielens/ratings.csv"))
+        .iloc[:, :3]
+        .set_axis(["user", "item", "rating"], axis=1)
+    )
+
+
+def as_table(lines):
+    """Ratings divided by 5, of the items with five or more."""
+    kept = lines[lines.groupby("item")["item"].transform("size") >= 5]
+    return kept.pivot(index="user", columns="item", values="rating").fillna(0) / 5
+
+
+def ease_weights(values):
+    """EASE (Steck, 2019), with a penalty that suits MovieLens."""
+    inverse = np.linalg.inv(values.T @ values + 150 * np.eye(values.shape[1]))
+    return np.eye(len(inverse)) - inverse / np.diag(inverse)
+
+
+def best_unrated(table, merits):
+    best = np.argsort(np.where(table > 0, np.inf, -merits), axis=1)[:, :10]
+    return dict(zip(table.index, table.columns.to_numpy()[best], strict=True))
+
+
+def top_ten():
+    """NDCG against held-out ratings of 4 and more, on five splits of MovieLens. Seconds include the fit."""
+    ratings = movielens()
+
+    def ours(train, **options):
+        model = pf.PatternRecommender(**options).fit(train[["user", "item"]], train.rating)
+        return {user: model.recommend(user)["item"] for user in model.users_}
+
+    def runs(seed):
+        is_held = np.random.default_rng(seed).random(len(ratings)) < 0.2
+        train, likes = ratings[~is_held], likes_of(ratings[is_held])
+        table = as_table(train)
+        values = table.to_numpy()
+        ways = {
+            "patternfold": partial(ours, train),
+            "EASE": lambda: best_unrated(table, values @ ease_weights(values)),
+            "Most liked": lambda: best_unrated(table, (values >= 0.8).sum(axis=0)),
+        }
+        for name, way in ways.items():
+            seconds, lists = best_time(way, 2)
+            yield name, ndcg(lists, likes), seconds
+
+    means = (
+        pd.DataFrame([run for seed in range(100, 105) for run in runs(seed)]).groupby(0, sort=False).mean()
+    )
+    print_table(["Model", "NDCG", "Seconds"], means.itertuples())
+
+
+def new_users():
+    """Each fifth of MovieLens's users is left out, gives a few random ratings, and is judged on the rest."""
+    ratings, rng = movielens(), np.random.default_rng(100)
+    ratings = ratings.iloc[rng.permutation(len(ratings))]
+    figures = []
+    for fold in range(5):
+        is_new = ratings.user % 5 == fold
+        train, new = ratings[~is_new], ratings[is_new & ratings.item.isin(ratings.item[~is_new])]
+        model = pf.PatternRecommender().fit(train[["user", "item"]], train.rating)
+        model.recommend(train.user.iloc[0])
+        table = as_table(train)
+        weights, n_likes = ease_weights(table.to_numpy()), (table.to_numpy() >= 0.8).sum(axis=0)
+        for count in (3, 10):
+            is_given = new.groupby("user").cumcount() < count
+            given, likes = new[is_given], likes_of(new[~is_given])
+            timed = {
+                user: best_time(partial(model.recommend, dict(zip(own.item, own.rating, strict=True))), 1)
+                for user, own in given.groupby("user")
+            }
+            known = given.pivot(index="user", columns="item", values="rating")
+            known = known.reindex(columns=table.columns).fillna(0) / 5
+            lists = (
+                {user: found["item"] for user, (_, found) in timed.items()},
+                best_unrated(known, known.to_numpy() @ weights),
+                best_unrated(known, n_likes),
+            )
+            times = [1000 * seconds for seconds, _ in timed.values()]
+            figures.append([count, *(ndcg(each, likes) for each in lists), np.median(times), max(times)])
+    summary = pd.DataFrame(figures).groupby(0).agg(dict.fromkeys(range(1, 5), "mean") | {5: "max"})
+    header = ["Ratings given", "NDCG", "EASE", "Most liked", "Median ms", "Slowest ms"]
+    print_table(header, summary.itertuples())
+
+
 def _predict_generated(size):
     fit_and_predict(*[as_lines(make_ratings((300, 200), 6000)[0])] * 2)
     table = as_lines(make_ratings(*SIZES[size], random_state=1)[0])
     train, test = table.drop(table.index[::5]), table[::5]
     fitting, model = best_time(partial(pf.PatternRecommender().fit, train.iloc[:, :2], train.rating), 1)
-    predicting, scores = best_time(partial(model.evaluate, test.iloc[:, :2], test.rating), 1)
-    recommending, _ = best_time(partial(model.recommend, 7), 1)
-    return fitting, predicting, recommending, f"{scores.rmse:.4f}", f"{scores.baseline_rmse:.4f}"
+    predicting, predictions = best_time(partial(model.predict, test.iloc[:, :2]), 1)
+    return fitting, predicting, errors(predictions, test.rating)[0]
 
 
 def large_prediction():
-    """Generated long-tailed ratings: fit on four fifths, predict the rest, and recommend to one user."""
+    """Generated long-tailed ratings: fit on four fifths, and predict the rest."""
     runs = ((size, *peak_memory(_predict_generated, size)) for size in SIZES)
-    header = ["Ratings", "Fit s", "Predict s", "Recommend s", "RMSE", "Baseline RMSE", "Peak MB"]
+    header = ["Ratings", "Fit s", "Predict s", "RMSE", "Peak MB"]
+    print_table(header, ((size, *figures, peak) for size, peak, figures in runs))
+
+
+def _list_generated(size):
+    pf.recommend_all(make_ratings((300, 200), 6000)[0])
+    ratings = make_ratings(*SIZES[size], random_state=1)[0]
+    fitting, model = best_time(partial(pf.PatternRecommender().fit, ratings), 1)
+    listing, _ = best_time(model.recommend_all, 1)
+    new = (dict.fromkeys(ratings.values[[user]].indices[:10].tolist(), 4) for user in range(50))
+    return fitting, listing, 1000 * np.median([best_time(partial(model.recommend, own), 1)[0] for own in new])
+
+
+def large_lists():
+    """Generated long-tailed ratings: fit, list ten items with reasons for every user, and serve a new one."""
+    runs = ((size, *peak_memory(_list_generated, size)) for size in SIZES)
+    header = ["Ratings", "Fit s", "All lists s", "New user ms", "Peak MB"]
     print_table(header, ((size, *figures, peak) for size, peak, figures in runs))
 
 
@@ -190,7 +305,10 @@ def sweep():
 
 
 EXPERIMENTS = [
+    top_ten,
+    new_users,
     surprise,
+    large_lists,
     large_prediction,
     large_discovery,
     planted_groups,

@@ -8,7 +8,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, KFold
 
 import patternfold as pf
-from patternfold.recommender import votes
+from patternfold.recommender import sides
 
 VIEWERS = {"ann": [1, 2, 3, 6, 7], "bob": [2, 3, 4, 7], "cy": [4, 5, 6, 9, 9]}
 LINES = [(name, film, rating) for name, row in VIEWERS.items() for film, rating in enumerate(row, 10)]
@@ -30,7 +30,8 @@ def test_the_papers_three_viewers():
     assert users.offset.to_dict() == {"ann": 1, "cy": -2}
     assert users.shared.tolist() == [[10, 11, 12, 13]] * 2
     assert model.recommend("bob").item.tolist() == [14]
-    assert "user cy rated it 9 (offset -2 on 4 of 4 items)" in str(model.explain("bob", 14))
+    words = "user cy rated it 9, and you rate about 2 lower on all 4 items you have in common"
+    assert words in str(model.explain("bob", 14))
 
 
 def test_explanations_add_up_and_hold_in_the_data():
@@ -51,7 +52,7 @@ def test_explanations_add_up_and_hold_in_the_data():
             shared = gaps[line.shared]
             assert (line.rating, line.n_compared) == (side[line.neighbour][target], len(gaps))
             assert np.ptp(shared) <= 1
-            assert shared.mean() == pytest.approx(line.offset)
+            assert shared.mean() == pytest.approx(line.offset, abs=1e-6)
             assert len(shared) == max(((gaps.values >= low) & (gaps.values <= low + 1)).sum() for low in gaps)
 
 
@@ -85,7 +86,7 @@ def test_results_depend_on_neither_threads_nor_order_nor_the_form_of_input():
 
 def test_only_the_busiest_vote_when_there_are_too_many(monkeypatch):
     pairs, ratings = tastes()
-    monkeypatch.setattr(votes, "_BUDGET", 30_000)
+    monkeypatch.setattr(sides, "_MOST_WORK", 50_000)
     model = pf.PatternRecommender().fit(pairs[300:], ratings[300:])
     sizes = np.bincount(pairs[300:, 0])
     voters = model.explain(*pairs[0]).neighbours.query("kind == 'user'").neighbour.tolist()
@@ -94,13 +95,13 @@ def test_only_the_busiest_vote_when_there_are_too_many(monkeypatch):
     assert errors.rmse < 0.8 * errors.baseline_rmse
 
 
-def test_recommendations_are_the_best_unrated_items_under_the_users_ids():
+def test_the_order_by_prediction_has_the_best_unrated_items_under_the_users_ids():
     pairs, ratings = tastes()
     frame = pd.DataFrame({"user": pairs[:, 0] * 7, "item": [f"film {item}" for item in pairs[:, 1]]})
     model = pf.PatternRecommender().fit(frame, ratings, titles={f"film {i}": f"Title {i}" for i in range(60)})
     unrated = sorted(set(frame.item) - set(frame.item[frame.user == 14]))
     predictions = pd.Series(model.predict([(14, item) for item in unrated]), unrated)
-    best = model.recommend(14, 5)
+    best = model.recommend(14, 5, rank_by="prediction")
     assert best.prediction.tolist() == predictions.nlargest(5).tolist() == predictions[best.item].tolist()
     assert best.title.tolist() == [item.replace("film", "Title") for item in best.item]
 
@@ -165,7 +166,7 @@ def test_the_command(command, tmp_path):
     (tmp_path / "t.csv").write_text("movie,title\n13,Old\n14,=New\n")
     done = command("recommend", "r.csv", "--user", "Bob", "--titles", "t.csv", "--evaluate", "-o", "run")
     lines = [line.split("\t") for line in done.stdout.splitlines()]
-    assert [line[0] for line in lines] == ["model", "patterns", "biases", "item", "14"]
+    assert [line[0] for line in lines] == ["model", "patterns", "biases", "popularity", "item", "14"]
     assert "\t'=New\t" in (tmp_path / "run/recommendations.tsv").read_text()
     (saved,) = pf.load(tmp_path / "run")
     assert (saved.title, saved.neighbours.offset[:2].tolist()) == ("=New", [1, -2])

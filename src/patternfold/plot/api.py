@@ -14,7 +14,8 @@ from patternfold.plot.charts import growth, low_rank, ratings
 from patternfold.plot.charts import overview as of_clusters
 from patternfold.plot.charts import points as of_points
 from patternfold.plot.selection import best_positions
-from patternfold.recommender.result import Explanation, Recommendations
+from patternfold.recommender.explanation import Explanation
+from patternfold.recommender.result import Recommendations
 from patternfold.results.base import result_of
 from patternfold.results.cluster import Cluster
 from patternfold.results.clusters import Clusters

@@ -1,1 +1,1 @@
-"""Predict ratings from users and items that share a pattern."""
+"""Recommend items and predict ratings, from users and items that share a pattern."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import warnings
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -13,33 +15,42 @@ from sklearn.utils.validation import check_is_fitted
 from patternfold.core.errors import InputError
 from patternfold.core.ids import id_text
 from patternfold.core.matrix import Matrix, as_matrix
-from patternfold.io.sheets import with_titles
-from patternfold.recommender.advice import Adviser
-from patternfold.recommender.model import Evaluation
-from patternfold.recommender.result import Explanation
+from patternfold.core.randomness import RandomState
+from patternfold.recommender.evaluation import Evaluation, evaluate
+from patternfold.recommender.explanation import Explanation
+from patternfold.recommender.fitted import Asker, FittedRecommender
+from patternfold.recommender.options import RecommenderOptions
 
 
 class PatternRecommender(RegressorMixin, BaseEstimator):
-    """Predict ratings from the users, and the items, whose ratings differ by a constant.
+    """Recommend items and predict ratings, from the users and the items that share a pattern.
 
     A prediction is a weighted mean of a bias baseline and of neighbours' votes. Each neighbour votes for its
-    own rating plus its offset. Unknown users and items get the baseline.
+    own rating plus its offset. Unknown users and items get the baseline. A list is in order of relevance: how
+    well an item goes with those that the user rated, times how likely the prediction makes a like.
 
     Parameters
     ----------
     delta : float, optional
         How far the gaps between two neighbours' ratings may spread. The default is the ratings' standard
         deviation, rounded to their step: one star on MovieLens.
+    rank_by : {"relevance", "prediction"}
+        "prediction" orders lists by the predicted rating alone.
+    min_ratings : int, optional
+        Lists leave out items with fewer ratings. By prediction the default is 1% of the users, at most 50.
+    like_threshold : float, optional
+        The lowest rating that is a like. The default is the lowest in the top quarter of the scale, or of
+        the ratings if that is lower: 4 of 5, or 8 of 10.
     n_jobs : int
         Threads; -1 is every core. Results do not depend on it.
-    random_state : int
-        Picks the ratings on which `fit` learns how far to trust neighbours.
+    random_state : int, RandomState or None
+        Picks the ratings on which `fit` learns how far to trust neighbours, and starts the factorisation.
 
     Attributes
     ----------
     users_, items_ : ndarray
         The ids seen in `fit`.
-    delta_ : float
+    delta_, like_threshold_ : float
     scale_ : (float, float)
         The lowest and highest rating. Predictions stay between them.
 
@@ -49,10 +60,24 @@ class PatternRecommender(RegressorMixin, BaseEstimator):
     >>> model = PatternRecommender().fit(pairs, [2, 4, 5, 1, 3])
     >>> model.predict([("bob", "C")]).round()
     array([4.])
+    >>> model.recommend({"A": 2, "B": 4})["item"].tolist()
+    ['C']
     """
 
-    def __init__(self, delta: float | None = None, *, n_jobs: int | None = -1, random_state: int = 0) -> None:
+    def __init__(
+        self,
+        delta: float | None = None,
+        *,
+        rank_by: str = "relevance",
+        min_ratings: int | None = None,
+        like_threshold: float | None = None,
+        n_jobs: int | None = -1,
+        random_state: RandomState = 0,
+    ) -> None:
         self.delta = delta
+        self.rank_by = rank_by
+        self.min_ratings = min_ratings
+        self.like_threshold = like_threshold
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -71,44 +96,87 @@ class PatternRecommender(RegressorMixin, BaseEstimator):
         absent : {"missing"}, optional
             Needed with a bare sparse array.
         """
+        options = RecommenderOptions.checked(**self.get_params())
         matrix, ids = _from_matrix(X, absent) if y is None else _from_pairs(X, y)
-        matrix = matrix if titles is None else with_titles(matrix, titles)
-        self.adviser_ = Adviser(matrix, self.delta, self.random_state, self.n_jobs, ids)
-        self.users_, self.items_ = (names.to_numpy() for names in self.adviser_.ids)
-        self.delta_, self.scale_ = self.adviser_.model.delta, self.adviser_.model.scale[:2]
+        if titles is not None:
+            from patternfold.io.sheets import with_titles  # The readers are slow to import.
+
+            matrix = with_titles(matrix, titles)
+        self.model_ = FittedRecommender(matrix, options, ids)
+        self.users_, self.items_ = self.model_.ids
+        ranker = self.model_.ranker
+        self.delta_, self.scale_ = ranker.predictor.delta, ranker.predictor.scale[:2]
+        self.like_threshold_ = ranker.like_threshold
         self.n_features_in_ = 2
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """The predicted rating of each (user, item) pair."""
-        positions = self._positions(X)
-        return self.adviser_.model.predict(*positions)
+        return self._fitted().ranker.predictor.predict(*self._positions(X))
 
-    def evaluate(self, X: Any, y: Any) -> Evaluation:
-        """RMSE, MAE and coverage on ratings that `fit` did not see, beside the baseline's errors."""
-        users, items = self._positions(X)
+    def evaluate(self, X: Any, y: Any, n: int = 10) -> Evaluation:
+        """Score the predictions, and lists of `n`, on ratings that `fit` did not see."""
+        model, (users, items) = self._fitted(), self._positions(X)
         ratings = _ratings(y, len(users))
         rated = ~np.isnan(ratings)
-        return self.adviser_.model.evaluate(users[rated], items[rated], ratings[rated])
+        return evaluate(model.ranker, users[rated], items[rated], ratings[rated], n, model.options)
 
-    def recommend(self, user: object, n: int = 10, *, min_ratings: int | None = None) -> pd.DataFrame:
-        """The `n` best items that the user has not rated, among those with at least `min_ratings` ratings.
+    def recommend(
+        self, user: object, n: int = 10, *, rank_by: str | None = None, min_ratings: int | None = None
+    ) -> pd.DataFrame:
+        """The `n` best items that the user has not rated.
 
-        The default `min_ratings` is 1% of the users, and at most 50. The columns are `item`, `title`,
-        `prediction`, `baseline`, `n_ratings` and `reason`.
+        Parameters
+        ----------
+        user : id, or a new user's ratings
+            Ratings are a dict or Series from ids or titles to numbers, or a DataFrame or `pathlib.Path` of
+            a table with those two columns. They need no new fit. An unknown id gets popular items.
+        n : int
+        rank_by, min_ratings : optional
+            For this call, in place of the estimator's.
+
+        Returns
+        -------
+        DataFrame
+            `item`, `title`, `prediction`, `baseline`, `n_ratings`, `reason`, and the `score` of the order.
         """
-        check_is_fitted(self)
-        return self.adviser_.recommend(user, n, min_ratings).to_frame()
+        model = self._fitted()
+        options = model.options.for_one_call(rank_by, min_ratings)
+        return pd.DataFrame(model.table(self._asker(user), n, options), copy=False)
+
+    def recommend_all(
+        self,
+        n: int = 10,
+        *,
+        users: Iterable[object] | None = None,
+        rank_by: str | None = None,
+        min_ratings: int | None = None,
+        progress: bool = False,
+    ) -> pd.DataFrame:
+        """The list of every user, or of `users`: the columns of `recommend`, after `user` and `rank`."""
+        model = self._fitted()
+        found = model.recommend_all(n, users, model.options.for_one_call(rank_by, min_ratings), progress)
+        own_ids = {"user": self.users_[found.lines["user"]], "item": self.items_[found.lines["item"]]}
+        return pd.DataFrame(found.table() | own_ids, copy=False)
 
     def explain(self, user: object, item: object) -> Explanation:
-        """Every neighbour behind one prediction, with its shared items, offset and weight."""
-        check_is_fitted(self)
-        return self.adviser_.explain(user, item)
+        """Every term behind one item's prediction and score. `user` is as in `recommend`."""
+        return self._fitted().explain(self._asker(user), item)
+
+    def _fitted(self) -> FittedRecommender:
+        if not hasattr(self, "model_"):  # The full check alone would take a tenth of a call to `recommend`.
+            check_is_fitted(self)
+        return self.model_
+
+    def _asker(self, user: object) -> Asker:
+        asker = self.model_.asker(user)
+        if asker.skipped:
+            warnings.warn(asker.skipped, stacklevel=3)
+        return asker
 
     def _positions(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
-        check_is_fitted(self)
         users, items = _id_columns(X)
-        return self.adviser_.positions(0, users), self.adviser_.positions(1, items)
+        return self.model_.positions(0, users), self.model_.positions(1, items)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -148,7 +216,8 @@ def _from_pairs(pairs: Any, values: Any) -> tuple[Matrix, Any]:
     order = order[np.diff(cells[order], append=-1) != 0]
     starts = np.searchsorted(rows[order], np.arange(len(users) + 1))
     table = csr_array((ratings[order], cols[order], starts), (len(users), len(items)))
-    return Matrix(table, map(id_text, users), map(id_text, items), absent="missing"), (users, items)
+    user_names, item_names = (map(id_text, ids.tolist()) for ids in (users, items))
+    return Matrix(table, user_names, item_names, absent="missing"), (users, items)
 
 
 def _from_matrix(data: Any, absent: str | None) -> tuple[Matrix, Any]:

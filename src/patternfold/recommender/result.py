@@ -1,93 +1,20 @@
-"""Recommended items, and the reasons for each."""
+"""Recommended items with their reasons: for one user, and for all."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
-import pandas as pd
+import numpy as np
 
+from patternfold.core.ids import titles_of
 from patternfold.core.matrix import Matrix
-from patternfold.results.base import Contents, Displayed, Result
-from patternfold.results.storage import Store
-
-_VOTE_COLUMNS = [
-    "kind",
-    "neighbour",
-    "title",
-    "rating",
-    "offset",
-    "weight",
-    "n_shared",
-    "n_compared",
-    "shared",
-]
-
-
-@dataclass(frozen=True, repr=False)
-class Explanation(Displayed):
-    """How one prediction came about.
-
-    `prediction` is `baseline * baseline_weight` plus `(rating + offset) * weight` of every neighbour, kept
-    within the rating scale. The weights add up to 1.
-
-    Attributes
-    ----------
-    user, item : ids
-    title : str
-        The item's title, or its id.
-    prediction, baseline, baseline_weight : float
-    n_ratings : int
-        How many users have rated the item.
-    votes : list of dict
-        The lines of `neighbours`.
-    """
-
-    kind = "recommendations"
-
-    user: Any
-    item: Any
-    title: str
-    prediction: float
-    baseline: float
-    baseline_weight: float
-    n_ratings: int
-    votes: list[dict[str, Any]]
-
-    @property
-    def neighbours(self) -> pd.DataFrame:
-        """A line per neighbour, heaviest first.
-
-        For `kind` "user", the neighbour gave the item `rating`, and this user rates `offset` above them on
-        the `shared` items. For "item", this user gave the neighbour `rating`, and the `shared` users rate
-        the item `offset` above it.
-        """
-        return pd.DataFrame(self.votes, columns=_VOTE_COLUMNS)
-
-    @property
-    def reason(self) -> str:
-        """The heaviest vote, in words."""
-        return _in_words(self.votes[0]) if self.votes else "its average rating"
-
-    def __repr__(self) -> str:
-        shown = self.votes[:10]
-        lines = [f"Predicted rating of {self.title} by user {self.user}: {self.prediction:.2f}"]
-        lines += [f"{v['weight']:6.1%} for {v['rating'] + v['offset']:.2f}: {_in_words(v)}" for v in shown]
-        rest = 1 - self.baseline_weight - sum(vote["weight"] for vote in shown)
-        if rest > 1e-9:
-            lines.append(f"{rest:6.1%} from lighter neighbours")
-        lines.append(f"{self.baseline_weight:6.1%} for {self.baseline:.2f}: the user's and item's averages")
-        return "\n".join(lines)
-
-
-def _in_words(vote: Mapping[str, Any]) -> str:
-    offset = f"{round(vote['offset'], 1) + 0:+g}"
-    among = f"{vote['n_shared']:,} of {vote['n_compared']:,}"
-    if vote["kind"] == "user":
-        return f"user {vote['title']} rated it {vote['rating']:g} (offset {offset} on {among} items)"
-    item = f"item {vote['title']}" if vote["title"] == str(vote["neighbour"]) else vote["title"]
-    return f"{item}, rated {vote['rating']:g} (offset {offset} for {among} users)"
+from patternfold.core.ratings import stored_ratings
+from patternfold.recommender.explanation import Explanation
+from patternfold.recommender.reasons import called
+from patternfold.results.base import Contents, Result
+from patternfold.results.storage import Arrays, Store
 
 
 class Recommendations(Result, Sequence[Explanation]):
@@ -122,18 +49,102 @@ class Recommendations(Result, Sequence[Explanation]):
 
     def table(self) -> dict[str, list[Any]]:
         """One line per item."""
-        columns = ["item", "title", "prediction", "baseline", "n_ratings", "reason"]
+        columns = ["item", "title", "prediction", "baseline", "n_ratings", "reason", "score"]
         return {name: [getattr(item, name) for item in self] for name in columns}
 
     def _contents(self) -> Contents:
         return {"items": [asdict(item) for item in self]}, []
 
     @classmethod
-    def from_store(cls, store: Store) -> Recommendations:
-        items = [Explanation(**fields) for fields in store.meta["items"]]
-        return cls(store.matrix(), items, store.meta["parameters"], store.meta["notes"])
+    def from_store(cls, store: Store) -> Recommendations | AllRecommendations:
+        if "items" not in store.meta:
+            return AllRecommendations.from_store(store)
+        matrix, saved = store.matrix(), store.meta["items"]
+        if saved and "reason" not in saved[0]:
+            ratings = stored_ratings(matrix).data
+            saved = [fields | _unsaved_in_format_1(fields, ratings.min(), ratings.max()) for fields in saved]
+        items = [Explanation(**fields) for fields in saved]
+        return cls(matrix, items, store.meta["parameters"], store.meta["notes"])
 
     def __repr__(self) -> str:
         lines = [f"<Recommendations: {len(self):,} for user {self.parameters['user']}>"]
         lines += [f"  {item.prediction:.2f} {item.title}: {item.reason}" for item in self[:10]]
         return "\n".join(lines + ["  ..."] * (len(self) > 10) + self.notes)
+
+
+class AllRecommendations(Result):
+    """The result of `recommend_all`: a line for each recommendation, by user and then best first.
+
+    Attributes
+    ----------
+    matrix : Matrix
+        The ratings, users x items.
+    lines : dict of str to ndarray
+        The table's columns. `user` and `item` are positions in the matrix, and `reason` in `reasons`.
+    reasons : list of str
+    parameters : dict
+    notes : list of str
+    """
+
+    kind, table_file = "recommendations", "recommendations.tsv"
+
+    def __init__(
+        self,
+        matrix: Matrix,
+        lines: Arrays,
+        reasons: Sequence[str],
+        parameters: Mapping[str, Any],
+        notes: Sequence[str] = (),
+    ) -> None:
+        self.matrix, self.parameters, self.notes = matrix, dict(parameters), list(notes)
+        self.lines, self.reasons = dict(lines), list(reasons)
+
+    def __len__(self) -> int:
+        return len(self.lines["user"])
+
+    @property
+    def n_users(self) -> int:
+        """How many users have a list."""
+        return int(np.count_nonzero(self.lines["rank"] == 1))
+
+    def table(self) -> dict[str, Any]:
+        lines = self.lines
+        titles = np.array(titles_of(self.matrix, range(self.matrix.shape[1])), object)
+        return {
+            "user": self.matrix.row_names[lines["user"]],
+            "rank": lines["rank"],
+            "item": self.matrix.col_names[lines["item"]],
+            "title": titles[lines["item"]],
+            **{name: lines[name] for name in ("prediction", "baseline", "n_ratings")},
+            "reason": np.array(self.reasons, object)[lines["reason"]],
+            "score": lines["score"],
+        }
+
+    def _contents(self) -> Contents:
+        return {"reasons": self.reasons}, [self.lines]
+
+    @classmethod
+    def from_store(cls, store: Store) -> AllRecommendations:
+        meta = store.meta
+        return cls(store.matrix(), store.chunk(0), meta["reasons"], meta["parameters"], meta["notes"])
+
+    def __repr__(self) -> str:
+        return f"<AllRecommendations: {len(self):,} for {self.n_users:,} users>"
+
+
+def _unsaved_in_format_1(fields: Mapping[str, Any], low: float, high: float) -> dict[str, Any]:
+    """The reason as its table worded it, and the mean vote unless the scale may have cut it off."""
+    reason = "its average rating"
+    if fields["votes"]:
+        vote = fields["votes"][0]
+        offset = f"offset {round(vote['offset'], 1) + 0:+g}"
+        among = f"{vote['n_shared']:,} of {vote['n_compared']:,}"
+        if vote["kind"] == "user":
+            reason = f"user {vote['title']} rated it {vote['rating']:g} ({offset} on {among} items)"
+        else:
+            item = called("item", vote["neighbour"], vote["title"])
+            reason = f"{item}, rated {vote['rating']:g} ({offset} for {among} users)"
+    return {
+        "reason": reason,
+        "mean_vote": fields["prediction"] if low < fields["prediction"] < high else None,
+    }

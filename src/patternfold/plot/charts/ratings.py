@@ -1,9 +1,9 @@
-"""Predicted ratings."""
+"""Predicted ratings, and recommendations."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from patternfold.plot.chart import Axis, Chart, Dots, Lines, Mark
 from patternfold.plot.palette import BLUE, GREY, VERMILION
 
 if TYPE_CHECKING:
-    from patternfold.recommender.result import Explanation
+    from patternfold.recommender.explanation import Explanation
 
 _PITCH = 22
 
@@ -35,28 +35,36 @@ def predictions(items: Sequence[Explanation]) -> Chart:
 
 
 def votes(item: Explanation) -> Chart:
-    heaviest = item.votes[:10]
-    names = [voter(vote) for vote in heaviest] + ["the averages"]
-    ratings = [vote["rating"] + vote["offset"] for vote in heaviest] + [item.baseline]
-    weights = np.array([vote["weight"] for vote in heaviest] + [item.baseline_weight])
+    terms = [term for term in item.prediction_terms() if term.vote is not None]
+    ratings = np.array([term.vote for term in terms], float)
+    weights = np.array([term.weight for term in terms])
     sizes = np.maximum(18 * np.sqrt(weights / weights.max()), 3)
-    y = Axis.down(names)
-    marks: list[Mark] = [Lines([item.prediction] * 2, [y.start, y.stop], VERMILION, 1.6)]
+    y = Axis.down([term.name for term in terms])
+    mean = item.prediction if item.mean_vote is None else item.mean_vote
+    marks: list[Mark] = [Lines([mean] * 2, [y.start, y.stop], VERMILION, 1.6)]
     for place, (rating, size) in enumerate(zip(ratings, sizes, strict=True)):
-        marks.append(Lines([item.prediction, rating], [place, place], GREY))
-        marks.append(Dots([rating], [place], BLUE if place < len(heaviest) else GREY, size))
+        marks.append(Lines([mean, rating], [place, place], GREY))
+        marks.append(Dots([rating], [place], BLUE if place < len(terms) - 1 else GREY, size))
     return Chart(
-        "The heaviest votes",
-        Axis.around([*ratings, item.prediction], "rating voted for"),
+        "The votes",
+        Axis.around([*ratings, mean], "rating voted for"),
         y,
         marks,
-        [("vote; its area is its weight", BLUE), (f"prediction {item.prediction:.2f}", VERMILION)],
-        caption="The prediction is the weighted mean of all the votes, kept within the rating scale.",
-        height=_PITCH * max(len(names), 3),
+        [("vote; its area is its weight", BLUE), (f"weighted mean {mean:.2f}", VERMILION)],
+        caption="The prediction is the weighted mean, kept within the rating scale.",
+        height=_PITCH * max(len(terms), 3),
         wide=True,
     )
 
 
-def voter(vote: dict[str, Any]) -> str:
-    """A neighbour's title, or its kind and id."""
-    return f"{vote['kind']} " * (vote["title"] == str(vote["neighbour"])) + vote["title"]
+def most_recommended(titles: Sequence[str], counts: np.ndarray) -> Chart:
+    places = np.arange(len(titles))
+    ends = np.c_[np.zeros(len(counts)), counts]
+    return Chart(
+        "The items on most lists",
+        Axis.around(ends, "lists"),
+        Axis.down(list(titles)),
+        [Lines(ends, places[:, None], GREY, 1.5), Dots(counts, places, BLUE, 9)],
+        height=_PITCH * max(len(titles), 3),
+        wide=True,
+    )

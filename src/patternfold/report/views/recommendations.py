@@ -1,48 +1,57 @@
-"""The result of `recommend`."""
+"""The results of `recommend` and `recommend_all`."""
 
-from typing import Any
+import numpy as np
 
+from patternfold.core.ids import titles_of
 from patternfold.io.options import counted
-from patternfold.plot.charts.ratings import predictions, voter, votes
-from patternfold.recommender.result import Explanation, Recommendations
-from patternfold.report.model import Card, Number, Section, Table, number
+from patternfold.plot.charts.ratings import most_recommended, predictions, votes
+from patternfold.recommender.explanation import Explanation
+from patternfold.recommender.result import AllRecommendations, Recommendations
+from patternfold.report.model import Card, Facts, Number, Section, Table, number
 from patternfold.report.views import run
 
-_MOST_VOTES = 10
-_GLOSSARY = {
+_MOST_CHARTED = 15
+_PREDICTION = {
     "Prediction": "A weighted mean of the votes and the baseline, kept within the rating scale.",
     "Baseline": "What the user's and the item's average ratings would predict by themselves.",
-    "Vote": "A neighbour's rating plus its offset. The neighbour is another user who rated the item, or "
-    "another item that this user rated.",
-    "Shared": "The ratings on which the offset holds to within δ, out of those compared.",
+    "Vote": "A like-minded user's rating of the item, or this user's rating of a like item, moved by the "
+    "usual difference between the two.",
+}
+_RELEVANCE = {
+    "Score": "Affinity times liking. It orders the list, and is not a probability.",
+    "Affinity": "How well the item goes with those that the user rated, judged by who rated what. It says "
+    "how likely they are to take it up.",
+    "Liking": "From 0 to 1. It grows with the prediction, and is a half where that just rounds to a like.",
 }
 
 
-def section(found: Recommendations, most: int) -> Section:
-    items = found[:most]
+def section(found: Recommendations | AllRecommendations, most: int) -> Section:
+    if isinstance(found, AllRecommendations):
+        return _all_users(found, most)
+    items, user = found[:most], found.parameters["user"]
     total = counted(len(found), "item") if len(found) else "No item"
     return Section(
-        run.title(f"Recommendations for user {found.parameters['user']}", found.matrix),
+        run.title(f"Recommendations for user {user}", found.matrix),
         f"{total} out of {found.matrix.shape[1]:,}, from the ratings of {found.matrix.shape[0]:,} users.",
-        "Every eligible item was scored.",
+        _order(found),
         run.what_was_read(found.matrix),
         run.what_was_chosen(found.parameters),
         found.notes,
         "item",
         [card(item, position) for position, item in enumerate(items)],
         [predictions(items)] if items else [],
-        _GLOSSARY,
+        _glossary(found),
         run.first_of(len(items), len(found)),
     )
 
 
 def card(item: Explanation, position: int | None = None) -> Card:
-    figures = {
-        "Prediction": Number(item.prediction, f"{item.prediction:.2f}"),
-        "Baseline": Number(item.baseline, f"{item.baseline:.2f}"),
+    figures = {} if item.affinity is None else {"Score": _fixed(item.score, 3)}
+    figures |= {
+        "Prediction": _fixed(item.prediction),
+        "Baseline": _fixed(item.baseline),
         "Ratings": number(item.n_ratings),
     }
-    lines = [_vote_line(vote) for vote in item.votes[:_MOST_VOTES]]
     return Card(
         f"item-{position}",
         f"Item {item.title}" if item.title == str(item.item) else item.title,
@@ -50,16 +59,91 @@ def card(item: Explanation, position: int | None = None) -> Card:
         {**figures, "Main reason": item.reason},
         {"Id": str(item.item)} | {name: figure.text for name, figure in figures.items()},
         [votes(item)],
-        tables=[Table("Votes", lines, "" if lines else "None: the prediction is the baseline.")],
+        tables=[*_affinity_table(item), _vote_table(item)],
     )
 
 
-def _vote_line(vote: dict[str, Any]) -> dict[str, str | Number]:
-    return {
-        "Neighbour": voter(vote),
-        "Rating": number(vote["rating"]),
-        "Offset": number(round(vote["offset"], 2) + 0),
-        "Weight, %": number(100 * vote["weight"], 2),
-        "Shared": number(vote["n_shared"]),
-        "Compared": number(vote["n_compared"]),
-    }
+def _affinity_table(item: Explanation) -> list[Table]:
+    if item.affinity is None:
+        return []
+    lines: list[dict[str, str | Number]] = [
+        {"Because": words, "Adds": _fixed(adds, 3)}
+        for words, adds in [*item.affinity_terms(), ("Total: the affinity", item.affinity)]
+    ]
+    note = f"Affinity {max(item.affinity, 0):.3f} × liking {item.liking:.2f} = score {item.score:.3f}."
+    return [Table("Why it is on the list", lines, note)]
+
+
+def _vote_table(item: Explanation) -> Table:
+    terms = [term[1:] for term in item.prediction_terms()]
+    lines: list[dict[str, str | Number]] = [
+        {"Because": words, "Vote": _fixed(vote), "Weight, %": _fixed(100 * weight, 1)}
+        for words, vote, weight in [*terms, ("Total: the weighted mean", item.mean_vote, 1.0)]
+    ]
+    note = "" if item.votes else "No neighbour voted, so the prediction is the baseline."
+    if item.mean_vote != item.prediction:
+        note = f"The scale ends at {item.prediction:g}, so that is the prediction."
+    return Table("How the rating is predicted", lines, note)
+
+
+def _all_users(found: AllRecommendations, most: int) -> Section:
+    matrix, lines = found.matrix, found.lines
+    counts = np.bincount(lines["item"], minlength=matrix.shape[1])
+    top = np.argsort(-counts, kind="stable")[: min(_MOST_CHARTED, np.count_nonzero(counts))]
+    bounds = [*np.flatnonzero(lines["rank"] == 1), len(found)][: most + 1]
+    cards = [_user_card(found, slice(bounds[i], bounds[i + 1]), i) for i in range(len(bounds) - 1)]
+    return Section(
+        run.title("Recommendations for all users", matrix),
+        f"Lists for {counted(found.n_users, 'user')}, which hold {np.count_nonzero(counts):,} "
+        f"of the {matrix.shape[1]:,} items.",
+        _order(found),
+        run.what_was_read(matrix),
+        run.what_was_chosen(found.parameters),
+        found.notes,
+        "user",
+        cards,
+        [most_recommended(titles_of(matrix, top), counts[top])] if len(top) else [],
+        _glossary(found),
+        run.first_of(len(cards), found.n_users),
+    )
+
+
+def _user_card(found: AllRecommendations, span: slice, position: int) -> Card:
+    own = {name: cells[span] for name, cells in found.lines.items()}
+    titles, user = titles_of(found.matrix, own["item"]), found.matrix.row_names[own["user"][0]]
+    reasons = [found.reasons[code] for code in own["reason"]]
+    lines: list[dict[str, str | Number]] = [
+        {"Item": title, "Score": _fixed(score, 3), "Prediction": _fixed(prediction), "Main reason": reason}
+        for title, score, prediction, reason in zip(
+            titles, own["score"], own["prediction"], reasons, strict=True
+        )
+    ]
+    return Card(
+        f"user-{position}",
+        f"User {user}",
+        f"First is {titles[0]}: {reasons[0]}.",
+        {"First item": titles[0], "Main reason": reasons[0]},
+        {"Id": user},
+        [],
+        tables=[Table("List", lines)],
+    )
+
+
+def _by_relevance(found: Recommendations | AllRecommendations) -> bool:
+    return found.parameters.get("rank_by") == "relevance"
+
+
+def _order(found: Recommendations | AllRecommendations) -> str:
+    if _by_relevance(found):
+        return "In order of how likely the user is to take an item up and like it."
+    return "In order of predicted rating."
+
+
+def _glossary(found: Recommendations | AllRecommendations) -> Facts:
+    return (_RELEVANCE if _by_relevance(found) else {}) | _PREDICTION
+
+
+def _fixed(value: float | None, places: int = 2) -> Number:
+    if value is None:
+        return number(np.nan)
+    return Number(float(value), f"{round(float(value), places) + 0:.{places}f}".replace("-", "−"))

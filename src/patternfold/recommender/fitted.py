@@ -1,0 +1,254 @@
+"""A fitted recommender: predictions, lists and their reasons, under the user's own ids."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from patternfold.core.errors import InputError, check_integer
+from patternfold.core.ids import abridge, id_text, titles_of
+from patternfold.core.matrix import Matrix
+from patternfold.core.progress import progress_bar
+from patternfold.core.ratings import stored_ratings
+from patternfold.recommender import reasons
+from patternfold.recommender.explanation import Explanation
+from patternfold.recommender.new_user import Catalogue, is_new_user
+from patternfold.recommender.options import RecommenderOptions
+from patternfold.recommender.ranking import Lists, Ranker
+from patternfold.recommender.read_ahead import Columns, ReadAhead
+from patternfold.recommender.result import AllRecommendations, Recommendations
+
+NEW_USER = "new"
+_VOTES_KEPT, _SOURCES_KEPT = 10, 5  # for each recommended item
+
+
+class Asker(NamedTuple):
+    """Whom a list is for: a row of a ranker. `skipped` says which of a new user's items are not known."""
+
+    name: Any
+    ranker: Ranker
+    row: int
+    skipped: str = ""
+
+
+class FittedRecommender:
+    """The ids are the matrix's names, unless `ids` gives the users' and the items' own."""
+
+    def __init__(self, matrix: Matrix, options: RecommenderOptions, ids: Any = None) -> None:
+        self.matrix, self.options = matrix, options
+        indexes = [pd.Index(names) for names in ids or (matrix.row_names, matrix.col_names)]
+        for names, noun in zip(indexes, ("user", "item"), strict=True):
+            if names.has_duplicates:
+                raise InputError(f"{noun} {names[names.duplicated()][0]!r} is listed twice")
+        self._indexes, self.ids = indexes, [names.to_numpy() for names in indexes]
+        self.ranker = Ranker(stored_ratings(matrix), options)
+        self._titles = np.array(titles_of(matrix, range(matrix.shape[1])), object)
+        self._catalogue, self._read_ahead = Catalogue(matrix), ReadAhead(matrix.shape[0])
+
+    def positions(self, axis: int, ids: Any) -> np.ndarray:
+        """Where users (axis 0) or items (1) are; -1 if unknown. 7 and "7" are one id."""
+        codes, distinct = pd.factorize(pd.Series(ids), use_na_sentinel=False)
+        found = self._indexes[axis].get_indexer(distinct)
+        found[found < 0] = [self._position(axis, name) for name in distinct[found < 0]]
+        return found[codes]
+
+    def asker(self, user: Any) -> Asker:
+        """`user` is an id, or a new user's ratings. An unknown id is a new user without any."""
+        if is_new_user(user):
+            items, ratings, unknown = self._catalogue.read(user, self.ranker.predictor.scale)
+            skipped = f"Skipped the ratings of items that are not known: {abridge(unknown, 10)}."
+            return Asker(NEW_USER, self.ranker.for_new_user(items, ratings), 0, skipped * bool(unknown))
+        row = self._position(0, user)
+        if row < 0:
+            return Asker(user, self.ranker.for_new_user(np.empty(0, int), np.empty(0)), 0)
+        return Asker(self._id(0, row), self.ranker, row)
+
+    def table(self, asker: Asker, n: int, options: RecommenderOptions) -> Columns:
+        """One user's list as named columns, without the cost of listing every item's votes."""
+        n, ranker = check_integer("n", n, 1), asker.ranker
+
+        def make(rows: np.ndarray) -> Columns:
+            return self._columns(ranker, ranker.lists(rows, n, options), options.rank_by)
+
+        if ranker is self.ranker and options.rank_by == "relevance":
+            columns = self._read_ahead.get(asker.row, n, options.min_ratings, make)
+        else:
+            columns = make(np.array([asker.row]))
+        del columns["user"]
+        cols = columns.pop("item")
+        return {"item": self.ids[1][cols], "title": self._titles[cols]} | columns
+
+    def recommend(self, asker: Asker, n: int, items: list[int] | None) -> Recommendations:
+        """One user's best unrated items, or the best of `items`, each with its explanation."""
+        n, (name, ranker, row, skipped), options = check_integer("n", n, 1), asker, self.options
+        if items is None:
+            lists = ranker.lists(np.array([row]), n, options)
+        else:
+            lists = ranker.order(row, np.unique(np.array(items, np.int64)), n, options.rank_by)
+        notes = [skipped] * bool(skipped)
+        if not len(ranker.rated(row)[0]):
+            notes.append(f"User {name} has no ratings, so this list is not personal.")
+        if not len(lists.items):
+            notes.append(
+                f"User {name} has rated every item with {ranker.min_ratings(options):,} or more ratings; "
+                "if 0 means unrated, read the file with --missing 0."
+            )
+        explanations = self._explanations(asker, lists, _VOTES_KEPT, _SOURCES_KEPT)
+        return Recommendations(self.matrix, explanations, self._parameters(options, user=name, n=n), notes)
+
+    def recommend_all(
+        self, n: int, users: Iterable[object] | None, options: RecommenderOptions, progress: bool
+    ) -> AllRecommendations:
+        n, rows = check_integer("n", n, 1), np.arange(self.matrix.shape[0])
+        if users is not None:
+            names = [users] if isinstance(users, str) or not isinstance(users, Iterable) else list(users)
+            if len(rows := self.positions(0, names)) and rows.min() < 0:
+                raise InputError(f"no user {names[rows.argmin()]!r}; the ids are {self._some_users()}")
+        blocks = []
+        with progress_bar("Recommending", progress) as show:
+            for done, lists in self.ranker.blocks(np.unique(rows), n, options):
+                blocks.append(
+                    self._columns(self.ranker, lists, options.rank_by) | {"rank": lists.ranks() + 1}
+                )
+                show(done)
+        lines = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+        lines["reason"], distinct = pd.factorize(lines["reason"])
+        return AllRecommendations(self.matrix, lines, distinct.tolist(), self._parameters(options, n=n))
+
+    def explain(self, asker: Asker, item: object) -> Explanation:
+        """With every vote. An unknown item gets the baseline."""
+        if (col := self._position(1, item)) < 0:
+            usual = float(asker.ranker.predictor.baseline(np.array([asker.row]), np.array([-1]))[0])
+            reason = "nobody has rated it, so it gets your usual rating"
+            return Explanation(asker.name, item, str(item), usual, usual, 1.0, 0, [], reason, usual)
+        lists = asker.ranker.order(asker.row, np.array([col]), 1, self.options.rank_by)
+        return self._explanations(asker, lists, None, None)[0]
+
+    def _explanations(
+        self, asker: Asker, lists: Lists, n_votes: int | None, n_sources: int | None
+    ) -> list[Explanation]:
+        name, ranker, row, _ = asker
+        baselines = ranker.predictor.baseline(lists.users, lists.items)
+        means = ranker.predictor.mean_votes(lists.users, lists.items)
+        words = self._reasons(ranker, lists, self.options.rank_by)
+        explanations = []
+        for line, col in enumerate(lists.items.tolist()):
+            votes, baseline_weight = self._votes(ranker, row, col, n_votes)
+            prediction = float(lists.predictions[line])
+            by_relevance = self.options.rank_by == "relevance"
+            explanations.append(
+                Explanation(
+                    user=name,
+                    item=self._id(1, col),
+                    title=self._titles[col],
+                    prediction=prediction,
+                    baseline=float(baselines[line]),
+                    baseline_weight=baseline_weight,
+                    n_ratings=int(ranker.n_ratings[col]),
+                    votes=votes,
+                    reason=words[line],
+                    mean_vote=float(means[line]),
+                    score=float(lists.scores[line]),
+                    **(self._relevance(ranker, row, col, prediction, n_sources) if by_relevance else {}),
+                )
+            )
+        return explanations
+
+    def _relevance(self, ranker: Ranker, row: int, col: int, prediction: float, most: int | None) -> Any:
+        """An explanation's fields that tell how its score came about."""
+        (items, ratings), terms = ranker.rated(row), ranker.contributions(row, np.array([col]))[0]
+        prior = float(ranker.prior(np.array([col]))[0])
+        sources = [
+            {
+                "item": self._id(1, items[cell]),
+                "title": self._titles[items[cell]],
+                "rating": float(ratings[cell]),
+                "adds": float(terms[cell]),
+            }
+            for cell in np.argsort(-terms, kind="stable")[:most]
+        ]
+        return {
+            "affinity": float(terms.sum(dtype=float)) + prior,
+            "popularity": prior,
+            "liking": float(ranker.liking(np.array(prediction))),
+            "sources": sources,
+        }
+
+    def _votes(self, ranker: Ranker, row: int, col: int, most: int | None) -> tuple[list[Any], float]:
+        votes, baseline_weight = ranker.predictor.votes(row, col, most)
+        lines = [
+            {
+                "kind": ("user", "item")[side],
+                "neighbour": self._id(side, vote.neighbour),
+                "title": titles_of(self.matrix, [vote.neighbour], ("row", "column")[side])[0],
+                "rating": vote.rating,
+                "offset": vote.offset,
+                "weight": vote.weight,
+                "n_shared": len(vote.shared),
+                "n_compared": vote.compared,
+                "shared": self.ids[1 - side][vote.shared].tolist(),
+            }
+            for side, vote in votes
+        ]
+        return lines, baseline_weight
+
+    def _columns(self, ranker: Ranker, lists: Lists, rank_by: str) -> Columns:
+        """`user` and `item` are positions."""
+        return {
+            "user": lists.users,
+            "item": lists.items,
+            "prediction": lists.predictions,
+            "baseline": ranker.predictor.baseline(lists.users, lists.items),
+            "n_ratings": ranker.n_ratings[lists.items],
+            "reason": np.array(self._reasons(ranker, lists, rank_by), object),
+            "score": lists.scores,
+        }
+
+    def _reasons(self, ranker: Ranker, lists: Lists, rank_by: str) -> list[str]:
+        if rank_by == "prediction":
+            pairs = zip(lists.users, lists.items, strict=True)
+            return [reasons.heaviest_vote(self._votes(ranker, row, col, 1)[0]) for row, col in pairs]
+        own, ids, titles = ranker.predictor.by_user, self.matrix.col_names, self._titles
+        return [
+            reasons.popular(ranker.n_likes[col], ranker.n_ratings[col])
+            if cell < 0
+            else reasons.chosen_with(
+                ids[item := own.indices.item(cell)], titles[item], own.ratings.item(cell)
+            )
+            for col, cell in zip(lists.items.tolist(), ranker.main_sources(lists).tolist(), strict=True)
+        ]
+
+    def _parameters(self, options: RecommenderOptions, **asked: Any) -> dict[str, Any]:
+        return {
+            "method": "recommend",
+            **asked,
+            "rank_by": options.rank_by,
+            "min_ratings": self.ranker.min_ratings(options),
+            "like_threshold": self.ranker.like_threshold,
+            "delta": self.ranker.predictor.delta,
+            "random_state": options.random_state,
+        }
+
+    def _id(self, axis: int, position: int) -> Any:
+        return self.ids[axis].item(position)
+
+    def _position(self, axis: int, name: Any) -> int:
+        exact, by_text = self._lookups[axis]
+        try:
+            return exact[name] if name in exact else by_text.get(id_text(name), -1)
+        except TypeError:
+            raise InputError(f"expected an id, or a dict of items and ratings; got {name!r:.60}") from None
+
+    def _some_users(self) -> str:
+        return abridge(self.matrix.row_names.tolist())
+
+    @cached_property
+    def _lookups(self) -> list[tuple[dict[Any, int], dict[str, int]]]:
+        return [
+            ({name: i for i, name in enumerate(ids.tolist())}, {text: i for i, text in enumerate(texts)})
+            for ids, texts in zip(self._indexes, (self.matrix.row_names, self.matrix.col_names), strict=True)
+        ]

@@ -1,0 +1,51 @@
+"""The options that the functions, the estimator and the command share."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+from patternfold.core.errors import check_choice, check_integer, check_number
+from patternfold.core.randomness import RandomState, as_seed
+from patternfold.core.workers import thread_count
+
+ORDERS = ("relevance", "prediction")
+
+
+@dataclass(frozen=True)
+class RecommenderOptions:
+    """See `PatternRecommender`. None leaves the choice to the data."""
+
+    delta: float | None
+    rank_by: str
+    min_ratings: int | None
+    like_threshold: float | None
+    n_jobs: int
+    random_state: int
+
+    @classmethod
+    def checked(
+        cls,
+        delta: float | None,
+        rank_by: str,
+        min_ratings: int | None,
+        like_threshold: float | None,
+        n_jobs: int | None,
+        random_state: RandomState,
+    ) -> Self:
+        check_choice("rank_by", rank_by, ORDERS)
+        return cls(
+            None if delta is None else check_number("delta", delta),
+            rank_by,
+            None if min_ratings is None else check_integer("min_ratings", min_ratings, 1),
+            None if like_threshold is None else check_number("like_threshold", like_threshold, -math.inf),
+            thread_count(n_jobs),
+            as_seed(random_state),
+        )
+
+    def for_one_call(self, rank_by: str | None, min_ratings: int | None) -> Self:
+        """These options with those of the two that are given, since neither needs a new fit."""
+        changes: dict[str, Any] = {"rank_by": rank_by, "min_ratings": min_ratings}
+        changes = {name: value for name, value in changes.items() if value is not None}
+        return self.checked(**vars(self) | changes) if changes else self
