@@ -8,7 +8,7 @@ import patternfold as pf
 from benchmarks.common import OUTPUT, data_file, print_table
 from patternfold.datasets import label_error, make_fractal, make_low_rank, make_point_cloud
 from patternfold.datasets.points import POINT_CLOUDS
-from patternfold.dimension.plane import Scaler, fit_plane
+from patternfold.dimension.plane import Standardiser, fit_plane
 
 SEEDS = range(1000, 1010)
 
@@ -214,7 +214,7 @@ def yeast():
     d, c = both.dimension[known], both.density[known]
 
     def alone(feature):
-        return fit_plane(Scaler.fit(feature[None]).scale(feature[None]), 3).shares.argmax(axis=0)
+        return fit_plane(Standardiser.fit(feature[None]).scale(feature[None]), 3).posteriors.argmax(axis=0)
 
     ways = {"d alone": alone(d), "c alone": alone(c), "both": both.labels[known]}
     ways["default method"] = pf.dimension_clusters(genes, 3).labels[known]

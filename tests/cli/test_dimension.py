@@ -29,6 +29,24 @@ def test_a_point_file_gives_the_library_s_labels(command, tmp_path, frame, writt
     assert [int(line[1]) for line in lines] == np.bincount(expected.labels).tolist()
 
 
+def test_the_command_and_the_function_set_the_same_column_aside(command, tmp_path):
+    FRAME.set_axis(["a1", "a2", "a3"], axis=1).assign(a4=TRUTH).to_csv(tmp_path / "points.csv", index=False)
+    assert "a4 as class numbers" in command("dimension", "points.csv", "-o", "run", "--seed", 3).stderr
+    saved, found = pf.load(tmp_path / "run"), pf.dimension_clusters(pf.read(tmp_path / "points.csv"))
+    np.testing.assert_array_equal(saved.labels, found.labels)
+    np.testing.assert_allclose(saved.dimension, pf.dimension_clusters(POINTS).dimension)
+    assert (saved.parameters["random_state"], saved.table()["a4"].tolist()) == (3, TRUTH.tolist())
+
+
+def test_a_scan_is_written_but_never_over_its_input(command, tmp_path):
+    FRAME.to_csv(tmp_path / "points.csv", index=False)
+    command("dimension", "points.csv", "--write-scan", "points.ply")
+    written = pf.read(tmp_path / "points.ply").to_frame()
+    np.testing.assert_array_equal(written["scalar_cluster"], pf.dimension_clusters(POINTS).labels)
+    done = command("dimension", "points.ply", "--write-scan", "points.ply", "--overwrite")
+    assert (done.returncode, "is the input" in done.stderr) == (2, True)
+
+
 def test_a_distance_matrix_is_recognised(command, tmp_path):
     np.savetxt(tmp_path / "distances.txt", cdist(POINTS, POINTS))
     lines = command("dimension", "distances.txt").stdout.splitlines()[1:]

@@ -26,17 +26,24 @@ def test_the_standard_clouds(name):
     assert pf.dimension_clusters(points, n_jobs=1).n_clusters == truth.max() + 1
 
 
-@pytest.mark.parametrize(("name", "published"), [("flat2in3", 0.081), ("flat40in50", 0.015)])
-def test_the_published_method_reaches_the_published_error(name, published):
+# The paper has 8.1% and 1.2%. Over 100 seeds we measure 7.4% and 1.3%, so the second is not quite reached.
+@pytest.mark.parametrize(("name", "most"), [("flat2in3", 0.081), ("flat40in50", 0.015)])
+def test_the_published_method_comes_near_the_published_error(name, most):
     clouds = [make_point_cloud(name, random_state=seed) for seed in range(10)]
     errors = [label_error(y, pf.dimension_clusters(X, 2, method="paper").labels) for X, y in clouds]
-    assert np.mean(errors) <= published
+    assert np.mean(errors) <= most
 
 
 @pytest.mark.parametrize("shape", [(4000, 1), (1000, 2), (300, 3), (1000, 10), (1000, 50)])
 @pytest.mark.parametrize("law", ["uniform", "normal"])
 def test_one_population_is_one_cluster(shape, law):
     assert pf.dimension_clusters(getattr(np.random.default_rng(0), law)(size=shape)).n_clusters == 1
+
+
+@pytest.mark.parametrize(("shape", "sigma"), [((100, 4), 1), ((100, 10), 1), ((300, 4), 2)])
+def test_a_skewed_population_stays_whole(shape, sigma):
+    clouds = (np.random.default_rng(seed).lognormal(0, sigma, shape) for seed in range(20))
+    assert sum(pf.dimension_clusters(points, n_jobs=1).n_clusters > 1 for points in clouds) <= 1
 
 
 def test_labels_go_by_dimension_and_then_by_density():

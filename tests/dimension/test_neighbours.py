@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from sklearn.neighbors import kneighbors_graph
 
 import patternfold as pf
-from patternfold.dimension.neighbours import choice
+from patternfold.dimension.neighbours import choice, vectors
 
 
 def naive_radii(distances, k):
@@ -20,6 +20,9 @@ def awkward_clouds():
     return {
         "line": rng.permutation(np.cumsum(0.1 + rng.random(700)))[:, None],
         "normal": normal,
+        "plane lattice": np.indices((26, 27)).reshape(2, -1).T.astype(float),
+        "heavy tails in 3-D": rng.lognormal(0, 3, (700, 3)),
+        "far outlier in 3-D": np.vstack([normal[:, :3], np.full(3, 1e12)]),
         "odd width": rng.random((641, 33)),
         "wide": rng.normal(size=(130, 3000)),
         "heavy tails": rng.lognormal(0, 3, (700, 6)),
@@ -48,6 +51,28 @@ def test_curves_of_chosen_rows_in_a_deep_tree():
     np.testing.assert_allclose(found.radii, naive_radii(cdist(points[rows], points), 100))
     with pytest.raises(pf.InputError, match="positions"):
         pf.growth_curves(points[:50], [50])
+
+
+@pytest.fixture
+def approximate(monkeypatch):
+    for limit in ("_EXACT_POINTS", "_EXACT_PRODUCTS"):
+        monkeypatch.setattr(vectors, limit, 0)
+
+
+def test_approximate_neighbours_give_the_exact_labels(approximate):
+    points, _ = pf.datasets.make_embedding(9000, 48, [3, 12])
+    model, exact = pf.DIC().fit(points), pf.dimension_clusters(points, exact=True)
+    assert ("approximate" in model.result_.notes[0], exact.notes) == (True, [])
+    assert (model.labels_ == exact.labels).mean() > 0.99
+    assert np.median(model.dimension_ / exact.dimension) == pytest.approx(1, abs=0.03)
+    np.testing.assert_array_equal(model.predict(points[:300]), model.labels_[:300])
+
+
+@pytest.mark.parametrize("change", [lambda p: p * 1e30, lambda p: p + 1e6 * (np.arange(len(p)) % 2)[:, None]])
+def test_an_inverted_file_that_is_probed_whole_is_exact(approximate, change):
+    points = change(np.random.default_rng(0).normal(size=(1500, 30)))
+    curves = pf.dimension_clusters(points, 1).curves
+    np.testing.assert_allclose(curves.radii, naive_radii(cdist(points[curves.rows], points), 100), rtol=1e-4)
 
 
 def test_lines_and_radius_are_the_published_ones():

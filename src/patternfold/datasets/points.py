@@ -103,6 +103,24 @@ def make_point_cloud(name: str = "river", *, rotate: bool = False, random_state:
     return points, labels
 
 
+def make_embedding(
+    n_points: int = 10_000,
+    n_features: int = 384,
+    dimensions: Sequence[int] = (4, 12, 32),
+    *,
+    random_state: RandomState = 0,
+) -> Labelled:
+    """Curved, slightly noisy manifolds of these dimensions, with equal shares of the points, in float32."""
+    rng = as_generator(random_state)
+    parts = []
+    for rows, dimension in zip(np.array_split(np.arange(n_points), len(dimensions)), dimensions, strict=True):
+        latent = rng.standard_normal((len(rows), dimension), np.float32)
+        weights = rng.standard_normal((dimension, n_features), np.float32) / dimension**0.5
+        part = np.tanh(latent @ weights + rng.standard_normal(n_features, np.float32) / 2)
+        parts.append(part + 0.02 * rng.standard_normal(part.shape, np.float32))
+    return _shuffled(parts, rng)
+
+
 def make_fractal(
     name: str = "sierpinski", n_points: int = 20_000, *, random_state: RandomState = 0
 ) -> np.ndarray:
@@ -150,12 +168,22 @@ def make_low_rank(
 
 def label_error(truth: np.ndarray, labels: np.ndarray) -> float:
     """The share of points that are mislabelled, under the best pairing of true and found labels."""
+    return _weighted_error(truth, labels, np.ones(len(truth)))
+
+
+def balanced_label_error(truth: np.ndarray, labels: np.ndarray) -> float:
+    """The mean over the true classes of the share mislabelled, so that a rare class counts in full."""
+    _, true, sizes = np.unique(truth, return_inverse=True, return_counts=True)
+    return _weighted_error(truth, labels, 1 / sizes[true])
+
+
+def _weighted_error(truth: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
     from scipy.optimize import linear_sum_assignment
 
     true, found = (np.unique(each, return_inverse=True)[1] for each in (truth, labels))
     counts = np.zeros((true.max() + 1, found.max() + 1))
-    np.add.at(counts, (true, found), 1)
-    return float(1 - counts[linear_sum_assignment(counts, maximize=True)].sum() / len(true))
+    np.add.at(counts, (true, found), weights)
+    return float(1 - counts[linear_sum_assignment(counts, maximize=True)].sum() / weights.sum())
 
 
 def _directions(count: int, rng: np.random.Generator) -> np.ndarray:

@@ -5,26 +5,36 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from patternfold.core.errors import InputError, check_choice, check_integer
+from patternfold.core.errors import InputError
 from patternfold.core.matrix import Matrix
 from patternfold.core.progress import progress_bar
-from patternfold.core.randomness import RandomState, as_generator
-from patternfold.core.workers import thread_count
+from patternfold.core.randomness import RandomState, as_seed
+from patternfold.core.workers import Workers
+from patternfold.dimension.columns import (
+    CoordinateColumns,
+    choose_columns,
+    holds_distances,
+    refuse_mixed_units,
+)
 from patternfold.dimension.correlation import measure_integral
 from patternfold.dimension.curves import trace_curves
-from patternfold.dimension.growth import Lines, Window, choose_window, fit_lines
+from patternfold.dimension.growth import FitInterval, GrowthFits, choose_interval, fit_growth
 from patternfold.dimension.neighbours.choice import make_space
-from patternfold.dimension.neighbours.space import Metric, Space, as_points, check_metric
-from patternfold.dimension.partition import Partition
+from patternfold.dimension.neighbours.space import Metric, MetricSpace, as_points, check_metric
+from patternfold.dimension.options import DimensionOptions
+from patternfold.dimension.partition import GrowthPartition
 from patternfold.dimension.result import DimensionClusters
+from patternfold.dimension.shape import find_shapes
+from patternfold.dimension.strata import ShapePartition, prefers_shapes
 
-# Each method's metric and k_min. The paper names neither; these bring it to its published error.
-_DEFAULTS = {"refined": ("euclidean", None), "paper": ("manhattan", 2)}
-_MOST_CLUSTERS = 100
+# The paper names no metric and no k_min. These come closest to its errors: 7.4% and 1.3% for 8.1% and 1.2%.
+_PAPER_METRIC, _PAPER_K_MIN = "manhattan", 2
+_UNIT_BOUND_METRICS = ("euclidean", "manhattan", "chebyshev")
 _CURVES_PER_CLUSTER = 30
+_BLOCK = 10_000
 
 
-class Placed(NamedTuple):
+class Assignment(NamedTuple):
     """Rows' places in the plane and among the clusters."""
 
     labels: np.ndarray
@@ -33,33 +43,52 @@ class Placed(NamedTuple):
     probabilities: np.ndarray
 
 
-class Model(NamedTuple):
-    """What it takes to place new rows."""
+class DimensionModel(NamedTuple):
+    """What it takes to assign new rows."""
 
-    space: Space
-    window: Window
-    partition: Partition
+    columns: CoordinateColumns
+    space: MetricSpace
+    interval: FitInterval
+    partition: GrowthPartition | ShapePartition
+    log_radius: float
 
-    def place_new(self, matrix: Matrix, n_jobs: int | None, client: Any) -> Placed:
-        usable, search, coordinates = self.space.query(matrix)
-        lines = fit_lines(search, self.window, self.space.n_points, n_jobs, client)
-        return self.place(
-            lines, coordinates if usable.any() else None, np.where(usable, usable.cumsum() - 1, -1)
-        )
+    def assign_new(self, matrix: Matrix, n_jobs: int | None, client: Any) -> Assignment:
+        usable, search, coordinates = self.space.query(self.columns.take(matrix))
+        fits = fit_growth(search, self.interval, self.space.n_points, n_jobs, client)
+        if not usable.any() and self.space.coordinates is not None:
+            coordinates = self.space.coordinates[:1]
+        return self.assign(fits, coordinates, np.where(usable, usable.cumsum() - 1, -1), n_jobs)
 
-    def place(self, lines: Lines, coordinates: np.ndarray | None, index: np.ndarray) -> Placed:
+    def assign(
+        self, fits: GrowthFits, coordinates: np.ndarray | None, index: np.ndarray, n_jobs: int | None
+    ) -> Assignment:
         """Row i is point `index[i]`, or has no place if that is -1."""
-        shares = self.partition.shares(lines, coordinates)[index]
-        dimension, density = lines.dimension[index], lines.density(self.partition.log_radius)[index]
-        shares[index < 0] = dimension[index < 0] = density[index < 0] = np.nan
-        return Placed(np.where(np.isnan(shares[:, 0]), -1, shares.argmax(axis=1)), dimension, density, shares)
+        probabilities = _probabilities(self.partition, fits, coordinates, n_jobs)[index]
+        dimension, density = fits.dimension[index], fits.density(self.log_radius)[index]
+        probabilities[index < 0] = dimension[index < 0] = density[index < 0] = np.nan
+        labels = np.where(np.isnan(probabilities[:, 0]), -1, probabilities.argmax(axis=1))
+        return Assignment(labels, dimension, density, probabilities)
 
 
-def dimension_clusters(points: Any, n_clusters: int | None = None, **options: Any) -> DimensionClusters:
+def dimension_clusters(
+    points: Any,
+    n_clusters: int | None = None,
+    *,
+    method: str = "refined",
+    metric: Metric | None = None,
+    coordinates: str = "auto",
+    k_min: int | None = None,
+    k_max: int | None = None,
+    exact: bool = False,
+    n_jobs: int | None = -1,
+    client: Any = None,
+    progress: bool = False,
+    random_state: RandomState = 0,
+) -> DimensionClusters:
     """Group points by the dimension and density of their surroundings.
 
-    This is `DIC(n_clusters, **options).fit(points).result_` without the second that scikit-learn takes to
-    import. `DIC` describes the options.
+    This is `DIC(...).fit(points).result_` without the second that scikit-learn takes to import. `DIC`
+    describes the options.
 
     Examples
     --------
@@ -68,72 +97,100 @@ def dimension_clusters(points: Any, n_clusters: int | None = None, **options: An
     >>> pf.dimension_clusters(points).n_clusters
     2
     """
-    return fit_model(as_points(points), n_clusters, **options)[1]
+    options = DimensionOptions(**{name: value for name, value in locals().items() if name != "points"})
+    return fit_model(as_points(points), options)[1]
 
 
-def fit_model(
-    matrix: Matrix,
-    n_clusters: int | None,
-    *,
-    method: str = "refined",
-    metric: Metric | None = None,
-    k_min: int | None = None,
-    k_max: int | None = None,
-    n_jobs: int | None = -1,
-    client: Any = None,
-    progress: bool = False,
-    random_state: RandomState = 0,
-) -> tuple[Model, DimensionClusters]:
-    check_choice("method", method, _DEFAULTS)
-    usual_metric, usual_k_min = _DEFAULTS[method]
-    k_min = usual_k_min if k_min is None else k_min
-    metric = check_metric(usual_metric if metric is None else metric)
-    thread_count(n_jobs)
-    if n_clusters is not None and check_integer("n_clusters", n_clusters, 1) > _MOST_CLUSTERS:
-        raise InputError(f"n_clusters must be at most {_MOST_CLUSTERS}; got {n_clusters:,}")
-    rng = as_generator(random_state)
+def fit_model(matrix: Matrix, options: DimensionOptions) -> tuple[DimensionModel, DimensionClusters]:
+    is_paper, n_clusters, n_jobs = options.method == "paper", options.n_clusters, options.n_jobs
+    metric, columns = _choose_metric_and_columns(matrix, options)
+    seed = as_seed(options.random_state)
+    rng = np.random.default_rng(seed)
 
     # The matrices here are small: more BLAS threads only spin, and could change the rounding.
-    with threadpool_limits(1, "blas"), progress_bar("Neighbours", progress) as show:
-        space = make_space(matrix, metric, rng)
+    with threadpool_limits(1, "blas"), progress_bar("Neighbours", options.progress) as show:
+        space = make_space(columns.take(matrix), metric, rng, options.exact or is_paper)
         if (n_clusters or 1) > space.n_points:
             raise InputError(
                 f"n_clusters is {n_clusters}, but there are only {space.n_points} distinct points"
             )
-        window = choose_window(space.n_points, space.available, k_min, k_max)
-        lines = fit_lines(space.search(), window, space.n_points, n_jobs, client, show)
+        k_min = options.k_min or (_PAPER_K_MIN if is_paper else None)
+        interval = choose_interval(space.n_points, space.available, k_min, options.k_max)
+        if options.coordinates == "auto" and metric in _UNIT_BOUND_METRICS:
+            refuse_mixed_units(matrix, columns.aside, interval.k_max / space.n_points)
+
+        # Shapes come first, so that their working memory is free again before the fits are kept.
+        shapes = None if is_paper or metric != "euclidean" else find_shapes(space, interval.k_max, n_jobs)
+        fits = fit_growth(space.search(), interval, space.n_points, n_jobs, options.client, show)
         show(1.0, "clustering")
-        model = Model(space, window, Partition(lines, space.coordinates, window, n_clusters, method, rng))
-        placed = model.place(lines, space.coordinates, space.index)
-        curves = trace_curves(space, _examples(placed, rng), window.k_max)
+        growth = GrowthPartition(fits, space.coordinates, interval, n_clusters, options.method, rng)
+        model = DimensionModel(columns, space, interval, growth, growth.log_radius)
+        if shapes is not None and n_clusters != 1 and prefers_shapes(growth, shapes, fits, space):
+            model = model._replace(partition=ShapePartition(shapes, fits, space, n_clusters, rng))
+        assignment = model.assign(fits, space.coordinates, space.index, n_jobs)
+        curves = trace_curves(space, _examples(assignment, rng), interval.k_max)
         integral = None
         if space.has_all_distances:
             integral = measure_integral(space, 100 * min(max(space.n_points, 2000), 30_000), n_jobs, rng)
 
     parameters = {
-        "method": method,
+        "method": options.method,
         "metric": metric if isinstance(metric, str) else getattr(metric, "__name__", "callable"),
+        "coordinates": options.coordinates,
         "n_clusters": n_clusters,
-        **window._asdict(),
+        **interval._asdict(),
+        "random_state": seed,
     }
-    radius = float(np.exp(np.clip(model.partition.log_radius, -700, 700)))
-    notes = [*space.notes, *_notes(placed, n_clusters)]
-    return model, DimensionClusters(matrix, parameters, *placed, radius, curves, integral, notes)
-
-
-def _examples(placed: Placed, rng: np.random.Generator) -> np.ndarray:
-    clusters = range(placed.probabilities.shape[1])
-    return np.concatenate(
-        [rng.permutation(np.flatnonzero(placed.labels == c))[:_CURVES_PER_CLUSTER] for c in clusters]
+    radius = float(np.exp(np.clip(model.log_radius, -700, 700)))
+    names = model.partition.names if isinstance(model.partition, ShapePartition) else []
+    notes = [*columns.notes, *space.notes, *_notes(assignment, n_clusters, names)]
+    return model, DimensionClusters(
+        matrix, parameters, *assignment, radius, curves, integral, notes, columns.aside, names
     )
 
 
-def _notes(placed: Placed, asked: int | None) -> list[str]:
+def _choose_metric_and_columns(matrix: Matrix, options: DimensionOptions) -> tuple[Metric, CoordinateColumns]:
+    if options.metric is None and options.coordinates == "auto" and holds_distances(matrix):
+        note = "Taking the values as distances between rows; --metric euclidean takes them as coordinates."
+        return "precomputed", CoordinateColumns([], [note])
+    metric = check_metric(options.metric or (_PAPER_METRIC if options.method == "paper" else "euclidean"))
+    return metric, choose_columns(matrix, metric, options.coordinates)
+
+
+def _probabilities(
+    partition: GrowthPartition | ShapePartition,
+    fits: GrowthFits,
+    coordinates: np.ndarray | None,
+    n_jobs: int | None,
+) -> np.ndarray:
+    """Of shape (points, clusters). NaN for a point that has no neighbour."""
+
+    def of_block(_: None, start: int) -> np.ndarray:
+        block = slice(start, start + _BLOCK)
+        found = partition.posteriors(fits.take(block), None if coordinates is None else coordinates[block])
+        found = np.maximum(found, 1e-30, dtype=np.float64)
+        return np.where(np.isnan(fits.log_spacing[block]), np.nan, found / found.sum(axis=0)).T
+
+    with Workers(None, n_jobs) as workers:
+        return np.vstack(list(workers.map(of_block, range(0, len(fits.dimension), _BLOCK))))
+
+
+def _examples(assignment: Assignment, rng: np.random.Generator) -> np.ndarray:
+    clusters = range(assignment.probabilities.shape[1])
+    return np.concatenate(
+        [rng.permutation(np.flatnonzero(assignment.labels == c))[:_CURVES_PER_CLUSTER] for c in clusters]
+    )
+
+
+def _notes(assignment: Assignment, asked: int | None, shapes: list[str]) -> list[str]:
     notes = []
-    if unplaced := int((placed.labels < 0).sum()):
+    if shapes:
+        listed = ", ".join(f"{label}: {shape}" for label, shape in enumerate(shapes))
+        notes.append(f"The clusters are local shapes ({listed}), which growth curves would mix here.")
+    if unplaced := int((assignment.labels < 0).sum()):
         notes.append(f"{unplaced:,} rows have no distance to the others, and are labelled -1.")
-    if tied := int(np.isnan(placed.dimension).sum()) - unplaced:
+    if tied := int(np.isnan(assignment.dimension).sum()) - unplaced:
         notes.append(f"{tied:,} rows have a label but no dimension: their neighbours are all equally far.")
-    if (found := placed.probabilities.shape[1]) < (asked or 0):
+    if (found := assignment.probabilities.shape[1]) < (asked or 0):
         notes.append(f"Only {found} of the {asked} clusters have points.")
     return notes

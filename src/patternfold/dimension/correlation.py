@@ -8,8 +8,9 @@ import numpy as np
 from patternfold.core.errors import InputError, check_integer, check_number
 from patternfold.core.randomness import RandomState, as_generator
 from patternfold.core.workers import Workers
+from patternfold.dimension.columns import take_coordinates
 from patternfold.dimension.neighbours.choice import make_space
-from patternfold.dimension.neighbours.space import Metric, Space, as_points
+from patternfold.dimension.neighbours.space import Metric, MetricSpace
 from patternfold.dimension.result import CorrelationIntegral
 
 # A positive float's leading bits grow with it: these are its exponent and 64ths of an octave.
@@ -22,6 +23,7 @@ def correlation_integral(
     points: Any,
     *,
     metric: Metric = "euclidean",
+    coordinates: str = "auto",
     r_min: float | None = None,
     r_max: float | None = None,
     max_pairs: int = 30_000_000,
@@ -33,7 +35,7 @@ def correlation_integral(
     Parameters
     ----------
     points : array-like, DataFrame, sparse array or Matrix of shape (n_points, n_features)
-    metric : str or callable
+    metric, coordinates
         As for `DIC`, but not a neighbour graph.
     r_min, r_max : float, optional
         The range to fit. By default, the longest straight stretch above the radii that too few pairs
@@ -43,7 +45,7 @@ def correlation_integral(
     """
     limits = [None if r is None else check_number(n, r) for n, r in (("r_min", r_min), ("r_max", r_max))]
     rng = as_generator(random_state)
-    space = make_space(as_points(points), metric, rng)
+    space = make_space(take_coordinates(points, metric, coordinates), metric, rng)
     if not space.has_all_distances:
         raise InputError("the correlation integral needs far pairs too, which a neighbour graph lacks")
     integral = measure_integral(space, check_integer("max_pairs", max_pairs, 100), n_jobs, rng, *limits)
@@ -53,7 +55,17 @@ def correlation_integral(
     return integral
 
 
-def correlation_dimension(points: Any, **options: Any) -> float:
+def correlation_dimension(
+    points: Any,
+    *,
+    metric: Metric = "euclidean",
+    coordinates: str = "auto",
+    r_min: float | None = None,
+    r_max: float | None = None,
+    max_pairs: int = 30_000_000,
+    n_jobs: int | None = -1,
+    random_state: RandomState = 0,
+) -> float:
     """The slope of `correlation_integral`, which lists the options.
 
     Examples
@@ -62,11 +74,11 @@ def correlation_dimension(points: Any, **options: Any) -> float:
     >>> round(pf.correlation_dimension(pf.datasets.make_fractal("sierpinski")), 1)
     1.6
     """
-    return correlation_integral(points, **options).dimension
+    return correlation_integral(**locals()).dimension
 
 
 def measure_integral(
-    space: Space,
+    space: MetricSpace,
     max_pairs: int,
     n_jobs: int | None,
     rng: np.random.Generator,
@@ -99,7 +111,7 @@ def measure_integral(
     return CorrelationIntegral(radii, pairs / pairs[-1], fitted, float(slope), float(intercept))
 
 
-def _count_pairs(space: Space, block: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+def _count_pairs(space: MetricSpace, block: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
     distances = space.distances(*block)
     distances[np.tril_indices(len(distances))] = 0
     counts = np.bincount((np.abs(distances, order="C").view(np.int64) >> _SHIFT).ravel(), minlength=_BINS)

@@ -5,14 +5,20 @@ from typing import Any
 import numpy as np
 
 from patternfold.core.errors import InputError
-from patternfold.dimension.growth import choose_window
+from patternfold.dimension.columns import take_coordinates
+from patternfold.dimension.growth import choose_interval
 from patternfold.dimension.neighbours.choice import make_space
-from patternfold.dimension.neighbours.space import Metric, Space, as_points
+from patternfold.dimension.neighbours.space import Metric, MetricSpace
 from patternfold.dimension.result import GrowthCurves
 
 
 def growth_curves(
-    points: Any, rows: Any = None, *, k_max: int | None = None, metric: Metric = "euclidean"
+    points: Any,
+    rows: Any = None,
+    *,
+    k_max: int | None = None,
+    metric: Metric = "euclidean",
+    coordinates: str = "auto",
 ) -> GrowthCurves:
     """The distances from some points to their nearest neighbours.
 
@@ -21,18 +27,18 @@ def growth_curves(
     points : array-like, DataFrame, sparse array or Matrix of shape (n_points, n_features)
     rows : array-like of int or bool, optional
         The positions of the points whose curves are wanted. By default, all.
-    k_max, metric
+    k_max, metric, coordinates
         As for `DIC`.
     """
-    space = make_space(as_points(points), metric, np.random.default_rng(0))
+    space = make_space(take_coordinates(points, metric, coordinates), metric, np.random.default_rng(0))
     try:
         chosen = np.arange(len(space.index))[slice(None) if rows is None else rows].reshape(-1)
     except IndexError as error:
         raise InputError(f"rows must be positions of points: {error}") from None
-    return trace_curves(space, chosen, choose_window(space.n_points, space.available, None, k_max).k_max)
+    return trace_curves(space, chosen, choose_interval(space.n_points, space.available, None, k_max).k_max)
 
 
-def trace_curves(space: Space, rows: np.ndarray, k_max: int) -> GrowthCurves:
+def trace_curves(space: MetricSpace, rows: np.ndarray, k_max: int) -> GrowthCurves:
     radii = np.full((len(rows), k_max), np.nan)
     usable = np.flatnonzero(space.index[rows] >= 0)
     if len(usable):

@@ -10,8 +10,10 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from patternfold.core.errors import InputError
 from patternfold.core.matrix import Matrix
-from patternfold.dimension.clustering import Placed, fit_model
+from patternfold.core.randomness import RandomState
+from patternfold.dimension.clustering import Assignment, fit_model
 from patternfold.dimension.neighbours.space import Metric, as_points
+from patternfold.dimension.options import DimensionOptions
 
 
 class DIC(ClusterMixin, TransformerMixin, BaseEstimator):
@@ -22,21 +24,29 @@ class DIC(ClusterMixin, TransformerMixin, BaseEstimator):
     n_clusters : int, optional
         By default, the most (up to 8) that are clearly distinct, which may be one.
     method : {"refined", "paper"}
-        "paper" clusters the (dimension, density) plane alone. "refined" also uses the coordinates.
+        "paper" clusters the (dimension, density) plane alone. "refined" also uses the coordinates,
+        and splits a laser scan into lines, surfaces and volumes.
     metric : str or callable, optional
         "euclidean" (the default), "manhattan" (the default for "paper"), "cosine", "correlation",
         "braycurtis", "canberra", "chebyshev", "hamming", "jaccard", a function of two rows, or
-        "precomputed" for a distance matrix or a sparse neighbour graph.
+        "precomputed" for a distance matrix or a sparse neighbour graph. By default, a square symmetric
+        matrix with a zero diagonal is taken as precomputed.
+    coordinates : {"auto", "scaled", "raw"}
+        "auto" sets aside a scan's attributes, a running index or time, and class numbers, and refuses a
+        column in far larger units than the rest. "scaled" sets the same aside, and divides each other column
+        by its standard deviation. "raw" takes every column as it is.
     k_min, k_max : int, optional
         The neighbours to which each point's line is fitted: 10 to 100 (2 to 100 for "paper"), or fewer
         under 400 points.
+    exact : bool
+        Find the true neighbours even among many points of high dimension, where that takes quadratic time.
     n_jobs : int
         Threads; -1 is every core.
     client : dask.distributed.Client, optional
         Runs the neighbour search.
     progress : bool
         Show a progress bar.
-    random_state : int, optional
+    random_state : int, RandomState or None
         Seeds the samples that large inputs are fitted on.
 
     Attributes
@@ -69,18 +79,22 @@ class DIC(ClusterMixin, TransformerMixin, BaseEstimator):
         *,
         method: str = "refined",
         metric: Metric | None = None,
+        coordinates: str = "auto",
         k_min: int | None = None,
         k_max: int | None = None,
+        exact: bool = False,
         n_jobs: int | None = -1,
         client: Any = None,
         progress: bool = False,
-        random_state: int | None = 0,
+        random_state: RandomState = 0,
     ) -> None:
         self.n_clusters = n_clusters
         self.method = method
         self.metric = metric
+        self.coordinates = coordinates
         self.k_min = k_min
         self.k_max = k_max
+        self.exact = exact
         self.n_jobs = n_jobs
         self.client = client
         self.progress = progress
@@ -88,7 +102,8 @@ class DIC(ClusterMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Cluster the rows of X: an array, DataFrame, sparse array, AnnData or Matrix. NaN is missing."""
-        self._model, result = fit_model(self._matrix(X, reset=True), **self.get_params(deep=False))
+        options = DimensionOptions(**self.get_params(deep=False))
+        self._model, result = fit_model(self._matrix(X, reset=True), options)
         self.result_ = result
         self.labels_, self.probabilities_, self.n_clusters_ = (
             result.labels,
@@ -96,22 +111,22 @@ class DIC(ClusterMixin, TransformerMixin, BaseEstimator):
             result.n_clusters,
         )
         self.dimension_, self.density_, self.radius_ = result.dimension, result.density, result.radius
-        if (self.labels_ < 0).any() or self.n_clusters_ < (self.n_clusters or 0):
+        if self._model.columns.notes or (self.labels_ < 0).any() or self.n_clusters_ < (self.n_clusters or 0):
             warnings.warn(" ".join(result.notes), stacklevel=2)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """The cluster of each row, judged by its neighbours among the fitted points."""
-        return self._place(X).labels
+        return self._assign(X).labels
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each row's probability of being in each cluster."""
-        return self._place(X).probabilities
+        return self._assign(X).probabilities
 
     def transform(self, X: Any) -> np.ndarray:
         """Each row's (dimension, density)."""
-        placed = self._place(X)
-        return np.column_stack([placed.dimension, placed.density])
+        assignment = self._assign(X)
+        return np.column_stack([assignment.dimension, assignment.density])
 
     def fit_transform(self, X: Any, y: object = None) -> np.ndarray:
         """As `fit` and then `transform`, with one neighbour search."""
@@ -122,9 +137,9 @@ class DIC(ClusterMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         return np.array(["dimension", "density"], dtype=object)
 
-    def _place(self, X: Any) -> Placed:
+    def _assign(self, X: Any) -> Assignment:
         check_is_fitted(self, "result_")
-        return self._model.place_new(self._matrix(X, reset=False), self.n_jobs, self.client)
+        return self._model.assign_new(self._matrix(X, reset=False), self.n_jobs, self.client)
 
     def _matrix(self, X: Any, reset: bool) -> Matrix:
         is_frame = hasattr(X, "columns")

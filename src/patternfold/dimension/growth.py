@@ -7,20 +7,20 @@ import numpy as np
 
 from patternfold.core.errors import InputError, check_integer
 from patternfold.core.workers import Workers
-from patternfold.dimension.neighbours.search import Search
+from patternfold.dimension.neighbours.search import NeighbourSearch
 
 
-class Window(NamedTuple):
+class FitInterval(NamedTuple):
     """The fitting interval: neighbours k_min to k_max, both included."""
 
     k_min: int
     k_max: int
 
 
-class Lines(NamedTuple):
+class GrowthFits(NamedTuple):
     """Each point's least-squares line of log(k / n) against log r_k. NaN if it has no neighbour."""
 
-    dimension: np.ndarray  # The slope. NaN if the whole window is at one distance.
+    dimension: np.ndarray  # The slope. NaN if the whole interval is at one distance.
     log_radius: np.ndarray  # The line passes through (log_radius, log_fraction).
     log_fraction: np.ndarray
     log_spacing: np.ndarray  # Of the mean distance to the k_min nearest.
@@ -28,11 +28,11 @@ class Lines(NamedTuple):
     def density(self, log_radius: float) -> np.ndarray:
         return self.log_fraction + self.dimension * (log_radius - self.log_radius)
 
-    def take(self, index: np.ndarray | slice) -> "Lines":
-        return Lines(*(values[index] for values in self))
+    def take(self, index: np.ndarray | slice) -> "GrowthFits":
+        return GrowthFits(*(values[index] for values in self))
 
 
-def choose_window(n_points: int, available: int, k_min: int | None, k_max: int | None) -> Window:
+def choose_interval(n_points: int, available: int, k_min: int | None, k_max: int | None) -> FitInterval:
     """The interval for `n_points` distinct points that have `available` neighbours each."""
     low = None if k_min is None else check_integer("k_min", k_min, 1)
     if k_max is None:
@@ -43,37 +43,37 @@ def choose_window(n_points: int, available: int, k_min: int | None, k_max: int |
     low = low or min(max(2, high // 10), high - 1)
     if low >= high:
         raise InputError(f"k_min must be less than k_max; got {low:,} and {high:,}")
-    return Window(low, high)
+    return FitInterval(low, high)
 
 
-def fit_lines(
-    search: Search,
-    window: Window,
+def fit_growth(
+    search: NeighbourSearch,
+    interval: FitInterval,
     n_points: int,
     n_jobs: int | None,
     client: Any = None,
     show: Callable[[float], None] = lambda _: None,
-) -> Lines:
+) -> GrowthFits:
     """Search and fit a block at a time, so that only four numbers per point are ever kept."""
     total = len(search.order)
-    sums = np.empty((len(Lines._fields), total))
-    blocks = search.blocks(window.k_max)
-    with Workers((search, window), n_jobs, client) as workers:
+    sums = np.empty((len(GrowthFits._fields), total))
+    blocks = search.blocks(interval.k_max)
+    with Workers((search, interval), n_jobs, client) as workers:
         for (start, stop), part in zip(blocks, workers.map(_fit_block, blocks), strict=True):
             sums[:, search.order[start:stop]] = part
             show(stop / total)
-    lines = Lines(*sums)
-    return lines._replace(log_fraction=lines.log_fraction - np.log(n_points))
+    fits = GrowthFits(*sums)
+    return fits._replace(log_fraction=fits.log_fraction - np.log(n_points))
 
 
-def _fit_block(shared: tuple[Search, Window], block: tuple[int, int]) -> np.ndarray:
+def _fit_block(shared: tuple[NeighbourSearch, FitInterval], block: tuple[int, int]) -> np.ndarray:
     search, (k_min, k_max) = shared
     radii = search.radii(*block, k_max)
     if np.isfinite(radii[:, -1]).all():
         return _fit_radii(radii, k_min)
     # A neighbour graph's rows may differ in length.
     counts = np.isfinite(radii).sum(axis=1)
-    sums = np.full((len(Lines._fields), len(radii)), np.nan)
+    sums = np.full((len(GrowthFits._fields), len(radii)), np.nan)
     for count in np.unique(counts[counts > 0]):
         sums[:, counts == count] = _fit_radii(radii[counts == count, :count], min(k_min, (count + 1) // 2))
     return sums
@@ -89,10 +89,10 @@ def _fit_radii(radii: np.ndarray, k_min: int) -> np.ndarray:
     return np.array([slope, centre, np.full(len(x), y.mean()), np.log(radii[:, :k_min].mean(axis=1))])
 
 
-def uncorrelated_log_radius(lines: Lines) -> float:
+def uncorrelated_log_radius(fits: GrowthFits) -> float:
     """The log r* at which dimension and density are uncorrelated (Lemma 1 of Gionis et al.)."""
-    middle = float(lines.log_radius.mean())
-    spread = lines.dimension - lines.dimension.mean()
-    if spread.std() <= 1e-6 * lines.dimension.mean():
+    middle = float(fits.log_radius.mean())
+    spread = fits.dimension - fits.dimension.mean()
+    if spread.std() <= 1e-6 * fits.dimension.mean():
         return middle
-    return middle - float(spread @ lines.density(middle) / (spread @ spread))
+    return middle - float(spread @ fits.density(middle) / (spread @ spread))

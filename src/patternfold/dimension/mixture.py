@@ -1,6 +1,6 @@
 """Gaussian mixtures with full covariances.
 
-Points are columns here, and `shares[c, i]` is how much of point i belongs to component c, so that every
+Points are columns here, and `posteriors[c, i]` is component c's responsibility for point i, so that every
 inner loop runs along the points and vectorises.
 """
 
@@ -24,51 +24,57 @@ class Mixture(NamedTuple):
         return np.log(self.counts) + np.log(np.diagonal(self.whitening, axis1=1, axis2=2)).sum(axis=1)
 
     def posterior(self, points: np.ndarray, own: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Each point's shares, and its log-likelihood up to a constant.
+        """Each point's posteriors, and its log-likelihood up to a constant.
 
-        `own` holds the shares that the mixture was estimated from. With it, each point is judged by the
+        `own` holds the posteriors that the mixture was estimated from. With it, each point is judged by the
         mixture that the other points give. In high dimension a point otherwise stretches whichever
         component it starts in until it fits there.
         """
         distances = _squared_distances(points, self.means, self.whitening)
         if own is not None:
             _leave_out(distances, own, self.counts, len(points))
-        shares, top = _relative_logs(distances, self.log_peaks())
-        total = np.exp(shares, out=shares).sum(axis=0)
-        shares /= total
-        return shares, top + np.log(total)
+        posteriors, top = _relative_logs(distances, self.log_peaks())
+        total = np.exp(posteriors, out=posteriors).sum(axis=0)
+        posteriors /= total
+        return posteriors, top + np.log(total)
 
 
-class Fit(NamedTuple):
+class MixtureFit(NamedTuple):
     mixture: Mixture
-    shares: np.ndarray
+    posteriors: np.ndarray
     log_likelihood: float
 
 
-def estimate(points: np.ndarray, shares: np.ndarray, floor: float) -> Mixture:
-    """The mixture that `shares` describe. No variance is below `floor`."""
-    counts, means, covariances = _moments(points, shares)
+def estimate(points: np.ndarray, posteriors: np.ndarray, floor: float) -> Mixture:
+    """The mixture that `posteriors` describe. No variance is below `floor`."""
+    counts, means, covariances = _moments(points, posteriors)
     # The second term outweighs rounding, however long a component is.
     floors = floor + 1e-13 * np.trace(covariances, axis1=1, axis2=2)
     covariances += floors[:, None, None] * np.eye(len(points))
     return Mixture(counts, means, np.linalg.inv(np.linalg.cholesky(covariances)))
 
 
-def improve(
-    points: np.ndarray, shares: np.ndarray, floor: float, *, steps: int, gain: float, leave_out: bool = False
-) -> Fit:
+def run_em(
+    points: np.ndarray,
+    posteriors: np.ndarray,
+    floor: float,
+    *,
+    steps: int,
+    gain: float,
+    leave_out: bool = False,
+) -> MixtureFit:
     """Expectation-maximisation, until a step adds less than `gain` to the mean log-likelihood."""
-    shares, before = np.ascontiguousarray(shares, np.float32), -np.inf
+    posteriors, before = np.ascontiguousarray(posteriors, np.float32), -np.inf
     for _ in range(steps):
         if leave_out:
-            counts = shares.sum(axis=1)
-            shares = shares[counts >= min(len(points) + 2, counts.max())]
-        mixture = estimate(points, shares, floor)
-        shares, likelihoods = mixture.posterior(points, shares if leave_out else None)
+            counts = posteriors.sum(axis=1)
+            posteriors = posteriors[counts >= min(len(points) + 2, counts.max())]
+        mixture = estimate(points, posteriors, floor)
+        posteriors, likelihoods = mixture.posterior(points, posteriors if leave_out else None)
         if abs(likelihoods.mean() - before) < gain:
             break
         before = likelihoods.mean()
-    return Fit(mixture, shares, float(likelihoods.sum()))
+    return MixtureFit(mixture, posteriors, float(likelihoods.sum()))
 
 
 def one_hot(labels: np.ndarray, count: int) -> np.ndarray:
@@ -125,19 +131,19 @@ def _relative_logs(distances: np.ndarray, log_peaks: np.ndarray) -> tuple[np.nda
 
 
 @float_kernel
-def _moments(points: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _moments(points: np.ndarray, posteriors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each component's count, mean, and the lower triangle of its covariance."""
     n_axes, n_points = points.shape
-    counts, means = np.empty(len(shares)), np.empty((len(shares), n_axes))
-    covariances = np.zeros((len(shares), n_axes, n_axes))
+    counts, means = np.empty(len(posteriors)), np.empty((len(posteriors), n_axes))
+    covariances = np.zeros((len(posteriors), n_axes, n_axes))
     members, weights = np.empty(n_points, np.uint32), np.empty(n_points)
     offsets, weighted = np.empty((n_axes, n_points)), np.empty(n_points)
-    for c in range(len(shares)):
+    for c in range(len(posteriors)):
         # Most patches have a share in few points.
         size, count = 0, 0.0
         for i in range(n_points):
-            members[np.uint32(size)], weights[np.uint32(size)] = i, shares[c, i]
-            size += shares[c, i] > 1e-4
+            members[np.uint32(size)], weights[np.uint32(size)] = i, posteriors[c, i]
+            size += posteriors[c, i] > 1e-4
         for i in range(size):
             count += weights[i]
         counts[c] = count = max(count, _NEGLIGIBLE)

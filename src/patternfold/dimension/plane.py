@@ -4,12 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patternfold.dimension.mixture import Fit, improve, one_hot
+from patternfold.dimension.growth import GrowthFits
+from patternfold.dimension.mixture import MixtureFit, one_hot, run_em
 
 FLOOR = 1e-4  # The least variance of a standardised feature within a cluster.
 
 
-class Scaler(NamedTuple):
+def refined_features(fits: GrowthFits) -> np.ndarray:
+    """Log spacing and log dimension. Unlike the published density, the spacing is not extrapolated."""
+    return np.array([fits.log_spacing, np.log(fits.dimension)])
+
+
+class Standardiser(NamedTuple):
     """Standardises features, one to a row, and holds outliers and unknown values to the fitted range."""
 
     low: np.ndarray
@@ -18,7 +24,7 @@ class Scaler(NamedTuple):
     weight: np.ndarray
 
     @classmethod
-    def fit(cls, features: np.ndarray) -> "Scaler":
+    def fit(cls, features: np.ndarray) -> "Standardiser":
         mean, spread = features.mean(axis=1, keepdims=True), features.std(axis=1, keepdims=True)
         # A feature that varies only by rounding, as on a lattice, must not be blown up into clusters.
         weight = 1 / np.where(spread > 1e-6, spread, np.inf)
@@ -30,21 +36,22 @@ class Scaler(NamedTuple):
         )
 
 
-def fit_plane(features: np.ndarray, n_clusters: int) -> Fit:
+def fit_plane(features: np.ndarray, n_clusters: int) -> MixtureFit:
     """The best Gaussian mixture from a few fixed starts.
 
-    The likeliest mixture often spends a component on the tail of another, so overlap is charged for.
+    The likeliest mixture often spends a component on the tail of another, so the criterion is the
+    log-likelihood less the entropy of the posteriors, as in ICL.
     """
     first, last, both = (
         _slices(values, n_clusters) for values in (features[0], features[-1], features.sum(0))
     )
     starts = [_k_means(features, both, n_clusters), _k_means(features[:1], first, n_clusters), first, last]
-    fits = [improve(features, one_hot(start, n_clusters), FLOOR, steps=200, gain=1e-4) for start in starts]
-    return max(fits, key=lambda fit: fit.log_likelihood - _entropy(fit.shares))
+    fits = [run_em(features, one_hot(start, n_clusters), FLOOR, steps=200, gain=1e-4) for start in starts]
+    return max(fits, key=lambda fit: fit.log_likelihood - _entropy(fit.posteriors))
 
 
-def _entropy(shares: np.ndarray) -> float:
-    return -float((shares * np.log(shares)).sum())
+def _entropy(posteriors: np.ndarray) -> float:
+    return -float((posteriors * np.log(posteriors)).sum())
 
 
 def _slices(values: np.ndarray, count: int) -> np.ndarray:

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from patternfold.core.errors import InputError
 from patternfold.core.matrix import Matrix
+from patternfold.dimension.columns import column_name, named_axes, without_columns
+from patternfold.io import scans
 from patternfold.results.base import Contents, Result
-from patternfold.results.storage import Store
+from patternfold.results.storage import PathLike, Store, atomic_file
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,7 +59,7 @@ class DimensionClusters(Result):
     ----------
     matrix : Matrix
     parameters : dict
-        `method`, `metric`, `k_min` and `k_max` as used, and `n_clusters` as asked.
+        `method`, `metric`, `coordinates`, `k_min` and `k_max` as used, and `n_clusters` as asked.
     labels, dimension, density, probabilities, radius
         As in `DIC`. Row i's fitted line is log G(r) = density[i] + dimension[i] * log(r / radius).
     curves : GrowthCurves
@@ -63,6 +68,10 @@ class DimensionClusters(Result):
         From a small sample of pairs. A neighbour graph has none.
     notes : list of str
         What the user should know about the run, one sentence each.
+    set_aside : list of int
+        The matrix's columns that were taken as annotations.
+    shapes : list of str
+        If the clusters are shapes, as in a laser scan, each one's: "lines", "surfaces" or "volumes".
     """
 
     kind, table_file = "dimension", "labels.tsv"
@@ -77,6 +86,13 @@ class DimensionClusters(Result):
     curves: GrowthCurves
     correlation: CorrelationIntegral | None
     notes: list[str]
+    set_aside: list[int] = field(default_factory=list)
+    shapes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def coordinates(self) -> Matrix:
+        """The matrix without the columns that were set aside."""
+        return without_columns(self.matrix, self.set_aside)
 
     @property
     def n_clusters(self) -> int:
@@ -108,15 +124,44 @@ class DimensionClusters(Result):
             "density": self.density,
             "probability": self.probabilities.max(axis=1),
         }
-        for name, values in self.matrix.row_annotations.items():
+        matrix = self.matrix
+        annotations = [
+            (name, np.array(texts, dtype=object)) for name, texts in matrix.row_annotations.items()
+        ]
+        annotations += [(column_name(matrix, i), _as_typed(matrix.values[:, i])) for i in self.set_aside]
+        for name, values in annotations:
             while name in columns:
                 name = f"input_{name}"
-            columns[name] = np.array(values, dtype=object)
+            columns[name] = values
         return columns
+
+    def write_scan(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write 3-D points as .las, .laz or .ply, with their cluster, dimension, density and probability."""
+        path, matrix = Path(path), self.matrix
+        check_scan_destination(path, overwrite)
+        axes = [position for _, position in sorted(named_axes(matrix).items())]
+        if len(axes) != 3:
+            axes = np.delete(np.arange(matrix.shape[1]), self.set_aside).tolist()
+        if len(axes) != 3 or self.parameters["metric"] == "precomputed":
+            raise InputError(f"a scan needs three coordinates; these points have {len(axes):,}")
+        values = matrix.block()
+        attributes = {column_name(matrix, i): v for i, v in enumerate(values.T) if i not in axes}
+        added = {
+            "cluster": self.labels.astype(np.int16),
+            "dimension": self.dimension.astype(np.float32),
+            "density": self.density.astype(np.float32),
+            "probability": self.probabilities.max(axis=1).astype(np.float32),
+        }
+        with atomic_file(path) as file:
+            if path.suffix.lower() == ".ply":
+                scans.write_ply(file, values[:, axes], attributes, added)
+            else:
+                compress = path.suffix.lower() == ".laz"
+                scans.write_las(file, values[:, axes], attributes, added, matrix.source, compress)
 
     def _contents(self) -> Contents:
         chunks = [{name: getattr(self, name) for name in _PER_ROW}, self.curves._asdict()]
-        meta: dict[str, Any] = {"radius": self.radius}
+        meta: dict[str, Any] = {"radius": self.radius, "set_aside": self.set_aside, "shapes": self.shapes}
         if self.correlation is not None:
             radii, fractions, fitted, *meta["correlation_line"] = self.correlation
             chunks.append({"radii": radii, "fractions": fractions, "fitted": fitted})
@@ -136,6 +181,8 @@ class DimensionClusters(Result):
             curves=GrowthCurves(**store.chunk(1)),
             correlation=correlation,
             notes=meta["notes"],
+            set_aside=meta.get("set_aside", []),
+            shapes=meta.get("shapes", []),
         )
 
     def __repr__(self) -> str:
@@ -145,6 +192,19 @@ class DimensionClusters(Result):
             for c in self.clusters
         ]
         return "\n".join(lines + self.notes)
+
+
+def check_scan_destination(path: Path, overwrite: bool) -> None:
+    if path.suffix.lower() not in scans.SUFFIXES:
+        raise InputError(f"{path} must end in one of {', '.join(scans.SUFFIXES)}")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists; choose another name, or overwrite it")
+
+
+def _as_typed(values: np.ndarray) -> np.ndarray:
+    """Whole numbers as integers."""
+    is_whole = (values == np.rint(values)).all() and np.abs(values).max() < 2.0**63
+    return values.astype(np.int64) if is_whole else values
 
 
 def _median(values: np.ndarray) -> float:

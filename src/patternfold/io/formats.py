@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from patternfold.core.errors import InputError
-from patternfold.io import source
+from patternfold.io import scans, source
 from patternfold.io.delimited import read_delimited
 from patternfold.io.expression import read_expression
 from patternfold.io.market import BANNER, read_market
@@ -41,6 +41,8 @@ def read_content(data: bytes, path: Path | None, options: Options) -> Draft:
             return hdf5.read_hdf5(data, _only(options, {"layer", "id_column"}, "HDF5"))
         _only(options, set(), "npy")
         return arrays.read_npy(data)
+    if scans.SIGNATURE.match(data):
+        return scans.read_scan(data, _only(options, {"columns"}, "a scan"))
     data, encoding = source.decode(data, options.encoding)
     if BANNER.match(data):
         return read_market(data, path, _only(options, {"id_column"}, "MatrixMarket"))

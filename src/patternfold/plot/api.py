@@ -96,17 +96,21 @@ def plane(found: DimensionClusters, *, ax: Axes | None = None) -> Axes:
     return draw(of_points.plane(_dimension_result(found)), ax)
 
 
-def points(found: DimensionClusters, *, by: str = "cluster", ax: Axes | None = None) -> Axes:
-    """The points themselves, or their first two principal components if they have more than two columns.
+def points(
+    found: DimensionClusters, *, by: str = "cluster", view: str = "top", ax: Axes | None = None
+) -> Axes:
+    """The points themselves, or their principal components if they have more than three columns.
 
     Parameters
     ----------
     found : DimensionClusters or fitted DIC
     by : {"cluster", "dimension", "density"}
         What gives a point its colour.
+    view : {"top", "front", "side"}
+        Draw the first and second of three axes, the first and third, or the second and third.
     ax : matplotlib.axes.Axes, optional
     """
-    return draw(of_points.points(_dimension_result(found), by), ax)
+    return draw(of_points.points(_dimension_result(found), by, view=view), ax)
 
 
 def dimensions(found: DimensionClusters, *, ax: Axes | None = None) -> Axes:

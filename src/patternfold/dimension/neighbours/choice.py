@@ -4,12 +4,12 @@ import numpy as np
 
 from patternfold.core.matrix import Matrix
 from patternfold.dimension.neighbours import precomputed, vectors
-from patternfold.dimension.neighbours.space import POWERS, Metric, Space, check_metric
+from patternfold.dimension.neighbours.space import POWERS, Metric, MetricSpace, check_metric
 
 _MOST_DENSE_CELLS = 20_000_000
 
 
-def make_space(matrix: Matrix, metric: Metric, rng: np.random.Generator) -> Space:
+def make_space(matrix: Matrix, metric: Metric, rng: np.random.Generator, exact: bool = True) -> MetricSpace:
     metric = check_metric(metric)
     if metric == "precomputed":
         return precomputed.DistanceTable(matrix, rng)
@@ -19,4 +19,4 @@ def make_space(matrix: Matrix, metric: Metric, rng: np.random.Generator) -> Spac
     stays_sparse = matrix.absent == "zero" and n_cols > 100 and n_rows * n_cols > _MOST_DENSE_CELLS
     if stays_sparse and not np.isnan(matrix.values.data).any():
         return vectors.SparseRows(matrix, metric, rng)
-    return vectors.Coordinates(matrix, metric, rng)
+    return vectors.Coordinates(matrix, metric, rng, exact)

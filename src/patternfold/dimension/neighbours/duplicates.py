@@ -27,21 +27,21 @@ def merge_copies(points: np.ndarray, tolerance: float, power: int) -> tuple[np.n
     """The positions of points that are over `tolerance` apart, and which of those stands for each point."""
     direction = np.random.default_rng(0).normal(size=points.shape[1])
     # Not a matrix product, which may round identical rows differently.
-    shadow = np.einsum("ij,j->i", points, direction / np.linalg.norm(direction))
-    return _sweep(points, shadow, np.argsort(shadow), tolerance, power)
+    projection = np.einsum("ij,j->i", points, direction / np.linalg.norm(direction))
+    return _sweep(points, projection, np.argsort(projection), tolerance, power)
 
 
 @kernel
 def _sweep(
-    points: np.ndarray, shadow: np.ndarray, order: np.ndarray, tolerance: float, power: int
+    points: np.ndarray, projection: np.ndarray, order: np.ndarray, tolerance: float, power: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Go along the points' shadows on a line: copies have shadows that are as close as they are."""
+    """Sweep along a random projection: copies have projections that are as close as they are."""
     kept, index = np.empty(len(order), np.int64), np.empty(len(order), np.int64)
     count, limit = 0, axis_term(tolerance, power)
     for point in order:
         index[point] = count
         for earlier in range(count - 1, -1, -1):
-            if shadow[point] - shadow[kept[earlier]] > tolerance:
+            if projection[point] - projection[kept[earlier]] > tolerance:
                 break
             total = 0.0
             for axis in range(points.shape[1]):

@@ -10,7 +10,7 @@ _DONORS = 2048
 _TRIES = 8
 
 
-class Filler:
+class NeighbourImputer:
     def __init__(self, values: np.ndarray, rng: np.random.Generator) -> None:
         gaps = np.isnan(values)
         self._columns = ~gaps.all(axis=0)

@@ -8,11 +8,18 @@ import numpy as np
 
 from patternfold.core.jit import float_kernel, helper, kernel, lowest_bit
 from patternfold.dimension.neighbours.distance import axis_term, root
-from patternfold.dimension.neighbours.screen import QUERIES, TILE, Codes, least_score, near_pairs, prefetch
-from patternfold.dimension.neighbours.tree import LEAF, Tree
+from patternfold.dimension.neighbours.screen import (
+    QUERIES,
+    TILE,
+    Quantised,
+    least_score,
+    near_pairs,
+    prefetch,
+)
+from patternfold.dimension.neighbours.tree import LEAF, KdTree
 
 
-def nearest_radii(tree: Tree, queries: Tree, start: int, stop: int, k: int) -> np.ndarray:
+def nearest_radii(tree: KdTree, queries: KdTree, start: int, stop: int, k: int) -> np.ndarray:
     """Sorted distances from queries start..stop, in leaf order, to their k nearest points.
 
     `start` must be a multiple of LEAF.
@@ -27,7 +34,7 @@ def nearest_radii(tree: Tree, queries: Tree, start: int, stop: int, k: int) -> n
 
 
 @kernel
-def _search_leaf(tree: Tree, queries: Tree, start: int, least: np.ndarray, found: np.ndarray) -> None:
+def _search_leaf(tree: KdTree, queries: KdTree, start: int, least: np.ndarray, found: np.ndarray) -> None:
     """Write the k smallest powered distances of one leaf of queries, unsorted, to `found`."""
     k, power = found.shape[1], tree.power
     kept = np.empty((LEAF, 2 * k))
@@ -101,10 +108,10 @@ def _separation(ours: np.ndarray, theirs: np.ndarray, radii: float, power: int) 
 
 @helper
 def _screen_leaf(
-    asking: Codes,
+    asking: Quantised,
     start: int,
     least: np.ndarray,
-    codes: Codes,
+    codes: Quantised,
     points: np.ndarray,
     first: int,
     power: int,

@@ -10,11 +10,11 @@ from scipy.sparse.csgraph import connected_components
 from patternfold.core.errors import InputError
 from patternfold.core.matrix import Matrix
 from patternfold.dimension.neighbours.duplicates import typical_radius
-from patternfold.dimension.neighbours.search import FullSearch, Search
-from patternfold.dimension.neighbours.space import COPY_DISTANCE, Queries, Space
+from patternfold.dimension.neighbours.search import FullSearch, NeighbourSearch
+from patternfold.dimension.neighbours.space import COPY_DISTANCE, MetricSpace, Queries
 
 
-class DistanceTable(Space):
+class DistanceTable(MetricSpace):
     def __init__(self, matrix: Matrix, rng: np.random.Generator) -> None:
         n_rows, n_cols = matrix.shape
         if n_rows != n_cols:
@@ -44,7 +44,7 @@ class DistanceTable(Space):
                     f"the graph gives a point only {self.available} distinct neighbours; give 10 or more"
                 )
 
-    def search(self, points: np.ndarray | None = None) -> Search:
+    def search(self, points: np.ndarray | None = None) -> NeighbourSearch:
         return self._search_in(self._table, self._kept if points is None else self._kept[points])
 
     def query(self, matrix: Matrix) -> Queries:
@@ -55,7 +55,7 @@ class DistanceTable(Space):
     def distances(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
         return self._table[np.ix_(self._kept[points], self._kept[others])].astype(np.float64)
 
-    def _search_in(self, table: Any, rows: np.ndarray) -> Search:
+    def _search_in(self, table: Any, rows: np.ndarray) -> NeighbourSearch:
         width = self.n_points if isinstance(table, np.ndarray) else int(np.diff(table.indptr).max())
         return FullSearch(partial(_table_rows, table, self._kept), rows, width, self._tolerance)
 

@@ -19,14 +19,14 @@ from patternfold.dimension.neighbours.distance import axis_term
 QUERIES, TILE = 4, 16  # One test covers 4 x 16 pairs, one for each bit of a word.
 
 
-class Codes(NamedTuple):
+class Quantised(NamedTuple):
     pairs: np.ndarray  # Two 16-bit coordinates in each int32, of shape (tiles, pairs, TILE).
     half_size: np.ndarray
     unit: float
     slack: float  # The most that rounding can add to a distance, in units.
 
 
-def encode(points: np.ndarray, span: float, power: int) -> Codes:
+def encode(points: np.ndarray, span: float, power: int) -> Quantised:
     """Round points to a grid that is `span` wide. Folding in those outside only shortens distances."""
     n_points, n_coordinates = points.shape
     top = int(min(32767, np.sqrt((2**31 - 1) / n_coordinates)))
@@ -40,11 +40,11 @@ def encode(points: np.ndarray, span: float, power: int) -> Codes:
         codes[part, :n_coordinates] = folded
         sizes[part] = (folded**power).sum(axis=1)
     pairs = codes.view(np.int32).reshape(n_points // TILE, TILE, -1).transpose(0, 2, 1).copy()
-    return Codes(pairs, sizes // 2, span / top, 1.001 * n_coordinates ** (1 / power))
+    return Quantised(pairs, sizes // 2, span / top, 1.001 * n_coordinates ** (1 / power))
 
 
 @helper
-def least_score(codes: Codes, query: int, radius: float, power: int) -> int:
+def least_score(codes: Quantised, query: int, radius: float, power: int) -> int:
     """The score that every point within `radius` of a query reaches in `near_pairs`."""
     reach = radius / codes.unit + codes.slack
     return int(max(codes.half_size[query] - axis_term(reach, power) / 2 - 1, -(2.0**31)))
@@ -55,7 +55,7 @@ def _near_pairs(
 ) -> Any:
     """Bit TILE * q + p is set if overlap(query + q, point + p) - half_size[point + p] >= least[query + q].
 
-    `asking` and `pairs` are the `Codes.pairs` of the queries and of the points.
+    `asking` and `pairs` are the `Quantised.pairs` of the queries and of the points.
     """
     signature = numba.uint64(asking, numba.intp, least, pairs, half_size, numba.intp, power)
     return signature, _emit_near_pairs

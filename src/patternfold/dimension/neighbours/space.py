@@ -8,7 +8,7 @@ import numpy as np
 
 from patternfold.core.errors import InputError, check_choice
 from patternfold.core.matrix import Matrix, as_matrix
-from patternfold.dimension.neighbours.search import Search
+from patternfold.dimension.neighbours.search import NeighbourSearch
 
 Metric = str | Callable[[np.ndarray, np.ndarray], float]
 
@@ -26,11 +26,11 @@ class Queries(NamedTuple):
     """New rows, of which the `usable` ones are searched for."""
 
     usable: np.ndarray
-    search: Search
+    search: NeighbourSearch
     coordinates: np.ndarray | None
 
 
-class Space(ABC):
+class MetricSpace(ABC):
     """
     Attributes
     ----------
@@ -50,7 +50,7 @@ class Space(ABC):
     notes: tuple[str, ...] = ()
 
     @abstractmethod
-    def search(self, points: np.ndarray | None = None) -> Search:
+    def search(self, points: np.ndarray | None = None) -> NeighbourSearch:
         """For the neighbours of these points, or of all."""
 
     @abstractmethod

@@ -6,12 +6,12 @@ import numpy as np
 
 from patternfold.core.jit import float_kernel
 from patternfold.dimension.neighbours.distance import axis_term, root
-from patternfold.dimension.neighbours.screen import Codes, encode
+from patternfold.dimension.neighbours.screen import Quantised, encode
 
 LEAF = 128
 
 
-class Tree(NamedTuple):
+class KdTree(NamedTuple):
     """Nodes are in depth-first order: one with m leaves has children at +1 and at +2 * (m // 2)."""
 
     points: np.ndarray  # In leaf order. Copies of the last point fill the last leaf.
@@ -19,12 +19,12 @@ class Tree(NamedTuple):
     bounds: np.ndarray  # Each node's lowest, highest and mean coordinates.
     radius: np.ndarray  # Of each node's ball around its mean.
     leaves: np.ndarray  # The node of each leaf.
-    codes: Codes
+    codes: Quantised
     span: float
     power: int
 
 
-def build_tree(points: np.ndarray, power: int, span: float | None = None) -> Tree:
+def build_tree(points: np.ndarray, power: int, span: float | None = None) -> KdTree:
     """A tree of queries must take the `span` of the tree that it searches."""
     n_leaves = -(-len(points) // LEAF)
     order = np.arange(len(points))
@@ -47,7 +47,7 @@ def build_tree(points: np.ndarray, power: int, span: float | None = None) -> Tre
         sides = (bounds[:, 1] - bounds[:, 0]).max(axis=1)
         span = float(min(2 * np.abs(bounds[0, :2]).max(), 64 * np.median(sides[leaves]))) or 1.0
     ordered = points[np.pad(order, (0, -len(order) % LEAF), "edge")]
-    return Tree(ordered, order, bounds, radius, leaves, encode(ordered, span, power), span, power)
+    return KdTree(ordered, order, bounds, radius, leaves, encode(ordered, span, power), span, power)
 
 
 @float_kernel

@@ -14,25 +14,37 @@ from patternfold.core.errors import InputError
 from patternfold.core.matrix import Matrix
 from patternfold.dimension.neighbours.distance import all_distances
 from patternfold.dimension.neighbours.duplicates import merge_copies, typical_radius
-from patternfold.dimension.neighbours.missing import Filler
-from patternfold.dimension.neighbours.search import FullSearch, Search, TreeSearch
+from patternfold.dimension.neighbours.inverted import InvertedFile, build_inverted_file
+from patternfold.dimension.neighbours.missing import NeighbourImputer
+from patternfold.dimension.neighbours.search import (
+    FullSearch,
+    InvertedSearch,
+    NeighbourSearch,
+    SpatialSearch,
+    TreeSearch,
+)
 from patternfold.dimension.neighbours.space import (
     ANGULAR,
     COPY_DISTANCE,
     POWERS,
+    MetricSpace,
     Queries,
-    Space,
     check_enough,
 )
-from patternfold.dimension.neighbours.tree import build_tree
+from patternfold.dimension.neighbours.spatial import MOST_AXES, SpatialTree, build_spatial_tree
+from patternfold.dimension.neighbours.tree import KdTree, build_tree
 
 _LARGEST = 1e100  # Squares of much more would overflow.
 
+# With more points, axes and products (points² x axes) than these, the exact search takes over five seconds
+# of a core, and an inverted file a third of that.
+_EXACT_POINTS, _EXACT_AXES, _EXACT_PRODUCTS = 16_000, 20, 2.5e11
 
-class _Rows(Space):
+
+class _Rows(MetricSpace):
     def __init__(self, matrix: Matrix, metric: Any, rng: np.random.Generator) -> None:
         self._metric, self._rng = metric, rng
-        self._filler: Filler | None = None
+        self._imputer: NeighbourImputer | None = None
         points, usable = self._prepare(matrix)
         check_enough(points.shape[0], len(usable))
         index = np.arange(points.shape[0])
@@ -48,7 +60,7 @@ class _Rows(Space):
         self._set_index(usable, index)
         self._points = points
 
-    def search(self, points: np.ndarray | None = None) -> Search:
+    def search(self, points: np.ndarray | None = None) -> NeighbourSearch:
         return self._search_for(self._points if points is None else self._points[points])
 
     def query(self, matrix: Matrix) -> Queries:
@@ -71,22 +83,22 @@ class _Rows(Space):
             # A row of zeros has no direction, and a constant row no correlation.
             low, high = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
             usable &= (low < high) | ((self._metric == "cosine") & (high != 0))
-        if self._filler is None:
+        if self._imputer is None:
             check_enough(int(usable.sum()), len(usable))
-            self._filler = Filler(values, self._rng)
+            self._imputer = NeighbourImputer(values, self._rng)
             filled = gaps[usable][:, ~gaps.all(axis=0)]
             if filled.any():
                 self.notes += (
                     f"{filled.sum():,} missing cells ({filled.mean():.1%}) were filled from similar rows.",
                 )
-        points = self._filler.fill(values if usable.all() else values[usable])
+        points = self._imputer.fill(values if usable.all() else values[usable])
         if max(points.max(initial=0), -points.min(initial=0)) > _LARGEST:
             raise InputError(
                 f"values over {_LARGEST:g} are too large to measure; rescale them or mark them missing"
             )
         return points, usable
 
-    def _search_for(self, queries: Any) -> Search:
+    def _search_for(self, queries: Any) -> NeighbourSearch:
         measure = partial(self._between, others=self._points)
         return FullSearch(measure, queries, self.n_points, self._tolerance)
 
@@ -98,14 +110,29 @@ class _Rows(Space):
 
 
 class Coordinates(_Rows):
-    """Dense rows under one of the four metrics that the tree serves."""
+    """Dense rows under one of the four metrics that the indexes serve."""
 
-    def __init__(self, matrix: Matrix, metric: str, rng: np.random.Generator) -> None:
+    def __init__(self, matrix: Matrix, metric: str, rng: np.random.Generator, exact: bool) -> None:
         self._power = POWERS[metric]
         self._centre: np.ndarray | None = None
         super().__init__(matrix, metric, rng)
+        n_points, n_axes = self._points.shape
+        is_large = (
+            n_points > _EXACT_POINTS and n_axes > _EXACT_AXES and n_points**2 * n_axes > _EXACT_PRODUCTS
+        )
+        self.search_index: SpatialTree | KdTree | InvertedFile
+        if n_axes <= MOST_AXES:
+            tree = self.search_index = build_spatial_tree(self._points, self._power)
+            # In the tree's order, every later pass over the points is a fast one.
+            moved = np.empty(n_points + 1, np.int64)
+            moved[tree.order], moved[-1] = np.arange(n_points), -1
+            self._points, self.index = tree.points[:, :n_axes], moved[self.index]
+        elif is_large and self._power == 2 and not exact:
+            self.search_index = build_inverted_file(self._points, rng)
+            self.notes += ("Neighbours are approximate, so high dimensions read lower; --exact avoids that.",)
+        else:
+            self.search_index = build_tree(self._points, self._power)
         self.coordinates = self._points
-        self._tree = build_tree(self._points, self._power)
 
     def _prepare(self, matrix: Matrix) -> tuple[Any, np.ndarray]:
         points, usable = super()._prepare(matrix)
@@ -124,8 +151,12 @@ class Coordinates(_Rows):
     def _between(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
         return all_distances(points, others, self._power)
 
-    def _search_for(self, queries: np.ndarray) -> Search:
-        tree = self._tree
+    def _search_for(self, queries: np.ndarray) -> NeighbourSearch:
+        tree = self.search_index
+        if isinstance(tree, SpatialTree):
+            return SpatialSearch(tree, queries, self._tolerance)
+        if isinstance(tree, InvertedFile):
+            return InvertedSearch(tree, queries, self._tolerance)
         asking = tree if queries is self._points else build_tree(queries, self._power, tree.span)
         return TreeSearch(tree, asking, self._tolerance)
 

@@ -15,6 +15,7 @@ from patternfold.plot.palette import GREY, VIRIDIS, Scale, category
 _MOST_POINTS, _FEWEST_OF_A_CLUSTER = 5000, 100
 _MOST_FEATURES = 200
 _MOST_IN_LEGEND = 8
+_VIEWS = {"top": [0, 1], "front": [0, 2], "side": [1, 2]}  # The axes across and up.
 
 
 def plane(found: DimensionClusters) -> Chart:
@@ -33,22 +34,26 @@ def plane(found: DimensionClusters) -> Chart:
     return Chart("Dimension and density", x, y, marks, cluster_legend(found), caption=caption, height=300)
 
 
-def points(found: DimensionClusters, by: str = "cluster", only: int | None = None) -> Chart:
+def points(
+    found: DimensionClusters, by: str = "cluster", only: int | None = None, view: str = "top"
+) -> Chart:
     """With `only`, that cluster alone has a colour."""
+    check_choice("view", view, views(found))
     check_choice("by", by, ("cluster", "dimension", "density"))
     if not has_coordinates(found):
         raise InputError("these points have distances but no coordinates to draw; use plot.plane")
     rows = _sample(found)
-    places, labels = _flatten(found.matrix, rows)
-    across, up = places.T
+    matrix = found.coordinates
+    places, axis_names = _flatten(matrix, rows)
+    (across, up), labels = places.T[_VIEWS[view]], [axis_names[axis] for axis in _VIEWS[view]]
     x, y = Axis.around(_usual(across), labels[0]), Axis.around(_usual(up), labels[1])
     chart = Chart(f"Points by {by}", x, y, [], height=340)
     # Unequal units would bend shapes, but are better than a cloud squeezed into a line.
     chart.same_units = 0.5 <= (x.stop - x.start) / (y.stop - y.start) <= 2.5
-    if found.matrix.shape[1] > 2:
-        chart.caption = (
-            f"A projection of {found.matrix.shape[1]:,} columns. Points that look close may not be."
-        )
+    if matrix.shape[1] == 3:
+        chart.title += f", from the {view}"
+    elif matrix.shape[1] > 3:
+        chart.caption = f"A projection of {matrix.shape[1]:,} columns. Points that look close may not be."
     if only is not None:
         own, size = found.labels[rows] == only, _dot_size(len(rows))
         chart.marks = [
@@ -81,7 +86,7 @@ def dimensions(found: DimensionClusters) -> Chart:
 
 def rows_of(found: DimensionClusters, cluster: int) -> Chart:
     """What some of a cluster's points look like, column by column."""
-    matrix, members = found.matrix, np.flatnonzero(found.labels == cluster)
+    matrix, members = found.coordinates, np.flatnonzero(found.labels == cluster)
     rows = evenly(members, 30)
     cols = context.other_cols(matrix, rows, np.empty(0, int), 60)
     values = matrix.block(rows, cols)
@@ -92,6 +97,11 @@ def rows_of(found: DimensionClusters, cluster: int) -> Chart:
         [Lines(np.arange(len(cols)), values, category(cluster), 1, 0.55)],
         [(some_of(len(rows), len(members), "point"), category(cluster))],
     )
+
+
+def views(found: DimensionClusters) -> list[str]:
+    """The sides from which the points can be seen."""
+    return list(_VIEWS) if found.coordinates.shape[1] > 2 else ["top"]
 
 
 def has_coordinates(found: DimensionClusters) -> bool:
@@ -117,10 +127,10 @@ def _usual(values: np.ndarray) -> np.ndarray:
 
 
 def _flatten(matrix: Matrix, rows: np.ndarray) -> tuple[np.ndarray, list[str]]:
-    """Two coordinates for each row, and what they are."""
-    if matrix.shape[1] <= 2:
+    """Two or three coordinates for each row, and what they are."""
+    if matrix.shape[1] <= 3:
         names = matrix.given_col_names or [f"column {j}" for j in range(matrix.shape[1])]
-        return np.c_[matrix.block(rows), rows][:, :2], [*map(shorten, names), "row"][:2]
+        return np.c_[matrix.block(rows), rows], [*map(shorten, names), "row"]
     cols = np.arange(matrix.shape[1])
     if len(cols) > _MOST_FEATURES:
         few = matrix.block(evenly(rows, max(20, 2_000_000 // len(cols))))
@@ -128,8 +138,8 @@ def _flatten(matrix: Matrix, rows: np.ndarray) -> tuple[np.ndarray, list[str]]:
     values = _centred(matrix.block(rows, cols))
     variances, directions = np.linalg.eigh(values.T @ values)
     shares = variances[::-1] / (variances.sum() or 1)
-    labels = [f"principal component {i + 1} ({shares[i]:.0%})" for i in range(2)]
-    return values @ directions[:, :-3:-1], labels
+    labels = [f"principal component {i + 1} ({shares[i]:.0%})" for i in range(3)]
+    return values @ directions[:, :-4:-1], labels
 
 
 def _centred(values: np.ndarray) -> np.ndarray:
@@ -151,4 +161,5 @@ def _dots_by_cluster(x: np.ndarray, y: np.ndarray, labels: np.ndarray) -> list[M
 def cluster_legend(found: DimensionClusters) -> list[tuple[str, str]]:
     if found.n_clusters > _MOST_IN_LEGEND:
         return []
-    return [(f"{each.cluster}: d = {each.dimension:.1f}", category(each.cluster)) for each in found.clusters]
+    names = found.shapes or [f"d = {each.dimension:.1f}" for each in found.clusters]
+    return [(f"{cluster}: {name}", category(cluster)) for cluster, name in enumerate(names)]

@@ -5,7 +5,7 @@ import numpy as np
 from patternfold.dimension.result import ClusterSummary, DimensionClusters
 from patternfold.io.options import counted
 from patternfold.plot.charts.growth import correlation_integral, growth_curves
-from patternfold.plot.charts.points import dimensions, has_coordinates, plane, points, rows_of
+from patternfold.plot.charts.points import dimensions, has_coordinates, plane, points, rows_of, views
 from patternfold.plot.palette import category
 from patternfold.report.model import Card, Section, members, number
 from patternfold.report.views import run
@@ -21,7 +21,10 @@ _GLOSSARY = {
 
 
 def section(found: DimensionClusters, most: int) -> Section:
-    charts = [points(found), points(found, "dimension")] if has_coordinates(found) else []
+    charts = []
+    if has_coordinates(found):
+        sides = views(found) if found.coordinates.shape[1] == 3 else ["top"]
+        charts = [*(points(found, view=side) for side in sides), points(found, "dimension")]
     charts += [plane(found), dimensions(found), growth_curves(found)]
     headline = f"{counted(found.n_clusters, 'cluster')} among {len(found.labels):,} points."
     if found.correlation is not None:
@@ -59,11 +62,11 @@ def _card(found: DimensionClusters, summary: ClusterSummary) -> Card:
         sentence += f"the middle half are from {low:.1f} to {high:.1f}"
     charts = [growth_curves(found, cluster)]
     if has_coordinates(found):
-        is_wide = found.matrix.shape[1] >= _FEWEST_PROFILE_COLS
+        is_wide = found.coordinates.shape[1] >= _FEWEST_PROFILE_COLS
         charts.insert(0, rows_of(found, cluster) if is_wide else points(found, only=cluster))
     return Card(
         f"cluster-{cluster}",
-        f"Cluster {cluster}",
+        f"Cluster {cluster}: {found.shapes[cluster]}" if found.shapes else f"Cluster {cluster}",
         f"{sentence}.",
         dict(figures),
         {name: figure.text for name, figure in figures.items()},
