@@ -34,6 +34,11 @@ class Front(NamedTuple):
 
 
 FRONTS = [
+    Front("dimension_clusters", "DIC"),
+    Front("dimension_clusters", "patternfold dimension", adds="on write_scan"),
+    Front("correlation_integral", "correlation_dimension"),
+    Front("low_rank_submatrices", "low_rank_submatrix", lacks="max_blocks"),
+    Front("low_rank_submatrices", "patternfold submatrix"),
     Front("mine", "iter_mine", lacks="max_bytes checkpoint"),
     Front("mine", "count", lacks="max_bytes checkpoint"),
     Front("mine", "patternfold mine", lacks="checkpoint", adds="resume count"),

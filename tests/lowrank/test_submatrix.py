@@ -53,6 +53,10 @@ NOISES = {
     "sparse counts": lambda rng, shape: rng.poisson(0.1, shape),
     "ratings": lambda rng, shape: rng.integers(1, 6, shape),
     "row levels": lambda rng, shape: rng.normal(rng.normal(0, 5, (shape[0], 1)), 1, shape),
+    "counts with row levels": lambda rng, shape: rng.poisson(rng.lognormal(2, 1.5, (shape[0], 1)), shape),
+    "overdispersed counts with depths": lambda rng, shape: rng.poisson(
+        rng.lognormal(4, 1.5, (shape[0], 1)) * rng.lognormal(0, 0.5, shape[1]) * rng.gamma(20, 0.05, shape)
+    ),
 }
 
 

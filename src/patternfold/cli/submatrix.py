@@ -19,6 +19,7 @@ def submatrix(
     method: Annotated[
         str, typer.Option(metavar="refined|paper", help="paper is the method as it was published.")
     ] = "refined",
+    seed: Annotated[int, typer.Option(help="Seeds the random samples.")] = 0,
     output: Output = None,
     overwrite: Overwrite = False,
     jobs: Jobs = -1,
@@ -30,7 +31,9 @@ def submatrix(
     from patternfold.lowrank.search import low_rank_submatrices
 
     check_output(output, overwrite)
-    found = low_rank_submatrices(source.read(), max_blocks, method=method.lower(), n_jobs=jobs, progress=True)
+    found = low_rank_submatrices(
+        source.read(), max_blocks, method=method.lower(), n_jobs=jobs, progress=True, random_state=seed
+    )
     say(f"Found {len(found) or 'no'} low-rank block{'s' * (len(found) != 1)}.")
     for note in found.notes:
         say(note)

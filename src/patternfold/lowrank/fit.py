@@ -1,15 +1,15 @@
-"""Turn a rough start into a low-rank block, and weigh the evidence for it.
+"""Turn a rough start into a low-rank block.
 
-Rows and columns take turns. Each turn scores every line against the subspace that the present block spans.
+Rows and columns take turns. Each turn scores every line (a row, or a column) against the subspace that the
+present block spans.
 """
 
-from math import lgamma
 from typing import NamedTuple
 
 import numpy as np
 
 from patternfold.lowrank.result import singular_ratios
-from patternfold.lowrank.starts import Block, largest
+from patternfold.lowrank.starts import Members, largest
 
 _LEAST_GAP = 3  # Noise gives ratios up to 1.4.
 _LEAST_SIDE = 4
@@ -29,7 +29,7 @@ class _Projection(NamedTuple):
     residual: np.ndarray  # Variance per cell. Infinite for a line with too few known cells.
 
 
-def purify(values: np.ndarray, start: Block) -> Block | None:
+def refine_core(values: np.ndarray, start: Members) -> Members | None:
     """Keep the size, and swap in the lines that are likelier under the subspace than as noise.
 
     None if the result is little better fitted than noise.
@@ -51,7 +51,7 @@ def purify(values: np.ndarray, start: Block) -> Block | None:
     return (ours, theirs) if space.noise < _MOST_NOISE else None
 
 
-def grow(values: np.ndarray, core: Block) -> Block | None:
+def grow(values: np.ndarray, core: Members) -> Members | None:
     """Take every line that fits nearly as well as the core's own. None if too few do, or the fit is lost."""
     ours, theirs = core
     block = complete(values[np.ix_(ours, theirs)])
@@ -96,33 +96,6 @@ def clear_rank(singular_values: np.ndarray) -> int:
     if top < _LEAST_GAP:
         return 0
     return int(np.flatnonzero(ratios >= min(top, 2 * _LEAST_GAP))[-1]) + 1
-
-
-def evidence(values: np.ndarray, block: Block, rank: int, singular_values: np.ndarray) -> float:
-    """The nats saved by knowing the block, less those needed to name its rows and columns.
-
-    A cell is a surprise if few others in its row and its column lie as close to it as the fit does. That is
-    not so for a patch of zeros in sparse counts, or for ordinary cells around one huge value.
-    """
-    rows, cols = block
-    freedom = (len(rows) - rank) * (len(cols) - rank)
-    reach = 2 * max(np.sqrt((singular_values[rank:] ** 2).sum() / freedom), 1e-9 * singular_values[0])
-    common = np.maximum(_share_near(values[rows], cols, reach), _share_near(values.T[cols], rows, reach).T)
-    naming = sum(
-        lgamma(whole + 1) - lgamma(len(part) + 1) - lgamma(whole - len(part) + 1) + np.log(whole)
-        for whole, part in zip(values.shape, block, strict=True)
-    )
-    return float(-np.log(common).mean() * freedom - 1.5 * naming)
-
-
-def _share_near(lines: np.ndarray, positions: np.ndarray, reach: float) -> np.ndarray:
-    """For each line's cell at each position, the share of the line within reach of it. 1 if it is missing."""
-    shares = np.ones((len(lines), len(positions)))
-    for share, line in zip(shares, lines, strict=True):
-        known, cells = np.sort(line[~np.isnan(line)]), line[positions]
-        near = known.searchsorted(cells + reach, "right") - known.searchsorted(cells - reach)
-        np.divide(near, len(known), out=share, where=near > 0)
-    return shares
 
 
 def _most_rank(side: int) -> int:

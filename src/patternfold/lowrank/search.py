@@ -1,6 +1,7 @@
 """Find rows and columns whose block has a low rank, in a matrix that as a whole has not."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,25 +11,55 @@ from threadpoolctl import threadpool_limits
 from patternfold.core.errors import InputError, check_choice, check_integer
 from patternfold.core.matrix import Matrix, as_matrix
 from patternfold.core.progress import progress_bar
-from patternfold.core.randomness import RandomState, as_generator
-from patternfold.core.workers import Workers
-from patternfold.lowrank.fit import clear_rank, complete, evidence, grow, purify
+from patternfold.core.randomness import RandomState, as_seed
+from patternfold.core.workers import Workers, thread_count
+from patternfold.lowrank.evidence import (
+    MainEffects,
+    fit_main_effects,
+    saving_over_effects,
+    saving_over_marginals,
+)
+from patternfold.lowrank.fit import clear_rank, complete, grow, refine_core
 from patternfold.lowrank.result import Submatrices, Submatrix
-from patternfold.lowrank.starts import Block, find_starts, standardise
+from patternfold.lowrank.starts import Members, find_starts, standardise
 
 _CORE_SIDES = (12, 32, 80)
 _LEAST_SIDE = 6
 _MOST_CELLS = 100_000_000
 
 
-class _Found(NamedTuple):
-    evidence: float
-    block: Block
+@dataclass(frozen=True)
+class SubmatrixOptions:
+    """`low_rank_submatrices` describes them."""
+
+    max_blocks: int
+    method: str
+    n_jobs: int | None
+    progress: bool
+    random_state: RandomState
+
+    def __post_init__(self) -> None:
+        check_choice("method", self.method, ("refined", "paper"))
+        check_integer("max_blocks", self.max_blocks, 1)
+        thread_count(self.n_jobs)
+
+
+class _Candidate(NamedTuple):
+    saving: float
+    block: Members
     rank: int
     singular_values: np.ndarray
 
 
-def low_rank_submatrix(X: Any, **options: Any) -> Submatrix | None:
+def low_rank_submatrix(
+    X: Any,
+    *,
+    method: str = "refined",
+    absent: str | None = None,
+    n_jobs: int | None = -1,
+    progress: bool = False,
+    random_state: RandomState = 0,
+) -> Submatrix | None:
     """The best low-rank block, or None if there is none. `low_rank_submatrices` lists the options.
 
     Examples
@@ -39,7 +70,7 @@ def low_rank_submatrix(X: Any, **options: Any) -> Submatrix | None:
     >>> len(block.rows), len(block.cols), block.rank
     (60, 60, 2)
     """
-    return next(iter(low_rank_submatrices(X, max_blocks=1, **options)), None)
+    return next(iter(low_rank_submatrices(max_blocks=1, **locals())), None)
 
 
 def low_rank_submatrices(
@@ -67,29 +98,34 @@ def low_rank_submatrices(
         Threads; -1 is every core.
     progress : bool
         Show a progress bar.
-    random_state : int, optional
+    random_state : int, RandomState or None
+        Seeds the starts.
 
     Returns
     -------
     Submatrices
         A sequence, perhaps empty. Blocks may share rows or columns.
     """
-    check_choice("method", method, ("refined", "paper"))
-    check_integer("max_blocks", max_blocks, 1)
-    matrix = as_matrix(X, absent=absent or getattr(X, "absent", None) or "zero")
+    options = SubmatrixOptions(max_blocks, method, n_jobs, progress, random_state)
+    return _find_blocks(as_matrix(X, absent=absent or getattr(X, "absent", None) or "zero"), options)
+
+
+def _find_blocks(matrix: Matrix, options: SubmatrixOptions) -> Submatrices:
+    max_blocks, method, n_jobs = options.max_blocks, options.method, options.n_jobs
     if matrix.shape[0] * matrix.shape[1] > _MOST_CELLS:
         raise InputError(
             f"the search takes up to {_MOST_CELLS:,} cells; got {matrix.shape[0]:,} x {matrix.shape[1]:,}"
         )
     values = matrix.block().astype(np.float64)
-    rng = as_generator(random_state)
+    seed = as_seed(options.random_state)
+    rng = np.random.default_rng(seed)
     if min(map(len, _varied_lines(values))) < _LEAST_SIDE:
         raise InputError(
             f"a submatrix search needs at least {_LEAST_SIDE} rows and {_LEAST_SIDE} columns that vary"
         )
 
-    found: list[_Found] = []
-    with threadpool_limits(1, "blas"), progress_bar("Searching", progress) as show:
+    found: list[_Candidate] = []
+    with threadpool_limits(1, "blas"), progress_bar("Searching", options.progress) as show:
         if method == "paper":
             found = _as_published(matrix, n_jobs, rng)
         while method == "refined" and len(found) < max_blocks:
@@ -99,13 +135,14 @@ def low_rank_submatrices(
             found += new
             for each in new:
                 values[np.ix_(*each.block)] = np.nan
-    found.sort(key=lambda each: -each.evidence)
+    found.sort(key=lambda each: -each.saving)
     blocks = [Submatrix(matrix, *each.block, each.rank, each.singular_values) for each in found[:max_blocks]]
     notes = [f"Stopped at {max_blocks} blocks; there may be more."] * (len(blocks) == max_blocks > 1)
-    return Submatrices(matrix, blocks, {"method": method, "max_blocks": max_blocks}, notes)
+    parameters = {"method": method, "max_blocks": max_blocks, "random_state": seed}
+    return Submatrices(matrix, blocks, parameters, notes)
 
 
-def _varied_lines(values: np.ndarray) -> Block:
+def _varied_lines(values: np.ndarray) -> Members:
     """Empty and constant rows and columns would fit any block, so they are left out."""
     rows, cols = (
         np.flatnonzero(np.fmin.reduce(values, axis) < np.fmax.reduce(values, axis)) for axis in (1, 0)
@@ -115,7 +152,7 @@ def _varied_lines(values: np.ndarray) -> Block:
 
 def _search(
     values: np.ndarray, n_jobs: int | None, rng: np.random.Generator, show: Callable[[float], None]
-) -> list[_Found]:
+) -> list[_Candidate]:
     """The best blocks that one set of starts leads to. No two share a cell."""
     rows, cols = _varied_lines(values)
     if min(len(rows), len(cols)) < _LEAST_SIDE:
@@ -124,40 +161,54 @@ def _search(
     standard = standardise(values)
     sizes = {(min(side, max(4, len(rows) // 2)), min(side, max(4, len(cols) // 2))) for side in _CORE_SIDES}
     starts = list(find_starts(standard, sorted(sizes), rng))
-    blocks: dict[bytes, Block] = {}
+    blocks: dict[bytes, Members] = {}
     with Workers(standard, n_jobs) as workers:
         for done, block in enumerate(workers.map(_refine, starts), 1):
             show(done / len(starts))
             if block is not None:
                 blocks[block[0].tobytes() + b"|" + block[1].tobytes()] = block
-    kept: list[_Found] = []
-    for each in sorted((_judge(values, block) for block in blocks.values()), key=lambda each: -each.evidence):
-        if each.evidence > 0 and not any(_overlap(each.block, other.block) for other in kept):
-            kept.append(each)
+    kept: list[_Candidate] = []
+    effects: list[MainEffects] = []
+    for each in sorted((_judge(values, block) for block in blocks.values()), key=lambda each: -each.saving):
+        if each.saving > 0 and not any(_overlap(each.block, other.block) for other in kept):
+            effects = effects or list(fit_main_effects(values))
+            if saving_over_effects(values, each.block, each.rank, effects) > 0:
+                kept.append(each)
     return [each._replace(block=(rows[each.block[0]], cols[each.block[1]])) for each in kept]
 
 
-def _overlap(a: Block, b: Block) -> bool:
+def _overlap(a: Members, b: Members) -> bool:
     return all(np.isin(ours, theirs).any() for ours, theirs in zip(a, b, strict=True))
 
 
-def _refine(standard: np.ndarray, start: Block) -> Block | None:
-    core = purify(standard, start)
+def _refine(standard: np.ndarray, start: Members) -> Members | None:
+    core = refine_core(standard, start)
     return core and grow(standard, core)
 
 
-def _judge(values: np.ndarray, block: Block) -> _Found:
+def _judge(values: np.ndarray, block: Members) -> _Candidate:
     lengths = np.linalg.svd(complete(values[np.ix_(*block)]), compute_uv=False)
     rank = clear_rank(lengths)
-    return _Found(evidence(values, block, rank, lengths) if rank else 0, block, rank, lengths)
+    return _Candidate(
+        saving_over_marginals(values, block, rank, lengths) if rank else 0, block, rank, lengths
+    )
 
 
-def _as_published(matrix: Matrix, n_jobs: int | None, rng: np.random.Generator) -> list[_Found]:
+def _as_published(matrix: Matrix, n_jobs: int | None, rng: np.random.Generator) -> list[_Candidate]:
     from patternfold.dimension.clustering import dimension_clusters
 
     rows, cols = (
         np.flatnonzero(
-            dimension_clusters(lines, 2, method="paper", n_jobs=n_jobs, random_state=rng).labels == 0
+            dimension_clusters(
+                lines,
+                2,
+                method="paper",
+                metric="manhattan",
+                coordinates="raw",
+                n_jobs=n_jobs,
+                random_state=rng,
+            ).labels
+            == 0
         )
         for lines in (matrix, matrix.transpose())
     )
@@ -168,4 +219,4 @@ def _as_published(matrix: Matrix, n_jobs: int | None, rng: np.random.Generator) 
     lengths = np.linalg.svd(block, compute_uv=False)
     noise = np.linalg.norm(rng.permutation((block - block.mean()).ravel()).reshape(block.shape), 2)
     rank = int((np.linalg.svd(block - block.mean(), compute_uv=False)[:-1] > 1.2 * noise).sum())
-    return [_Found(0, (rows, cols), rank, lengths)] if rank else []
+    return [_Candidate(0, (rows, cols), rank, lengths)] if rank else []

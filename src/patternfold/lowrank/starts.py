@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-Block = tuple[np.ndarray, np.ndarray]
+Members = tuple[np.ndarray, np.ndarray]  # The sorted positions of a block's rows and columns.
 
 _SINGULAR_VECTORS = 8
 _LINES = 64  # Rows, and as many columns, that each start a search.
@@ -34,7 +34,7 @@ def standardise(values: np.ndarray) -> np.ndarray:
 
 def find_starts(
     values: np.ndarray, sizes: list[tuple[int, int]], rng: np.random.Generator
-) -> Iterator[Block]:
+) -> Iterator[Members]:
     """A few promising blocks of each size, in standardised values."""
     plain = np.clip(np.nan_to_num(values), -5, 5).astype(np.float32)
     row_energy, col_energy = (np.nanmean(np.minimum(values**2, 25), axis=axis) for axis in (1, 0))
@@ -73,7 +73,9 @@ def _truncated(vectors: np.ndarray, count: int) -> np.ndarray:
     return kept / (np.linalg.norm(kept, axis=1, keepdims=True) + 1e-30)
 
 
-def _sparse_components(plain: np.ndarray, patterns: np.ndarray, n_rows: int, n_cols: int) -> Iterator[Block]:
+def _sparse_components(
+    plain: np.ndarray, patterns: np.ndarray, n_rows: int, n_cols: int
+) -> Iterator[Members]:
     """Truncated power iteration from many patterns at once. It finds blocks too small to show in an SVD."""
     for step in range(_STEPS):
         weights = _truncated(_truncated(patterns, n_cols) @ plain.T, n_rows)
