@@ -18,10 +18,9 @@ ALIASES = {
     "max_gb": "max_bytes",
     "transform_values": "transform",
 }
-# Not options of a method: those of reading and saving, and the bar that every command shows.
-PLUMBING = {"output", "overwrite", "progress"} | {option.name for option in COMMANDS["inspect"].params} - {
-    "jobs"
-}
+# Not options of a method: those of saving, and the progress bar; and in a command, those of reading.
+PLUMBING = {"output", "overwrite", "progress"}
+READING = {option.name for option in COMMANDS["inspect"].params} - {"jobs"}
 
 
 class Front(NamedTuple):
@@ -43,6 +42,13 @@ FRONTS = [
     Front("mine", "count", lacks="max_bytes checkpoint"),
     Front("mine", "patternfold mine", lacks="checkpoint", adds="resume count"),
     Front("similar", "patternfold similar", adds="titles"),
+    Front("recommend", "PatternRecommender", lacks="user items n absent"),
+    Front(
+        "recommend",
+        "patternfold recommend",
+        lacks="items",
+        adds="new_user all_users item evaluate holdout titles",
+    ),
 ]
 
 
@@ -64,6 +70,8 @@ def defaults_of(name):
 @pytest.mark.parametrize("case", FRONTS, ids=lambda case: f"{case.function}-{case.front}")
 def test_the_same_options_with_the_same_defaults(case):
     function, front = defaults_of(case.function), defaults_of(case.front)
+    if case.front.startswith("patternfold "):
+        function, front = ({k: v for k, v in each.items() if k not in READING} for each in (function, front))
     assert function.keys() - front.keys() == set(case.lacks.split())
     assert front.keys() - function.keys() == set(case.adds.split())
     shared = function.keys() & front.keys()
