@@ -62,6 +62,18 @@ def test_a_column_in_far_larger_units_is_named_or_scaled(factor):
     np.testing.assert_array_equal(model.predict(table[:9]), model.labels_[:9])
 
 
+def test_two_unsorted_times_are_named_too():
+    start = 1.7e9 + RNG.uniform(0, 1e6, N)
+    with pytest.raises(pf.InputError, match=r"^(start|end) spreads"):
+        pf.dimension_clusters(frame("a b c start end", POINTS, start, start + 60 * RNG.random(N)))
+
+
+def test_intensities_in_a_file_without_a_header(tmp_path):
+    points, _ = pf.datasets.make_flats()
+    np.savetxt(tmp_path / "scan.txt", np.column_stack([points, RNG.integers(0, 256, len(points))]))
+    assert pf.dimension_clusters(pf.read(tmp_path / "scan.txt"), 1).set_aside == [3]
+
+
 def test_the_correlation_dimension_leaves_an_index_out_too():
     with pytest.warns(UserWarning, match="running index"):
         assert pf.correlation_dimension(WITH_EXTRAS["index"]) == pf.correlation_dimension(POINTS)

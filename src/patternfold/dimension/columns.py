@@ -15,6 +15,7 @@ COORDINATES = ("auto", "scaled", "raw")
 
 _MOST_CLASSES = 20
 _FEWEST_ROWS = 2 * _MOST_CLASSES  # With fewer, any column may be sorted or have few values by chance.
+_FEWEST_SCAN_ROWS = 1000
 _LEAST_TIMESTAMP = 1e8  # Unix and GPS seconds are above this, and map coordinates in metres below.
 _LEAST_SPREAD_RATIO = 20
 _AXIS_NAME = re.compile(r"(?:(?:pos|position|point|coord)[ _.]?)?([a-z]+)(?: ?[(\[]\w+[)\]])?")
@@ -103,7 +104,9 @@ def refuse_mixed_units(matrix: Matrix, aside: list[int], neighbourhood: float) -
     low, high = (sample[(share * known).astype(int), np.arange(len(kept))] for share in (0.05, 0.95))
     spreads = np.nan_to_num(high - low).astype(float)
     widest = int(spreads.argmax())
-    rest = np.hypot.reduce(np.delete(spreads, widest), initial=0)
+    # A start and an end time lie along one line together, and must not vouch for each other.
+    times = np.flatnonzero(low > _LEAST_TIMESTAMP)
+    rest = np.hypot.reduce(np.delete(spreads, times if widest in times else widest), initial=0)
     if rest > 0 and spreads[widest] > rest * max(_LEAST_SPREAD_RATIO, 1 / neighbourhood):
         raise InputError(
             f"{some([column_name(matrix, kept[widest])])} spreads {spreads[widest] / rest:,.0f} times as far "
@@ -153,6 +156,9 @@ def _scan_attributes(matrix: Matrix) -> list[int]:
         or np.allclose(np.hypot.reduce(sample[:, first : first + 3], axis=1), 1, atol=0.01)
         for first in range(3, matrix.shape[1] - 2)
     )
+    # In a long file without a header, whole numbers after three continuous columns are intensities.
+    is_long_file = bool(matrix.source) and matrix.shape[0] >= _FEWEST_SCAN_ROWS
+    is_scan |= is_long_file and not is_whole[:3].any() and bool(is_whole[3:].all())
     is_scan |= re.search(r"\.(xyz|pts)(\.\w+)?$", matrix.source.get("name", "").lower()) is not None
     return list(range(3, matrix.shape[1])) if is_scan else []
 
