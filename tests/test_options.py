@@ -30,6 +30,7 @@ class Front(NamedTuple):
     front: str
     lacks: str = ""
     adds: str = ""
+    differs: str = ""
 
 
 FRONTS = [
@@ -41,6 +42,8 @@ FRONTS = [
     Front("mine", "iter_mine", lacks="max_bytes checkpoint"),
     Front("mine", "count", lacks="max_bytes checkpoint"),
     Front("mine", "patternfold mine", lacks="checkpoint", adds="resume count"),
+    Front("discover", "patternfold discover", adds="gene_sets samples titles"),
+    Front("discover", "PCluster", adds="method", differs="n_clusters"),
     Front("similar", "patternfold similar", adds="titles"),
     Front("recommend", "PatternRecommender", lacks="user items n absent"),
     Front(
@@ -74,5 +77,5 @@ def test_the_same_options_with_the_same_defaults(case):
         function, front = ({k: v for k, v in each.items() if k not in READING} for each in (function, front))
     assert function.keys() - front.keys() == set(case.lacks.split())
     assert front.keys() - function.keys() == set(case.adds.split())
-    shared = function.keys() & front.keys()
+    shared = (function.keys() & front.keys()) - set(case.differs.split())
     assert {name: front[name] for name in shared} == {name: function[name] for name in shared}

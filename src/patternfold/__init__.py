@@ -19,7 +19,7 @@ _HOMES = {
     "correlation_integral": "dimension.correlation",
     "count": "mining.api",
     "dimension_clusters": "dimension.clustering",
-    "discover": "discovery.run",
+    "discover": "discovery.api",
     "enrich": "stats.enrichment",
     "enrich_samples": "stats.enrichment",
     "evaluate_ratings": "recommender.api",

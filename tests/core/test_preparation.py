@@ -37,7 +37,12 @@ def test_an_included_row_survives_top_rows():
 
 @pytest.mark.parametrize(
     ("options", "transform"),
-    [({}, "log2"), ({"delta": 1}, "none"), ({"pattern": "scale"}, "none"), ({"transform": "none"}, "none")],
+    [
+        ({"pattern": "shift"}, "log2"),
+        ({"delta": 1}, "none"),
+        ({"pattern": "scale"}, "none"),
+        ({"transform": "none"}, "none"),
+    ],
 )
 def test_counts_are_logged_unless_that_would_change_the_question(options, transform):
     X = make_noise((100, 8), "counts", random_state=0)

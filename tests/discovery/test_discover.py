@@ -25,7 +25,7 @@ def awkward_matrix(seed):
 @pytest.mark.parametrize("rank_by", ["signal", "volume"])
 def test_clusters_are_valid_and_maximal_at_their_own_delta(seed, rank_by):
     X = awkward_matrix(seed)
-    found = pf.discover(X, 4, alpha=1, rank_by=rank_by, n_jobs=1)
+    found = pf.discover(X, 4, alpha=1, pattern="shift", rank_by=rank_by, n_jobs=1)
     assert len(found)
     for cluster, members in zip(found, naive.members(found), strict=True):
         assert members in naive.maximal_pclusters(X, cluster.delta, 2, 2)
@@ -44,7 +44,7 @@ def test_a_given_delta_gives_clusters_of_the_exact_answer(seed, pattern, delta):
 
 def test_no_row_or_column_can_join_a_larger_cluster():
     X, _ = make_hidden_blocks((300, 60), 2, cluster_shape=(25, 40), noise=0.5, missing=0.02, random_state=1)
-    found = pf.discover(X, 4, alpha=1)
+    found = pf.discover(X, 4, alpha=1, pattern="shift")
     assert len(found) == 4
     for c in found:
         assert c.p_score <= c.delta
@@ -63,9 +63,13 @@ def test_no_row_or_column_can_join_a_larger_cluster():
         (0.95, {"shape": (600, 50), "cluster_shape": (40, 12), "overlap": 0.3}),
     ],
 )
-def test_hidden_blocks_are_recovered(least, options):
+@pytest.mark.parametrize("pattern", ["auto", "shift"])
+def test_hidden_blocks_are_recovered(least, options, pattern):
     cases = [make_hidden_blocks(**options, random_state=seed) for seed in range(4 if least < 0.9 else 1)]
-    assert np.mean([pf.metrics.recovery(pf.discover(X, 5), truth) for X, truth in cases]) >= least
+    assert (
+        np.mean([pf.metrics.recovery(pf.discover(X, 5, pattern=pattern), truth) for X, truth in cases])
+        >= least
+    )
 
 
 def test_only_the_blocks_are_findings(blocks):
@@ -141,7 +145,7 @@ def test_empty_lines_and_sparse_storage_keep_positions(blocks):
 @pytest.mark.parametrize(
     "X", [[[1.0]], [[1, 2, 3]], [[1, 2], [3, 5]], np.zeros((6, 5)), np.full((4, 4), np.nan), np.eye(7)]
 )
-@pytest.mark.parametrize("pattern", ["shift", "scale"])
+@pytest.mark.parametrize("pattern", ["auto", "shift", "scale"])
 def test_a_matrix_with_nothing_to_find_says_so(X, pattern):
     found = pf.discover(X, pattern=pattern)
     assert len(found) == 0
@@ -176,7 +180,7 @@ def test_bad_options_are_named(option):
 
 
 def test_gasch_clusters_are_enriched(data):
-    found = pf.discover(pf.read(data / "expression/gasch_prelic_yeast.txt"), 20)
+    found = pf.discover(pf.read(data / "expression/gasch_prelic_yeast.txt"), 20, pattern="shift")
     hits = pf.enrich(found, data / "yeast/yeast_go_slim.derived.gmt", alpha=0.01, correction="bonferroni")
     assert hits["cluster"].nunique() >= 18
     assert hits["set"].nunique() >= 60

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 
 import patternfold as pf
 from patternfold.datasets import make_ratings
-from patternfold.discovery.sparse.chance import _log_chances, _pattern_log_chances
+from patternfold.discovery.ratings.significance import _log_chances, _pattern_log_chances
 
 
 def planted(**options):

@@ -56,7 +56,7 @@ def _show(table: dict[str, Any]) -> None:
 def _find_patterns(jobs: int) -> Clusters:
     from patternfold.core.matrix import Matrix
     from patternfold.datasets import make_hidden_blocks
-    from patternfold.discovery.run import discover
+    from patternfold.discovery.api import discover
     from patternfold.stats.metrics import jaccard
 
     values, truth = make_hidden_blocks((1000, 40), 4, cluster_shape=(40, 12), overlap=0.25, random_state=0)

@@ -10,12 +10,13 @@ import typer
 
 from patternfold.cli.annotations import GeneSets, Samples, SideFiles, Titles, best_annotations
 from patternfold.cli.inputs import Source, reads_matrix
-from patternfold.cli.options import Jobs, Output, Overwrite, Pattern, Scheduler, TimeLimit, dask_client
+from patternfold.cli.options import Jobs, Output, Overwrite, Scheduler, TimeLimit, dask_client
 from patternfold.cli.output import check_output, say, write_run
 from patternfold.cli.printing import print_table
 from patternfold.core.errors import IncompleteWarning
 
 if TYPE_CHECKING:
+    from patternfold.results.cluster import Cluster
     from patternfold.results.clusters import Clusters
 
 
@@ -35,9 +36,17 @@ def discover(
     delta: Annotated[
         float | None, typer.Option(help="One δ for all clusters. By default each gets its own.")
     ] = None,
-    min_rows: Annotated[int | None, typer.Option(help="The fewest rows in a cluster; usually 5.")] = None,
+    min_rows: Annotated[
+        int | None, typer.Option(help="The fewest rows in a cluster; usually 4 or 5.")
+    ] = None,
     min_cols: Annotated[int | None, typer.Option(help="The fewest columns in a cluster; usually 4.")] = None,
-    pattern: Pattern = "shift",
+    pattern: Annotated[
+        str,
+        typer.Option(
+            metavar="auto|shift-scale|shift|scale",
+            help="How rows may differ: by an offset and a factor, or as exact pClusters by one of them.",
+        ),
+    ] = "auto",
     rank_by: Annotated[
         str, typer.Option(metavar="signal|volume", help="What the pattern explains, or the number of cells.")
     ] = "signal",
@@ -62,7 +71,7 @@ def discover(
     scheduler: Scheduler = None,
 ) -> None:
     """Find the best few pattern clusters, with no thresholds to guess."""
-    from patternfold.discovery import run
+    from patternfold.discovery import api
 
     check_output(output, overwrite)
     side = SideFiles(source.read(), gene_sets, samples, titles)
@@ -85,7 +94,7 @@ def discover(
         dask_client(scheduler) as client,
         warnings.catch_warnings(action="ignore", category=IncompleteWarning),
     ):
-        found = run.discover(
+        found = api.discover(
             side.matrix,
             **options,
             random_state=seed,
@@ -102,11 +111,13 @@ def discover(
         say(_headline(found))
     if not found.complete:
         say(f"Stopped early: {found.stopped}. A longer search may find better clusters.")
-    chosen = {name: found.parameters[name] for name in ("min_rows", "min_cols", "transform")}
+    chosen = {name: found.parameters[name] for name in ("min_rows", "min_cols")}
     others = {"seed": seed, "gene_sets": gene_sets, "samples": samples, "titles": titles}
     say(f"Repeat with: {_command(source.file, side.matrix.source['arguments'], options | chosen | others)}")
     if output is not None:
         write_run(found, output, overwrite)
+    if not found.complete:
+        raise typer.Exit(3)
 
 
 def _print_clusters(found: Clusters) -> None:
@@ -119,14 +130,28 @@ def _print_clusters(found: Clusters) -> None:
         "n_cols": found.n_cols.tolist(),
         "delta": [f"{cluster.delta:g}" for cluster in found],
         "p_value": [f"{cluster.p_value:.1g}" for cluster in found],
-        "score": [f"{score:.{0 if score >= 10 else 2}f}" for score in found.stats["score"]],
+        "score": [f"{score:.{0 if score >= 100 else 2}f}" for score in found.stats["score"]],
         "rows": [abridge(titles_of(matrix, cluster.rows, "row"), 2) for cluster in found],
-        "cols": [abridge(titles_of(matrix, cluster.cols), 2) for cluster in found],
+        "cols": [_columns(cluster) for cluster in found],
     }
     print_table(table | ({"enriched": enriched} if any(enriched) else {}))
     if matrix.absent == "missing" and found.parameters["top_rows"] is None:
         for index, cluster in enumerate(found):
             say(f"{index}: {cluster.describe()}")
+
+
+def _columns(cluster: Cluster) -> str:
+    """Of a pattern on every column, it says more to name those where it stands out."""
+    from patternfold.core.ids import abridge, titles_of
+
+    matrix, activity = cluster.matrix, cluster.activity
+    if len(cluster.cols) < (activity == activity).sum() or cluster.fitted is None:
+        return abridge(titles_of(matrix, cluster.cols), 2)
+    active = cluster.active_cols
+    if not len(active):
+        return "all"
+    side = "high" if activity[active].mean() > activity[cluster.cols].mean() else "low"
+    return f"all; {side} in {abridge(titles_of(matrix, active), 2)}"
 
 
 def _headline(found: Clusters) -> str:
@@ -135,7 +160,7 @@ def _headline(found: Clusters) -> str:
     return f"{len(found):,} cluster{'s' * (len(found) != 1)}; {deltas}, in {found.parameters['units']}."
 
 
-_DEFAULTS = {"pattern": "shift", "rank_by": "signal", "max_overlap": 0.25, "alpha": 0.01}
+_DEFAULTS = {"pattern": "auto", "transform": "auto", "rank_by": "signal", "max_overlap": 0.25, "alpha": 0.01}
 
 
 def _command(file: str, reading: list[str], options: dict[str, Any]) -> str:

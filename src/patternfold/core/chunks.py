@@ -31,6 +31,14 @@ def live_lines(matrix: Matrix, axis: int) -> np.ndarray:
     return (np.diff(values.indptr) if axis else np.bincount(values.indices, minlength=matrix.shape[1])) > 0
 
 
+def is_mostly_missing(matrix: Matrix) -> bool:
+    """As ratings are, whether they are stored sparse or not."""
+    if matrix.absent == "zero":
+        return False
+    present = matrix.values.nnz if matrix.is_sparse else matrix.values.size - np.isnan(matrix.values).sum()
+    return present < int(live_lines(matrix, axis=0).sum()) * int(live_lines(matrix, axis=1).sum()) / 3
+
+
 def present_means(values: np.ndarray, axis: int) -> np.ndarray:
     """Like nanmean, but an empty line gives 0 and no warning."""
     return np.nansum(values, axis=axis) / np.maximum((~np.isnan(values)).sum(axis=axis), 1)

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from patternfold.core import raw_values
 from patternfold.core.chunks import present_means, row_chunks, sample_rows
 from patternfold.core.errors import InputError, check_choice, check_integer
 from patternfold.core.matrix import Matrix
@@ -29,23 +30,28 @@ def prepare(
     top_rows: int | None = None,
     standardize: bool = False,
     keep_rows: tuple[int, ...] = (),
+    stabilise: bool = False,
 ) -> Prepared:
     """Apply the steps asked for, in the order library sizes, logarithms, variable rows, z-scores.
 
-    `keep_rows` are among the top rows whatever their variance.
+    `keep_rows` are among the top rows whatever their variance. With `stabilise`, "auto" also allows for
+    depth and low counts in raw values that have zeros.
     """
     check_choice("transform", transform, TRANSFORMS)
     notes, units = [], "the input's units"
     guessed = transform == "auto"
     if guessed:
-        transform = "log2" if matrix.absent != "missing" and looks_raw(matrix) else "none"
+        transform = "log2" if looks_raw(matrix) else "none"
     if normalize:
         matrix, units = _equalise_libraries(matrix), "normalised counts"
         notes.append("Each column was scaled to the median column total.")
     if transform == "log2":
-        matrix, formula = _logarithms(matrix)
         units = "log2 units"
-        reason = "The values look like raw counts or intensities, so the" if guessed else "The"
+        if stabilise and guessed:
+            matrix, formula = _stabilised(matrix, notes)
+        else:
+            matrix, formula = _logarithms(matrix)
+        reason = "The values look like raw counts, intensities or ratios, so the" if guessed else "The"
         notes.append(f"{reason} search ran on {formula}.")
     if top_rows is not None and check_integer("top_rows", top_rows, 2) < matrix.shape[0]:
         variances = _row_variances(matrix)
@@ -61,27 +67,10 @@ def prepare(
 
 
 def looks_raw(matrix: Matrix) -> bool:
-    """Whether the values are plainly counts or intensities.
-
-    They are if none is negative, some are too large for logarithms, and either they have a long upper tail
-    or they are whole numbers whose rows spread more the higher they lie.
-    """
-    stored = _stored(matrix)
-    if (stored < 0).any() or not (stored > 20).any():
+    """Whether the values are plainly counts, intensities or ratios, and not their logarithms."""
+    if matrix.absent == "missing" or (_stored(matrix) < 0).any():
         return False
-    sample = matrix.block(sample_rows(matrix.shape)).astype(np.float64)
-    positive = sample[sample > 0]
-    if len(positive) < 100:
-        return False
-    middle, high = np.quantile(positive, [0.5, 0.99])
-    if high >= 8 * middle:
-        return True
-    if len(sample) < 50 or (positive != np.rint(positive)).any():
-        return False
-    means = present_means(sample, axis=1)
-    variances = present_means((sample - means[:, None]) ** 2, axis=1)
-    ranks = [np.searchsorted(np.sort(line), line) for line in (means, variances)]
-    return all(rank.any() for rank in ranks) and bool(np.min(np.corrcoef(ranks)) > 0.7)
+    return raw_values.looks_raw(_sample(matrix))
 
 
 def dense_rows(matrix: Matrix, rows: np.ndarray) -> np.ndarray:
@@ -96,6 +85,24 @@ def dense_rows(matrix: Matrix, rows: np.ndarray) -> np.ndarray:
 
 def _stored(matrix: Matrix) -> np.ndarray:
     return matrix.values.data if matrix.is_sparse else matrix.values
+
+
+def _sample(matrix: Matrix) -> np.ndarray:
+    """Rows from the lowest to the highest at even steps, so that their order in the file plays no part."""
+    totals = matrix.values.sum(axis=1) if matrix.is_sparse else np.nansum(matrix.values, axis=1)
+    return matrix.block(np.argsort(totals, kind="stable")[sample_rows(matrix.shape)]).astype(np.float64)
+
+
+def _has_zeros(matrix: Matrix) -> bool:
+    stored = _stored(matrix)
+    return (matrix.absent == "zero" and stored.size < matrix.shape[0] * matrix.shape[1]) or (
+        stored == 0
+    ).any()
+
+
+def _without_zeros(matrix: Matrix) -> Matrix:
+    values = dense_rows(matrix, np.arange(matrix.shape[0]))
+    return matrix.replace(values=np.where(values == 0, np.nan, values))
 
 
 def _with_stored(matrix: Matrix, stored: np.ndarray) -> Matrix:
@@ -114,22 +121,49 @@ def _refuse_negatives(matrix: Matrix, step: str) -> None:
 def _logarithms(matrix: Matrix) -> tuple[Matrix, str]:
     _refuse_negatives(matrix, "log2")
     stored = _stored(matrix)
-    unstored_zeros = matrix.absent == "zero" and stored.size < matrix.shape[0] * matrix.shape[1]
-    if unstored_zeros or (stored == 0).any():
+    if _has_zeros(matrix):
         return _with_stored(matrix, np.log2(stored + 1)), "log2(x + 1), since there are zeros"
     return _with_stored(matrix, np.log2(stored)), "log2(x)"
 
 
+def _stabilised(matrix: Matrix, notes: list[str]) -> tuple[Matrix, str]:
+    """Logarithms in which low values are no noisier than high ones. What else was done goes in `notes`."""
+    sample = _sample(matrix)
+    if _has_zeros(matrix) and raw_values.zeros_are_undetected(sample):
+        notes.append("The zeros lie far below their rows' other values, so they were taken to be missing.")
+        return _logarithms(_without_zeros(matrix))
+    if _has_zeros(matrix):
+        matrix = _scale_columns(matrix, _depths(matrix))
+        notes.append("The columns were brought to one depth.")
+        offset = raw_values.pseudocount(_sample(matrix))
+    elif not (offset := raw_values.noise_at_floor(sample)):
+        return _logarithms(matrix)
+    formula = f"log2(1 + x / {offset:.3g}), which damps the noise of low values"
+    return _with_stored(matrix, np.log2(1 + _stored(matrix) / offset)), formula
+
+
+def _depths(matrix: Matrix) -> np.ndarray:
+    """Column totals in which each of the higher rows counts alike, so that a few huge ones do not decide."""
+    values = _with_stored(matrix, np.nan_to_num(_stored(matrix))).values
+    totals = values.sum(axis=1)
+    return (1 / (totals + np.quantile(totals[totals > 0], 0.75))) @ values
+
+
 def _equalise_libraries(matrix: Matrix) -> Matrix:
     _refuse_negatives(matrix, "normalize")
-    stored = _stored(matrix)
     if matrix.is_sparse:
-        totals = np.bincount(matrix.values.indices, np.nan_to_num(stored), matrix.shape[1])
+        totals = np.bincount(matrix.values.indices, np.nan_to_num(_stored(matrix)), matrix.shape[1])
     else:
-        totals = np.nansum(stored, axis=0, dtype=np.float64)
-    factors = np.ones(len(totals), stored.dtype)
-    if totals.any():
-        factors[totals > 0] = np.median(totals[totals > 0]) / totals[totals > 0]
+        totals = np.nansum(matrix.values, axis=0, dtype=np.float64)
+    return _scale_columns(matrix, totals)
+
+
+def _scale_columns(matrix: Matrix, sizes: np.ndarray) -> Matrix:
+    """Bring each column from its size to the median one."""
+    stored = _stored(matrix)
+    factors = np.ones(len(sizes), stored.dtype)
+    if sizes.any():
+        factors[sizes > 0] = np.median(sizes[sizes > 0]) / sizes[sizes > 0]
     return _with_stored(matrix, stored * (factors[matrix.values.indices] if matrix.is_sparse else factors))
 
 

@@ -22,7 +22,8 @@ def pattern_values(values: Any, pattern: str) -> np.ndarray:
 
 @kernel
 def block_p_score(block: np.ndarray) -> float:
-    """The widest spread of the differences of two lines, over the pairs of the shorter side."""
+    """The widest spread of the differences of two lines, over the pairs of the shorter side, on the cells
+    present."""
     lines = block if block.shape[0] <= block.shape[1] else block.T.copy()
     widest = 0.0
     for a in range(lines.shape[0]):
@@ -30,9 +31,7 @@ def block_p_score(block: np.ndarray) -> float:
             low, high = np.inf, -np.inf
             for k in range(lines.shape[1]):
                 difference = lines[a, k] - lines[b, k]
-                if np.isnan(difference):
-                    return np.nan
-                low, high = min(low, difference), max(high, difference)
+                low, high = difference if difference < low else low, difference if difference > high else high
             widest = max(widest, high - low)
     return widest
 
@@ -59,8 +58,9 @@ def block_residue(block: np.ndarray) -> float:
 
 
 def p_score(block: Any, *, pattern: str = "shift") -> float:
-    """The smallest δ at which `block` is a pCluster."""
-    return float(block_p_score(pattern_values(block, pattern)))
+    """The smallest δ at which `block` is a pCluster. NaN if a cell is missing."""
+    values = pattern_values(block, pattern)
+    return np.nan if np.isnan(values).any() else float(block_p_score(values))
 
 
 def mean_squared_residue(block: Any, *, pattern: str = "shift") -> float:

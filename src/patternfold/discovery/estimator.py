@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from patternfold.core.errors import InputError, check_choice
 from patternfold.core.matrix import Matrix, as_matrix
+from patternfold.core.randomness import RandomState
 from patternfold.results.clusters import Clusters
 
 # `rows_` and `columns_` take a byte for each cluster and line.
@@ -28,7 +29,7 @@ class PCluster(BiclusterMixin, BaseEstimator):
         As in `patternfold.discover`. With "mine", `rank_by` and `max_overlap` choose the `n_clusters` kept.
     transform_values : {"auto", "none", "log2"}
         `transform` in `patternfold.discover`; scikit-learn reserves that name for a method.
-    normalize, top_rows, standardize, absent, time_limit, n_jobs
+    normalize, top_rows, standardize, absent, layer, time_limit, n_jobs, client
         As in `patternfold.discover`.
     random_state : int, RandomState or None
 
@@ -55,7 +56,7 @@ class PCluster(BiclusterMixin, BaseEstimator):
         delta: float | None = None,
         min_rows: int | None = None,
         min_cols: int | None = None,
-        pattern: str = "shift",
+        pattern: str = "auto",
         rank_by: str = "signal",
         max_overlap: float = 0.25,
         alpha: float = 0.01,
@@ -65,9 +66,11 @@ class PCluster(BiclusterMixin, BaseEstimator):
         top_rows: int | None = None,
         standardize: bool = False,
         absent: str | None = None,
+        layer: str | None = None,
         time_limit: float | None = None,
         n_jobs: int | None = -1,
-        random_state: Any = 0,
+        client: Any = None,
+        random_state: RandomState = 0,
     ) -> None:
         self.n_clusters = n_clusters
         self.method = method
@@ -84,8 +87,10 @@ class PCluster(BiclusterMixin, BaseEstimator):
         self.top_rows = top_rows
         self.standardize = standardize
         self.absent = absent
+        self.layer = layer
         self.time_limit = time_limit
         self.n_jobs = n_jobs
+        self.client = client
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -102,7 +107,7 @@ class PCluster(BiclusterMixin, BaseEstimator):
     def get_submatrix(self, i: int, data: Any) -> np.ndarray:
         """Cluster `i`'s cells of `data`, which may hold NaN elsewhere."""
         check_is_fitted(self)
-        return as_matrix(data, absent=self.absent).block(*self.get_indices(i))
+        return as_matrix(data, absent=self.absent, layer=self.layer).block(*self.get_indices(i))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -113,24 +118,27 @@ class PCluster(BiclusterMixin, BaseEstimator):
     def _validated(self, X: Any) -> Matrix:
         """Ids are kept, so scikit-learn checks only what has none."""
         if isinstance(X, Matrix | str) or hasattr(X, "columns") or hasattr(X, "var_names") or np.ma.isMA(X):
-            matrix = as_matrix(X, absent=self.absent)
+            matrix = as_matrix(X, absent=self.absent, layer=self.layer)
             validate_data(self, X if hasattr(X, "columns") else matrix.values, skip_check_array=True)
             return matrix
         checks = {"accept_sparse": True, "dtype": (np.float64, np.float32), "ensure_all_finite": "allow-nan"}
-        return as_matrix(validate_data(self, X, **checks), absent=self.absent)
+        return as_matrix(validate_data(self, X, **checks), absent=self.absent, layer=self.layer)
 
     def _shared_options(self) -> dict[str, Any]:
-        names = ("delta", "min_rows", "min_cols", "pattern", "time_limit", "n_jobs")
+        names = ("delta", "min_rows", "min_cols", "time_limit", "n_jobs", "client")
         return {name: getattr(self, name) for name in names}
 
     def _discover(self, matrix: Matrix) -> Clusters:
-        from patternfold.discovery.run import discover
+        from patternfold.discovery.api import discover
 
         return discover(
             matrix,
             20 if self.n_clusters is None else self.n_clusters,
             **self._shared_options(),
-            **{name: getattr(self, name) for name in ("rank_by", "max_overlap", "alpha", *_DISCOVER_ONLY)},
+            **{
+                name: getattr(self, name)
+                for name in ("pattern", "rank_by", "max_overlap", "alpha", *_DISCOVER_ONLY)
+            },
             transform=self.transform_values,
             random_state=self.random_state,
         )
@@ -144,7 +152,8 @@ class PCluster(BiclusterMixin, BaseEstimator):
             if getattr(self, name) is not None and getattr(self, name) is not False:
                 raise InputError(f'{name} applies to method="discover" only')
         transform = "none" if self.transform_values == "auto" else self.transform_values
-        found = mine(matrix, **self._shared_options(), transform=transform)
+        pattern = "shift" if self.pattern == "auto" else self.pattern
+        found = mine(matrix, **self._shared_options(), pattern=pattern, transform=transform)
         if self.n_clusters is None:
             return found
         return found.top(self.n_clusters, rank_by=self.rank_by, max_overlap=self.max_overlap)

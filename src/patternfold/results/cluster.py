@@ -3,9 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
+
+from patternfold.core.chunks import present_means
 from patternfold.core.ids import abridge
+from patternfold.core.tightness import block_p_score, block_residue, pattern_values
 from patternfold.results.block import Block
+from patternfold.results.profile import Profile, active_columns, fit_profile
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -18,9 +24,11 @@ class Cluster(Block):
         The matrix that was searched, after any transform.
     rows, cols : ndarray of int
         Sorted positions in the matrix.
-    pattern : {"shift", "scale"}
+    pattern : {"shift", "scale", "shift-scale"}
+        Whether the rows differ by an offset, by a factor, or by both.
     delta : float
-        The threshold at which the cluster is valid and maximal, in log2 units for a scaling pattern.
+        A threshold at which the cluster is valid, in log2 units for a scaling pattern. Where `discover`
+        fitted the pattern, it holds on the cells present, with each row divided by its factor.
     p_value : float or None
         How often chance gives a cluster as good. Only `discover` measures it.
     score : float or None
@@ -33,26 +41,65 @@ class Cluster(Block):
     delta: float
     p_value: float | None = None
     score: float | None = None
+    fitted: Profile | None = None
+
+    @cached_property
+    def _profile(self) -> Profile:
+        return self.fitted or fit_profile(self.matrix.block(self.rows), self.cols, [self.pattern])
 
     @property
+    def factors(self) -> np.ndarray:
+        """How strongly each row follows the pattern; negative if it is inverted. All 1 for a shift."""
+        return self._profile.factors
+
+    @property
+    def correlations(self) -> np.ndarray:
+        """Each row's correlation with the pattern, on the cluster's columns."""
+        return self._profile.correlations
+
+    @property
+    def activity(self) -> np.ndarray:
+        """The pattern in every column of the matrix, also outside `cols`."""
+        return self._profile.activity
+
+    @property
+    def active_cols(self) -> np.ndarray:
+        """The columns in which the activity stands apart from the rest. Empty for a continuum."""
+        return active_columns(self.activity)
+
+    @property
+    def levels(self) -> np.ndarray:
+        """The pattern on the cluster's own columns, in the units of δ."""
+        if self.fitted and self.pattern != "scale":
+            return self.activity[self.cols]
+        return present_means(self._as_shift(), axis=0)
+
+    def _as_shift(self) -> np.ndarray:
+        """The values, changed so that the rows differ by offsets alone."""
+        if self.pattern == "shift-scale":
+            return self.values / np.where(self.factors == 0, np.nan, self.factors)[:, None]
+        return pattern_values(self.values, self.pattern)
+
+    @cached_property
     def p_score(self) -> float:
         """The smallest δ at which these cells form a pCluster."""
-        from patternfold.core.tightness import p_score
-
-        return p_score(self.values, pattern=self.pattern)
+        return float(block_p_score(np.ascontiguousarray(self._as_shift())))
 
     @property
     def residue(self) -> float:
-        """Cheng and Church's mean squared residue."""
-        from patternfold.core.tightness import mean_squared_residue
-
-        return mean_squared_residue(self.values, pattern=self.pattern)
+        """Cheng and Church's mean squared residue, on the cells present."""
+        values = self._as_shift()
+        if not np.isnan(values).any():
+            return float(block_residue(np.ascontiguousarray(values)))
+        values = values - fit_profile(values, np.arange(values.shape[1]), ["shift"]).activity
+        return float(np.nanmean((values - present_means(values, axis=1)[:, None]) ** 2))
 
     def describe(self) -> str:
         """The cluster as a sentence, with titles in place of ids where the matrix has them."""
         from patternfold.results.sentence import describe
 
-        return describe(self, self.pattern, self.delta)
+        n_inverted = int((self.factors < 0).sum()) if self.pattern == "shift-scale" else 0
+        return describe(self, self.pattern, self.levels, self.residue**0.5, n_inverted)
 
     def __repr__(self) -> str:
         chance = "" if self.p_value is None else f", p={self.p_value:.2g}"

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from patternfold.core.matrix import Matrix
 from patternfold.results.batch import Batch
 from patternfold.results.cluster import Cluster
+from patternfold.results.profile import Profile
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Table = dict[str, list[Any]]
 META_FIELDS = ("parameters", "stopped", "notes", "annotations")
@@ -25,6 +29,7 @@ class ClusterSequence:
         parameters: Mapping[str, Any],
         *,
         stats: Mapping[str, np.ndarray] | None = None,
+        profiles: Sequence[Profile] = (),
         stopped: str | None = None,
         notes: Sequence[str] = (),
         annotations: Mapping[str, Table] | None = None,
@@ -33,6 +38,7 @@ class ClusterSequence:
         self.batches = batches
         self.parameters = dict(parameters)
         self.stats = dict(stats or {})
+        self.profiles = list(profiles)
         self.stopped = stopped
         self.notes = list(notes)
         self.annotations = dict(annotations or {})
@@ -55,6 +61,14 @@ class ClusterSequence:
     def n_cols(self) -> np.ndarray:
         """Each cluster's number of columns."""
         return np.concatenate([np.empty(0, int), *(batch.n_cols for batch in self.batches)])
+
+    @property
+    def activity(self) -> pd.DataFrame:
+        """Clusters x columns: each cluster's pattern in every column of the matrix."""
+        import pandas as pd
+
+        values = np.reshape([cluster.activity for cluster in self], (len(self), self.matrix.shape[1]))
+        return pd.DataFrame(values, columns=self.matrix.col_names).rename_axis("cluster")
 
     @property
     def meta(self) -> dict[str, Any]:
@@ -99,7 +113,10 @@ class ClusterSequence:
         own: dict[str, Any] = {"delta": self.parameters.get("delta")}
         own |= {name: float(values[position]) for name, values in self.stats.items()}
         rows, cols = (members.astype(np.intp) for members in batch.members(index))
-        return Cluster(self.matrix, rows, cols, self.pattern, **own)
+        fitted = self.profiles[position] if self.profiles else None
+        return Cluster(
+            self.matrix, rows, cols, fitted.pattern if fitted else self.pattern, **own, fitted=fitted
+        )
 
     def _take(self, positions: np.ndarray) -> Self:
         order = np.argsort(positions, kind="stable")
@@ -112,6 +129,7 @@ class ClusterSequence:
             [Batch.join(parts).take(np.argsort(order))],
             self.parameters,
             stats={name: values[positions] for name, values in self.stats.items()},
+            profiles=[self.profiles[position] for position in positions] if self.profiles else (),
             stopped=self.stopped,
             notes=self.notes,
             annotations={name: _follow(table, positions) for name, table in self.annotations.items()},

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from patternfold.results.base import Contents, Result
 from patternfold.results.batch import Batch
 from patternfold.results.cluster_sequence import META_FIELDS, ClusterSequence
+from patternfold.results.profile import MODELS, Profile
 from patternfold.results.registry import RANKER, resolve
 from patternfold.results.storage import PathLike, Store
 from patternfold.results.tsv import write_tsv
@@ -29,6 +31,8 @@ class Clusters(ClusterSequence, Result):
         What was asked and chosen: always `method` and `pattern`, and `delta` unless each cluster has its own.
     stats : dict of str to ndarray
         Per-cluster `delta`, `p_value` and `score`, where they exist.
+    profiles : list of Profile
+        Each fitted pattern's factors and activity. Empty for pClusters, whose values give them.
     stopped : str or None
         Why the search ended early.
     notes : list of str
@@ -72,16 +76,20 @@ class Clusters(ClusterSequence, Result):
         return self.meta, (
             batch._asdict()
             | {name: values[start : start + batch.size] for name, values in self.stats.items()}
+            | _profile_arrays(self.profiles[start : start + batch.size])
             for start, batch in zip(self._starts, self.batches, strict=False)
         )
 
     @classmethod
     def from_store(cls, store: Store) -> Clusters:
-        names = set(store.chunk(0)) - set(Batch._fields) if store.n_chunks else ()
-        stats = {n: np.concatenate([store.chunk(i)[n] for i in range(store.n_chunks)]) for n in names}
-        return cls(
-            store.matrix(), _StoredBatches(store), stats=stats, **{n: store.meta[n] for n in META_FIELDS}
-        )
+        names, chunks = set(store.chunk(0)) if store.n_chunks else set(), range(store.n_chunks)
+        stats = {
+            name: np.concatenate([store.chunk(i)[name] for i in chunks])
+            for name in names - {*Batch._fields, *Profile._fields}
+        }
+        profiles = [p for i in chunks for p in _read_profiles(store.chunk(i))] if "factors" in names else []
+        meta = {name: store.meta[name] for name in META_FIELDS}
+        return cls(store.matrix(), _StoredBatches(store), stats=stats, profiles=profiles, **meta)
 
     def __repr__(self) -> str:
         state = "" if self.complete else f", incomplete: {self.stopped}"
@@ -89,6 +97,26 @@ class Clusters(ClusterSequence, Result):
         lines += [f"  {index}: {self[index]!r}" for index in range(min(5, len(self)))]
         lines += ["  ..."] * (len(self) > 5)
         return "\n".join(lines + self.notes)
+
+
+def _profile_arrays(profiles: list[Profile]) -> dict[str, np.ndarray]:
+    if not profiles:
+        return {}
+    patterns, factors, correlations, activity = zip(*profiles, strict=True)
+    return {
+        "pattern": np.array([MODELS.index(pattern) for pattern in patterns], np.int8),
+        "factors": np.concatenate(factors),
+        "correlations": np.concatenate(correlations),
+        "activity": np.array(activity),
+    }
+
+
+def _read_profiles(chunk: dict[str, np.ndarray]) -> Iterator[Profile]:
+    for index, (start, stop) in enumerate(pairwise(chunk["row_starts"])):
+        factors, correlations = (np.array(chunk[name][start:stop]) for name in ("factors", "correlations"))
+        yield Profile(
+            MODELS[chunk["pattern"][index]], factors, correlations, np.array(chunk["activity"][index])
+        )
 
 
 class _StoredBatches(Sequence[Batch]):

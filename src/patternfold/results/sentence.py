@@ -4,22 +4,21 @@ import numpy as np
 
 from patternfold.core.ids import TITLE, titles_of
 from patternfold.core.matrix import Matrix
-from patternfold.core.tightness import pattern_values
 from patternfold.results.block import Block
 
 _MOST_NAMED = 3
 _WHOLE = ("", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 
 
-def describe(cluster: Block, pattern: str, delta: float) -> str:
+def describe(cluster: Block, pattern: str, levels: np.ndarray, noise: float, n_inverted: int) -> str:
     """For instance "These 34 users rate A and B about two stars above C and D."
 
-    The columns are split into the high and the low where that explains most of the pattern.
+    The columns are split into the high and the low where that explains most of the pattern's `levels`. It is
+    level if they differ by less than its `noise`.
     """
     matrix, count = cluster.matrix, f"These {len(cluster.rows):,}"
     values = cluster.values
-    levels = pattern_values(values, pattern).mean(axis=0)
-    order = np.argsort(-levels, kind="stable")
+    order = np.argsort(-levels, kind="stable")[: np.count_nonzero(levels == levels)]
     levels, cols = levels[order], cluster.cols[order]
     sizes = np.arange(1, len(cols))
     cut = int(np.argmax(np.cumsum(levels - levels.mean())[:-1] ** 2 / (sizes * sizes[::-1]))) + 1
@@ -34,11 +33,14 @@ def describe(cluster: Block, pattern: str, delta: float) -> str:
         return f"{count} users rate {high} {about} {_in_words(round(2 * gap), unit)} above {low}."
     if unit:
         return f"{count} users each give much the same rating to {every}."
-    if gap <= max(delta / 4, 1e-9 * np.abs(levels).max()):
+    if gap <= max(noise, 1e-9 * np.abs(levels).max()):
         return f"{count} rows are each about level across {every}."
     if pattern == "scale":
         return f"{count} rows are {about} {_rounded(2**gap, 3)} times as large in {high} as in {low}."
-    return f"{count} rows are {about} {_rounded(gap, 2)} higher in {high} than in {low}."
+    inverted = f"; {n_inverted:,} of them {'is' if n_inverted == 1 else 'are'} lower instead" * bool(
+        n_inverted
+    )
+    return f"{count} rows are {about} {_rounded(gap, 2)} higher in {high} than in {low}{inverted}."
 
 
 def _rating_unit(matrix: Matrix, values: np.ndarray) -> str | None:

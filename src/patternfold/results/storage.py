@@ -18,7 +18,7 @@ from patternfold import __version__
 from patternfold.core.errors import InputError
 from patternfold.core.matrix import Matrix
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 RUN_RECORD = "run.json"
 _DATA_PREFIX = "patternfold-data-"

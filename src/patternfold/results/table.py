@@ -10,7 +10,7 @@ import numpy as np
 
 from patternfold.core.jit import bare_helper, kernel
 from patternfold.core.matrix import Matrix
-from patternfold.core.tightness import block_p_score, block_residue, pattern_values
+from patternfold.core.tightness import PATTERNS, block_p_score, block_residue, pattern_values
 from patternfold.core.workers import Workers
 from patternfold.results.batch import Batch
 from patternfold.results.cluster_sequence import ClusterSequence
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _MEMBERS_PER_PIECE = 500_000
+_FORMATS = {"i": "%d", "f": "%.10g", "U": "%s"}
 _TAB, _LINE_FEED, _COMMA, _SPACE = b"\t\n, "
 
 
@@ -72,12 +73,21 @@ class _Statistics:
     def __init__(self, clusters: ClusterSequence) -> None:
         self._clusters = clusters
         matrix = clusters.matrix
-        self._values = None if matrix.is_sparse else pattern_values(matrix.values, clusters.pattern)
+        self._values = (
+            None
+            if matrix.is_sparse or clusters.pattern not in PATTERNS
+            else pattern_values(matrix.values, clusters.pattern)
+        )
 
     def of(self, first: int, batch: Batch) -> dict[str, np.ndarray]:
         clusters = self._clusters
         own = {name: values[first : first + batch.size] for name, values in sorted(clusters.stats.items())}
-        p_scores, residues = _tightness(*self._cells(clusters.matrix, batch))
+        if clusters.pattern in PATTERNS:
+            p_scores, residues = _tightness(*self._cells(clusters.matrix, batch))
+        else:
+            fitted = [clusters[position] for position in range(first, first + batch.size)]
+            p_scores, residues = np.reshape([(c.p_score, c.residue) for c in fitted], (-1, 2)).T
+            own["pattern"] = np.array([cluster.pattern for cluster in fitted], str)
         return {
             "cluster": np.arange(first, first + batch.size),
             "n_rows": batch.n_rows,
@@ -126,7 +136,7 @@ class _TableText:
     def of(self, piece: tuple[int, Batch]) -> np.ndarray:
         first, batch = piece
         statistics = self.statistics.of(first, batch)
-        form = "\t".join("%d" if values.dtype.kind == "i" else "%.10g" for values in statistics.values())
+        form = "\t".join(_FORMATS[values.dtype.kind] for values in statistics.values())
         heads = _vocabulary(
             [form % line for line in zip(*(v.tolist() for v in statistics.values()), strict=True)]
         )

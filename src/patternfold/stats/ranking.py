@@ -5,20 +5,16 @@ from itertools import islice
 
 import numpy as np
 
-from patternfold.core.chunks import live_lines, row_chunks, sample_rows
 from patternfold.core.errors import check_choice, check_integer, check_number
 from patternfold.core.jit import kernel
 from patternfold.core.matrix import Matrix
-from patternfold.core.tightness import pattern_values
 from patternfold.results.batch import Batch
 from patternfold.results.clusters import Clusters
-from patternfold.stats.background import measure_background, row_facts
-from patternfold.stats.signal import Cells, signals
+from patternfold.stats.signal import Scorer
 
 RANKINGS = ("signal", "volume")
 # Under "signal", a row counts this much as often as it is in a better cluster.
 REPEAT_WEIGHT = 1 / 3
-_BLOCK_CELLS = 20_000_000
 # Ranking keeps some 30 bytes a cluster, so a result that is larger than this is first cut to a shortlist.
 _MOST_RANKED, _SHORTLIST = 10_000_000, 1_000_000
 
@@ -31,20 +27,38 @@ def top_clusters(
     check_choice("rank_by", rank_by, RANKINGS)
     max_overlap = check_number("max_overlap", max_overlap, 0, 1)
     matrix, batches = clusters.matrix, clusters.batches
-    score = _volumes if rank_by == "volume" else _Scorer(matrix, clusters.pattern).signals
-    if len(clusters) > _MOST_RANKED:
+    is_ranked = rank_by == "signal" and bool(clusters.profiles)
+    if is_ranked:  # A fitted pattern's score rests on rows outside it too, and has had its discounts.
+        batches, scores, positions = (
+            [Batch.join(batches)],
+            [clusters.stats["score"]],
+            np.arange(len(clusters)),
+        )
+    elif len(clusters) > _MOST_RANKED:
+        score = scorer(matrix, clusters.pattern, rank_by)
         batches, scores, positions = _shortlist(batches, score, _SHORTLIST / len(clusters))
     else:
-        scores, positions = list(map(score, batches)), np.arange(len(clusters))
-    picks = list(islice(pick_distinct(batches, scores, matrix.shape, rank_by, max_overlap), n_clusters))
+        scores, positions = (
+            list(map(scorer(matrix, clusters.pattern, rank_by), batches)),
+            np.arange(len(clusters)),
+        )
+    picks = list(
+        islice(
+            pick_distinct(batches, scores, matrix.shape, "volume" if is_ranked else rank_by, max_overlap),
+            n_clusters,
+        )
+    )
     best = clusters[positions[[place for place, _ in picks]]]
     best.stats["score"] = np.array([value for _, value in picks], float)
     best.parameters |= {"n_clusters": n_clusters, "rank_by": rank_by, "max_overlap": max_overlap}
     return best
 
 
-def _volumes(batch: Batch) -> np.ndarray:
-    return (batch.n_rows * batch.n_cols).astype(float)
+def scorer(matrix: Matrix, pattern: str, rank_by: str) -> Callable[[Batch], np.ndarray]:
+    """What ranks the pClusters of a matrix."""
+    if rank_by == "volume":
+        return lambda batch: (batch.n_rows * batch.n_cols).astype(float)
+    return Scorer(matrix, pattern).signals
 
 
 def _shortlist(
@@ -62,33 +76,6 @@ def _shortlist(
     return kept, scores, np.concatenate(positions)
 
 
-class _Scorer:
-    def __init__(self, matrix: Matrix, pattern: str) -> None:
-        self.matrix, self.pattern = matrix, pattern
-        live = np.flatnonzero(live_lines(matrix, axis=1))
-        self.background = measure_background(self._values(live[sample_rows((len(live), matrix.shape[1]))]))
-        self.floors, self.gaps = np.full(matrix.shape[0], np.nan), np.zeros(matrix.shape[0])
-        if matrix.absent != "missing":  # Ratings have no floor, and may be too many to make dense.
-            for rows in row_chunks(matrix.shape):
-                _, self.floors[rows], self.gaps[rows] = row_facts(self._values(rows))
-
-    def signals(self, batch: Batch) -> np.ndarray:
-        """Only the rows and columns that the batch uses are made dense."""
-        rows, row_places = _used(batch.rows, self.matrix.shape[0])
-        cols, col_places = _used(batch.cols, self.matrix.shape[1])
-        if len(rows) * len(cols) > _BLOCK_CELLS and batch.size > 1:
-            halves = np.array_split(np.arange(batch.size), 2)
-            return np.concatenate([self.signals(batch.take(half)) for half in halves])
-        trend, unit, _ = self.background
-        least_noises = self.background.least_noises(self.gaps[rows])
-        values = self._values(rows, cols) / unit
-        cells = Cells(values, trend[cols] / unit, self.floors[rows] / unit, least_noises, self.matrix.shape)
-        return signals(cells, (row_places, batch.row_starts.copy(), col_places, batch.col_starts.copy()))
-
-    def _values(self, rows: np.ndarray | slice, cols: np.ndarray | slice = slice(None)) -> np.ndarray:
-        return pattern_values(self.matrix.block(rows, cols), self.pattern)
-
-
 def pick_distinct(
     batches: Sequence[Batch],
     scores: Sequence[np.ndarray],
@@ -96,18 +83,21 @@ def pick_distinct(
     rank_by: str,
     max_overlap: float,
     accept: Callable[[int], bool] = lambda position: True,
+    directions: np.ndarray | None = None,
 ) -> Iterator[tuple[int, float]]:
     """Yield the position and score of each next best cluster that `accept` lets through.
 
     Picks only ever lower the scores of the rest, so a cluster is looked at again only when its old score
-    could still win.
+    could still win. With the clusters' `directions`, which are unit vectors or zero, a score is also weighed
+    by the sine of its angle to the nearest pick, so that each pattern comes once.
     """
     repeat_weight = REPEAT_WEIGHT if rank_by == "signal" and max_overlap < 1 else 1.0
     starts = np.cumsum([0, *map(len, scores)])
     bounds = [score.copy() for score in scores]
     compared = [np.zeros(len(score), np.int32) for score in scores]
     ceilings = np.array([score.max(initial=-1) for score in scores])
-    weights = np.ones(shape[0])
+    scores, weights = list(scores), np.ones(shape[0])
+    sines = np.ones(0 if directions is None else len(directions))
     held, volumes, n_picked = np.zeros((16, sum(shape)), bool), np.zeros(16), 0
     while True:
         best, which, index = -1.0, -1, -1
@@ -132,13 +122,12 @@ def pick_distinct(
         volumes[n_picked] = len(rows) * len(cols)
         weights[rows] *= repeat_weight
         n_picked += 1
-
-
-def _used(members: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct members, and each member's place among them."""
-    used = np.zeros(count, bool)
-    used[members] = True
-    return np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - 1)[members]
+        if directions is not None and repeat_weight < 1:
+            cosines = directions @ directions[starts[which] + index]
+            new_sines = np.minimum(sines, np.sqrt(np.maximum(1 - cosines**2, 1e-6)))
+            for b, fall in enumerate(np.split(new_sines / sines, starts[1:-1])):
+                scores[b], bounds[b] = scores[b] * fall, np.where(bounds[b] < 0, -1, bounds[b] * fall)
+            sines = new_sines
 
 
 @kernel

@@ -1,51 +1,157 @@
-"""How much a block's shared pattern tells, against what it costs to pick the block out."""
+"""Signal, the score that clusters are ranked by: log(rows) x sqrt(amplitude) x (agreement - rivals').
 
-import math
-from typing import NamedTuple
+Amplitude is the size of the members' swings, over that of a usual row. Agreement is their mean correlation
+with one another, and the rivals are the nearest rows outside. Size counts only by its logarithm, or a faint
+factor that most rows have would outrank every small, sharp group. A maximal pCluster has no rivals, since δ
+sets its edge. The form was chosen on the regulons of three bacteria and the gene sets of two yeast studies.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from patternfold.core.chunks import is_mostly_missing, live_lines, row_chunks, sample_rows
 from patternfold.core.jit import float_kernel, helper
-from patternfold.stats.background import baseline
+from patternfold.core.matrix import Matrix
+from patternfold.core.tightness import pattern_values
+from patternfold.results.batch import Batch
+from patternfold.stats.background import Background, measure_background, row_facts
 
-# The gain is weighed by the share explained, to this power. Otherwise a faint factor that most rows have
-# would outscore every tight cluster by sheer size.
-TIGHTNESS_POWER = 2
+# A flat block is taken to swing by this variance, in units, so that flat blocks rank too: last, and by size.
+_LEAST_SWING = 1e-4
+# More of this puts more broad programs in the list, and fewer specific ones. From 0.02 to 0.04 serves alike.
+_BREADTH = 0.03
 # The trend is itself estimated, so a pattern must depart from it by more than this variance, in units.
 _TREND_ERROR = 0.05
+_BLOCK_CELLS = 20_000_000
 
 
-class Cells(NamedTuple):
-    """Dense values with their background, in units: all of a matrix of `shape`, or a part of it."""
+def signal(n_rows: Any, amplitude: Any, agreement: Any, rivals: Any = 0.0) -> Any:
+    return np.log(n_rows) * np.sqrt(amplitude) * np.maximum(agreement - rivals, 0)
+
+
+def broad_signal(n_rows: int, amplitude: float, agreement: float) -> float:
+    """A broad program fades into its rivals, so it counts by its size instead."""
+    return _BREADTH * np.sqrt(n_rows * amplitude) * max(agreement, 0)
+
+
+def block_signal(n_rows: Any, share_of_cols: Any, swing: Any, noise: Any) -> Any:
+    """The signal of blocks whose pattern and noise have these variances, in units."""
+    swing = swing + _LEAST_SWING
+    return signal(n_rows, np.sqrt(swing * share_of_cols), swing / (swing + noise))
+
+
+class ScoredValues(NamedTuple):
+    """Dense values in units, with each column's trend and number of values, and each row's floor and step."""
 
     values: np.ndarray
     trend: np.ndarray
+    counts: np.ndarray
     floors: np.ndarray
-    least_noises: np.ndarray
-    shape: tuple[int, int]
+    steps: np.ndarray
+
+
+class Scorer:
+    """The signal of any pClusters of one matrix."""
+
+    def __init__(self, matrix: Matrix, pattern: str) -> None:
+        self._matrix, self._pattern = matrix, pattern
+        self._floors, self._steps = np.full(matrix.shape[0], np.nan), np.zeros(matrix.shape[0])
+        self._counts = np.full(matrix.shape[1], float(matrix.shape[0]))
+        if is_mostly_missing(matrix):  # Ratings have no floor, and may be too many to make dense.
+            self._background = self._measure_ratings()
+            return
+        for rows in row_chunks(matrix.shape):
+            _, self._floors[rows], self._steps[rows] = row_facts(self._values(rows))
+        live = np.flatnonzero(live_lines(matrix, axis=1))
+        sample = self._values(live[sample_rows((len(live), matrix.shape[1]))])
+        n_floored = (sample == np.fmin.reduce(sample, axis=None, initial=np.inf)).sum(axis=1)
+        self._background = measure_background(sample - row_facts(sample).medians[:, None], n_floored)
+
+    def signals(self, batch: Batch) -> np.ndarray:
+        """Only the rows and columns that the batch uses are made dense."""
+        rows, row_places = _used(batch.rows, self._matrix.shape[0])
+        cols, col_places = _used(batch.cols, self._matrix.shape[1])
+        if len(rows) * len(cols) > _BLOCK_CELLS and batch.size > 1:
+            halves = np.array_split(np.arange(batch.size), 2)
+            return np.concatenate([self.signals(batch.take(half)) for half in halves])
+        trend, unit = self._background
+        scored = ScoredValues(
+            self._values(rows, cols) / unit,
+            trend[cols] / unit,
+            self._counts[cols],
+            self._floors[rows] / unit,
+            self._steps[rows] / unit,
+        )
+        places = row_places, batch.row_starts.copy(), col_places, batch.col_starts.copy()
+        swings, noises, measured = _variances(scored, places)
+        return measured * block_signal(batch.n_rows, batch.n_cols / self._matrix.shape[1], swings, noises)
+
+    def _values(self, rows: np.ndarray | slice, cols: np.ndarray | slice = slice(None)) -> np.ndarray:
+        return pattern_values(self._matrix.block(rows, cols), self._pattern)
+
+    def _measure_ratings(self) -> Background:
+        """An item's trend is its mean rating, each less its user's mean."""
+        from patternfold.core.ratings import stored_ratings
+
+        table = stored_ratings(self._matrix).tocoo()
+        values = pattern_values(table.data, self._pattern)
+        users, items, values = (part[~np.isnan(values)] for part in (*table.coords, values))
+        values -= np.bincount(users, values)[users] / np.bincount(users)[users]
+        self._counts = np.maximum(np.bincount(items, minlength=table.shape[1]), 1.0)
+        trend = np.bincount(items, values, table.shape[1]) / self._counts
+        return Background(trend, float(np.sqrt(np.sum(values**2) / max(len(values), 1))) or 1.0)
+
+
+def _used(members: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct members, and each member's place among them."""
+    used = np.zeros(count, bool)
+    used[members] = True
+    return np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - 1)[members]
+
+
+@float_kernel
+def _variances(scored: ScoredValues, batch: tuple[np.ndarray, ...]) -> np.ndarray:
+    """`block_variances` of each cluster, in three lines."""
+    all_rows, row_starts, all_cols, col_starts = batch
+    figures, pattern = np.empty((3, len(row_starts) - 1)), np.empty(scored.values.shape[1])
+    for c in range(len(row_starts) - 1):
+        rows, cols = all_rows[row_starts[c] : row_starts[c + 1]], all_cols[col_starts[c] : col_starts[c + 1]]
+        figures[0, c], figures[1, c], figures[2, c] = _block_variances(scored, rows, cols, pattern)
+    return figures
+
+
+@float_kernel
+def block_variances(scored: ScoredValues, rows: np.ndarray, cols: np.ndarray) -> tuple[float, float, float]:
+    """The variance of a block's own pattern, that of its noise, and the share of its cells off the floor."""
+    return _block_variances(scored, rows, cols, np.empty(len(cols)))
 
 
 @helper
-def log_choose(total: int, size: int) -> float:
-    return math.lgamma(total + 1.0) - math.lgamma(size + 1.0) - math.lgamma(total - size + 1.0)
+def _block_variances(
+    scored: ScoredValues, rows: np.ndarray, cols: np.ndarray, pattern: np.ndarray
+) -> tuple[float, float, float]:
+    noise, measured, rounding = _fit_shift(scored.values, rows, cols, pattern), 0, 0.0
+    for i in rows:
+        rounding += scored.steps[i] ** 2 / 12 / len(rows)
+        for j in cols:
+            measured += scored.values[i, j] != scored.floors[i]
+    swing = max(_own_swing(scored, pattern, cols, len(rows)) - noise / len(rows), 0.0)
+    return swing, noise + rounding, measured / (len(rows) * len(cols))
 
 
 @helper
-def swing_and_noise(
-    values: np.ndarray, rows: np.ndarray, cols: np.ndarray, trend: np.ndarray, scratch: np.ndarray
-) -> tuple[float, float]:
-    """The variance of the block's own pattern, and the variance about it. `scratch` is 2 x n_cols."""
-    height, width = len(rows), len(cols)
-    pattern, own = scratch[0, :width], scratch[1, :width]
-    first = values[rows[0]]
+def _fit_shift(values: np.ndarray, rows: np.ndarray, cols: np.ndarray, pattern: np.ndarray) -> float:
+    """Fill the start of `pattern` with the block's column means, and return the variance about the fit."""
+    height, width, first = len(rows), len(cols), values[rows[0]]
     for j in range(width):
-        pattern[j], own[j] = 0.0, trend[cols[j]]
+        pattern[j] = 0.0
     # Measured from the first row and column, so that large offsets cost no precision.
     squares = 0.0
     for i in rows:
         offset, total = values[i, cols[0]] - first[cols[0]], 0.0
         for j in range(width):
-            residual = np.float64(values[i, cols[j]] - first[cols[j]] - offset)
+            residual = values[i, cols[j]] - first[cols[j]] - offset
             pattern[j] += residual
             total += residual
             squares += residual * residual
@@ -54,50 +160,31 @@ def swing_and_noise(
     for j in range(width):
         total += pattern[j]
         squares -= pattern[j] ** 2 / height
-        pattern[j] = pattern[j] / height + first[cols[j]]
-    noise = max(squares + total * total / (height * width), 0.0) / ((height - 1) * (width - 1))
-    level, share = baseline(pattern, own)
-    swing = followed = 0.0
-    for j in range(width):
-        swing += (pattern[j] - level - share * own[j]) ** 2
-        followed += (share * own[j]) ** 2 / width
-    return max(swing / (width - 1) - noise / height - _TREND_ERROR * min(followed, 1.0), 0.0), noise
+        pattern[j] = pattern[j] / height + first[cols[j]] - first[cols[0]]
+    return max(squares + total * total / (height * width), 0.0) / ((height - 1) * (width - 1))
 
 
 @helper
-def block_score(
-    cells: Cells, rows: np.ndarray, cols: np.ndarray, spread: float, scratch: np.ndarray
-) -> float:
-    """The nats gained by knowing the pattern, less those spent on naming it and the members, plus one.
+def _own_swing(scored: ScoredValues, pattern: np.ndarray, cols: np.ndarray, height: int) -> float:
+    """The pattern's variance about the nearest `level + share * trend`.
 
-    The gain is over the block's own variance, which makes it the signal, unless `spread` is greater.
-    A block that does not pay its way scores the share that it does pay, so no score is negative.
+    The share may be below 1, since rows near a floor follow the trend only in part. It must be, if the
+    cluster's own rows are most of those that made the trend.
     """
-    height, width = len(rows), len(cols)
-    swing, noise = swing_and_noise(cells.values, rows, cols, cells.trend, scratch)
-    measured, least_noise = 0, 0.0
-    for i in rows:
-        least_noise += cells.least_noises[i] / height
-        for j in cols:
-            measured += cells.values[i, j] != cells.floors[i]
-    share = max(measured / (height * width), 1e-9)
-    swing, noise = swing / share, noise / share + least_noise
-    spread = max(spread, swing + noise)
-    freedom = (height - 1) * (width - 1) * share
-    gain = max(freedom * (np.log(spread / noise) - 1 + (swing + noise) / spread) / 2, 0.0)
-    cost = log_choose(cells.shape[0], height) + log_choose(cells.shape[1], width)
-    cost += (width - 1) * share * np.log1p(height * swing / noise) / 2
-    return (
-        1 + (gain - cost) * max(1 - noise / spread, 0.0) ** TIGHTNESS_POWER if gain >= cost else gain / cost
-    )
-
-
-@float_kernel
-def signals(cells: Cells, batch: tuple[np.ndarray, ...]) -> np.ndarray:
-    """Each cluster's signal. The batch holds positions in `cells.values`."""
-    all_rows, row_starts, all_cols, col_starts = batch
-    scores, scratch = np.empty(len(row_starts) - 1), np.empty((2, cells.values.shape[1]))
-    for c in range(len(scores)):
-        rows, cols = all_rows[row_starts[c] : row_starts[c + 1]], all_cols[col_starts[c] : col_starts[c + 1]]
-        scores[c] = block_score(cells, rows, cols, 0.0, scratch)
-    return scores
+    width = len(cols)
+    pattern_mean = trend_mean = others = 0.0
+    for j in range(width):
+        pattern_mean += pattern[j] / width
+        trend_mean += scored.trend[cols[j]] / width
+        others += (1 - height / scored.counts[cols[j]]) / width
+    squares = cross = trend_squares = 0.0
+    for j in range(width):
+        own, trend = pattern[j] - pattern_mean, scored.trend[cols[j]] - trend_mean
+        squares, cross, trend_squares = (
+            squares + own * own,
+            cross + own * trend,
+            trend_squares + trend * trend,
+        )
+    share = min(max(cross / (trend_squares + 1e-300), 0.0), 1.5 * others, 1.0)
+    followed = share * share * trend_squares
+    return (squares - 2 * share * cross + followed) / (width - 1) - _TREND_ERROR * min(followed / width, 1.0)

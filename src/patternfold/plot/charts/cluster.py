@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from patternfold.core.chunks import present_means
 from patternfold.core.errors import InputError
 from patternfold.core.ids import titles_of
 from patternfold.core.tightness import pattern_values
@@ -31,12 +32,13 @@ def profiles(cluster: Cluster, aligned: bool = False, outside: bool = True) -> C
         values /= np.sign(own[:, :1]) * np.exp(np.log(np.abs(own)).mean(axis=1, keepdims=True))
         title, label = "Factors removed", "value / row factor"
     elif aligned:
-        values -= values[:, :width].mean(axis=1, keepdims=True)
-        title, label = "Offsets removed", "value − row offset"
+        values = _aligned(cluster, rows, values, width)
+        title = "Offsets removed" if cluster.pattern == "shift" else "Offsets and factors removed"
+        label = relative_label(cluster.pattern)
 
     # A wild cell outside the cluster must not flatten the pattern.
     usual = np.nanquantile(values, [0.005, 0.995], method="nearest")
-    y = Axis.around(np.r_[values[:, :width].ravel(), usual], label)
+    y = Axis.around(np.r_[values[:, :width][~np.isnan(values[:, :width])], usual], label)
     x, places = Axis.across(titles_of(matrix, cols)), np.arange(len(cols))
     marks: list[Mark] = [Box((width - 0.5, x.stop), (y.start, y.stop), SHADE)] if len(beside) else []
     if len(cluster.rows) <= _MOST_NAMED:
@@ -48,8 +50,9 @@ def profiles(cluster: Cluster, aligned: bool = False, outside: bool = True) -> C
         legend = [(some_of(len(rows), len(cluster.rows), "row"), BLUE)]
         opacity = float(np.clip(2 / len(rows) ** 0.5, 0.25, 0.7))
         marks += _broken_lines(places[width:], values[:, width:], GREY, 0.9, opacity)
-        marks.append(Lines(places[:width], values[:, :width], BLUE, 0.9, opacity))
-        marks.append(Lines(places[:width], values[:, :width].mean(axis=0), INK, 1.8))
+        marks += _broken_lines(places[:width], values[:, :width], BLUE, 0.9, opacity)
+        means = np.where(np.isnan(values).all(axis=0), np.nan, present_means(values, axis=0))
+        marks += _broken_lines(places[:width], means[None, :width], INK, 1.8, 1)
         legend.append(("their mean", INK))
     x = x._replace(
         label=f"{some_of(width, len(cluster.cols), 'column')} in the cluster"
@@ -64,9 +67,7 @@ def heatmap(cluster: Cluster, aligned: bool = True, groups: Any = None) -> Chart
     rows, cols = context.block_in_context(cluster, _by_level(cluster, context.MOST_ROWS), inside, factors)
     values = cluster.matrix.block(rows, cols).astype(float)
     if aligned:
-        values = pattern_values(values, cluster.pattern)
-        own = values[:, : len(inside)]
-        values -= (np.nansum(own, axis=1) / np.maximum((own == own).sum(axis=1), 1))[:, None]
+        values = _aligned(cluster, rows, values, len(inside))
         scale = Scale.about_zero(values, relative_label(cluster.pattern))
     else:
         scale = Scale.over(values, "value")
@@ -74,7 +75,19 @@ def heatmap(cluster: Cluster, aligned: bool = True, groups: Any = None) -> Chart
 
 
 def relative_label(pattern: str) -> str:
-    return "log2 |value / row factor|" if pattern == "scale" else "value − row offset"
+    labels = {"scale": "log2 |value / row factor|", "shift-scale": "(value − row offset) / row factor"}
+    return labels.get(pattern, "value − row offset")
+
+
+def _aligned(cluster: Cluster, rows: np.ndarray, values: np.ndarray, width: int) -> np.ndarray:
+    """Rows without their offsets on the first `width` columns. Members lose their factors too."""
+    if cluster.pattern == "shift-scale":
+        places = np.searchsorted(cluster.rows[:-1], rows)
+        factors = np.where(cluster.rows[places] == rows, cluster.factors[places], 1)
+        values = values / np.where(factors == 0, np.nan, factors)[:, None]
+    else:
+        values = pattern_values(values, cluster.pattern)
+    return values - present_means(values[:, :width], axis=1)[:, None]
 
 
 def pair(cluster: Cluster, first: int | None = None) -> Chart:

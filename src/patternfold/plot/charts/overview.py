@@ -6,7 +6,6 @@ import numpy as np
 
 from patternfold.core.errors import check_choice
 from patternfold.core.ids import titles_of
-from patternfold.core.tightness import pattern_values
 from patternfold.plot.chart import Axis, Cells, Chart, evenly, some_of
 from patternfold.plot.charts import context
 from patternfold.plot.charts.cluster import relative_label
@@ -33,11 +32,9 @@ def _columns(clusters: Sequence[Cluster], y: Axis) -> Chart:
         label = f"{some_of(len(cols), len(used), 'column')} that are in a cluster"
     patterns = np.full((len(clusters), len(cols)), np.nan)
     for pattern, cluster in zip(patterns, clusters, strict=True):
-        levels = pattern_values(matrix.block(evenly(cluster.rows, 200), cluster.cols), cluster.pattern).mean(
-            0
-        )
+        levels = cluster.levels
         held = np.isin(cols, cluster.cols)
-        pattern[held] = (levels - levels.mean())[np.searchsorted(cluster.cols, cols[held])]
+        pattern[held] = (levels - np.nanmean(levels))[np.searchsorted(cluster.cols, cols[held])]
     scale = Scale.about_zero(patterns, f"mean {relative_label(clusters[0].pattern)}")
     chart = Chart(
         "Each cluster's pattern",

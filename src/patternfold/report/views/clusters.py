@@ -25,7 +25,8 @@ _TESTS = {"gene_sets": "gene sets", "samples": "sample groups"}
 _GLOSSARY = {
     "Pattern cluster": "Rows that rise and fall together on some of the columns, each at its own level.",
     "δ": "Between any two of a cluster's rows, the difference varies by at most δ over its columns. "
-    "No row or column can be added at that δ. For a scaling pattern, this holds for the logarithms.",
+    "For a scaling pattern this holds for the logarithms, and for a shift-scale one after each row is "
+    "divided by its factor.",
     "Residue": "The mean square that is left when row and column means are removed.",
     "Row offset": "A row's mean over the cluster's columns. A row factor is its geometric mean.",
 }

@@ -1,0 +1,198 @@
+"""`discover`: check the options, prepare the values, search, and describe the result."""
+
+import warnings
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from patternfold.core.chunks import is_mostly_missing, live_lines
+from patternfold.core.clock import Deadline
+from patternfold.core.errors import IncompleteWarning, InputError
+from patternfold.core.matrix import Matrix, as_matrix
+from patternfold.core.preparation import dense_rows, prepare
+from patternfold.core.progress import progress_bar
+from patternfold.core.randomness import RandomState, as_seed
+from patternfold.discovery.advice import why_nothing
+from patternfold.discovery.dense.search import DenseSearch
+from patternfold.discovery.driver import Driver, Findings
+from patternfold.discovery.maximal import round_up
+from patternfold.discovery.options import DiscoveryOptions, chosen_pattern, default_sizes, included_lines
+from patternfold.results.batch import Batch
+from patternfold.results.cluster import Cluster
+from patternfold.results.clusters import Clusters
+
+
+def discover(
+    X: Any,
+    n_clusters: int = 20,
+    *,
+    delta: float | None = None,
+    min_rows: int | None = None,
+    min_cols: int | None = None,
+    pattern: str = "auto",
+    rank_by: str = "signal",
+    max_overlap: float = 0.25,
+    alpha: float = 0.01,
+    including: Any = None,
+    transform: str = "auto",
+    normalize: bool = False,
+    top_rows: int | None = None,
+    standardize: bool = False,
+    absent: str | None = None,
+    layer: str | None = None,
+    time_limit: float | None = None,
+    n_jobs: int | None = -1,
+    client: Any = None,
+    random_state: RandomState = 0,
+    progress: bool = False,
+) -> Clusters:
+    """Find the best few distinct pattern clusters, with no thresholds to guess.
+
+    The search is local, so it may miss a cluster. What it returns is exact: each cluster is valid and
+    maximal at the δ that it reports, by the same rule as `mine`.
+
+    Parameters
+    ----------
+    X : Matrix, array, DataFrame, sparse array or AnnData of shape (n_rows, n_cols)
+        NaN is missing.
+    n_clusters : int
+        The most to return.
+    delta : float, optional
+        One δ for all clusters. By default each gets its own.
+    min_rows, min_cols : int, optional
+        By default 5 and 4, or less in a tiny matrix.
+    pattern : {"shift", "scale"}
+    rank_by : {"signal", "volume"}
+        "signal" is what the shared pattern explains, beyond the row and column effects of the whole matrix.
+        It favours rows that no better cluster has. "volume" is the number of cells.
+    max_overlap : float
+        The largest cell Jaccard of any two clusters.
+    alpha : float
+        The largest p-value to return. The p-values allow for the search. 1 keeps all.
+    including : id, list of ids, or dict with the keys "rows" and "cols", optional
+        Rows or columns that every cluster must hold. A bare id is tried as a row first.
+    transform : {"auto", "none", "log2"}
+        "log2" is log2(x), or log2(x + 1) if there are zeros. "auto" applies it to plainly raw counts or
+        intensities, but never with a given `delta` or a scaling pattern.
+    normalize : bool
+        First scale each column to the median column total.
+    top_rows : int, optional
+        Search only this many of the most variable rows. Positions still refer to `X`.
+    standardize : bool
+        Last, scale each row to mean 0 and variance 1.
+    absent : {"zero", "missing"}, optional
+        What an unstored cell of a bare sparse array means.
+    layer : str, optional
+        The AnnData layer to use.
+    time_limit : float, optional
+        Seconds after which to stop and keep what was found.
+    n_jobs : int
+        Threads; -1 is every core. The result does not depend on it.
+    client : distributed.Client, optional
+        Run on a Dask cluster instead.
+    random_state : int, RandomState or None
+        None draws a seed, which the result records.
+    progress : bool
+
+    Returns
+    -------
+    Clusters
+        Best first, each with its `delta`, `p_value` and `score`. `notes` says what was done to the values.
+
+    Examples
+    --------
+    >>> from patternfold.datasets import make_hidden_blocks
+    >>> X, truth = make_hidden_blocks((500, 40), 1, cluster_shape=(30, 10), random_state=0)
+    >>> [cluster.shape for cluster in discover(X)]
+    [(30, 10)]
+    """
+    deadline = Deadline(time_limit)
+    matrix = as_matrix(X, absent=absent, layer=layer)
+    is_ratings = is_mostly_missing(matrix)
+    pattern = chosen_pattern(pattern, needs_exact=is_ratings or delta is not None or rank_by == "volume")
+    usual_rows, usual_cols = default_sizes(matrix.shape, pattern)
+    options = DiscoveryOptions(
+        n_clusters,
+        delta,
+        usual_rows if min_rows is None else min_rows,
+        usual_cols if min_cols is None else min_cols,
+        pattern,
+        rank_by,
+        max_overlap,
+        alpha,
+        as_seed(random_state),
+        *included_lines(matrix, including),
+    )
+    if transform == "auto" and (delta is not None or pattern == "scale"):
+        transform = "none"
+    prepared = prepare(
+        matrix, transform, normalize, top_rows, standardize, options.rows, not options.is_exact
+    )
+    matrix, notes = prepared.matrix, prepared.notes
+
+    # The tasks share the cores. One thread each also keeps their sums, and so the result, the same.
+    with progress_bar("Searching", progress) as show, threadpool_limits(1, "blas"):
+        findings = _search(matrix, options, is_ratings, Driver(n_jobs, client, deadline, show))
+
+    asked = asdict(options)
+    asked["including"] = {"rows": list(asked.pop("rows")), "cols": list(asked.pop("cols"))}
+    steps = {"normalize": bool(normalize), "top_rows": top_rows, "standardize": bool(standardize)}
+    units = "log2 units" if pattern == "scale" else prepared.units
+    notes += findings.notes
+    if findings.is_complete and not findings.members.size:
+        notes.append(why_nothing(matrix, options, findings.n_rejected))
+    found = Clusters(
+        matrix,
+        [findings.members],
+        {"method": "discover", **asked, "transform": prepared.transform, **steps, "units": units},
+        stats=findings.stats,
+        profiles=findings.profiles,
+        stopped=None if findings.is_complete else "the time limit was reached",
+        notes=notes,
+    )
+    if not options.is_exact:
+        found.stats["delta"] = np.array([_round_delta(cluster) for cluster in found])
+    if not found.complete:
+        warnings.warn(f"the search stopped early: {found.stopped}", IncompleteWarning, stacklevel=2)
+    return found
+
+
+def _search(matrix: Matrix, options: DiscoveryOptions, is_ratings: bool, driver: Driver) -> Findings:
+    """Search the rows and columns that hold values."""
+    rows, cols = np.flatnonzero(live_lines(matrix, axis=1)), np.flatnonzero(live_lines(matrix, axis=0))
+    inside = replace(
+        options,
+        rows=_places(options.rows, rows, matrix.row_names),
+        cols=_places(options.cols, cols, matrix.col_names),
+    )
+    stored = matrix.values.data if matrix.is_sparse else matrix.values
+    has_cells = options.pattern != "scale" or (np.abs(stored) > 0).any()
+    if len(rows) < options.min_rows or len(cols) < options.min_cols or not has_cells:
+        return Findings(Batch.join([]), {name: np.empty(0) for name in ("delta", "p_value", "score")})
+    if is_ratings:
+        from patternfold.discovery.ratings.search import RatingsSearch
+
+        return driver.run(RatingsSearch(matrix, options), matrix, options)
+    values = dense_rows(matrix, rows)
+    search = DenseSearch(values if len(cols) == matrix.shape[1] else values[:, cols], inside)
+    findings = driver.run(search, matrix, options, rows, cols)
+    profiles = []
+    for candidate in findings.fitted:
+        profile, activity = search.profile(candidate), np.full(matrix.shape[1], np.nan)
+        activity[cols] = profile.activity
+        profiles.append(profile._replace(activity=activity))
+    return findings._replace(profiles=profiles, notes=search.notes)
+
+
+def _round_delta(cluster: Cluster) -> float:
+    """An exact pattern has δ = 0, whatever floating point leaves."""
+    rounding = 1e-13 * (1 if cluster.pattern == "scale" else np.nanmax(np.abs(cluster.values)))
+    return round_up(cluster.p_score) if cluster.p_score > rounding else 0.0
+
+
+def _places(wanted: tuple[int, ...], live: np.ndarray, names: np.ndarray) -> tuple[int, ...]:
+    for position in np.setdiff1d(wanted, live):
+        raise InputError(f"{names[position]!r} has no values to search, so no cluster can include it")
+    return tuple(np.searchsorted(live, wanted).tolist())

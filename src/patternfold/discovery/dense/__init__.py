@@ -1,0 +1,1 @@
+"""Discovery in a matrix that has most of its values, such as expression."""

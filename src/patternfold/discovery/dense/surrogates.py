@@ -1,0 +1,71 @@
+"""The null model for dense values: rows that are like the real ones, and independent of one another.
+
+A surrogate holds a real row's own values, and so its spread, tails, ties and floor, in the order of a
+Gaussian draw with the columns' covariance. This is the amplitude adjustment of Theiler et al. (1992).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from patternfold.discovery.dense.values import WorkingValues
+from patternfold.discovery.dense.views import View
+from patternfold.stats.background import row_quantiles
+
+_CELLS, _FEWEST, _MOST = 1_000_000, 1000, 30_000
+# Near a floor the noise, and with it the covariance, depends on a row's level. So rows are split by level
+# into strata, as long as each keeps this many rows for each column.
+_MOST_STRATA, _STRATUM_ROWS = 6, 20
+
+
+class Surrogates(NamedTuple):
+    """`residuals[s]` was made from the real row `sources[s]`."""
+
+    residuals: np.ndarray
+    sources: np.ndarray
+
+
+def draw_surrogates(values: WorkingValues, view: View) -> Surrogates:
+    """From the rows that vary, taken in an order that does not depend on the file's.
+
+    The draws are always the same, so that a cluster's p-value does not depend on the seed of the search.
+    """
+    rng = np.random.default_rng(0)
+    n_cols, spreads = values.residuals.shape[1], values.scaled.col_spread
+    live = np.lexsort((view.lengths, values.levels * bool(values.censored_share)))
+    live = live[view.lengths[live] > 0] if view.lengths.any() else live
+    n_strata = int(
+        np.clip(len(live) // (_STRATUM_ROWS * n_cols), 1, _MOST_STRATA if values.censored_share else 1)
+    )
+    count = int(np.clip(_CELLS // n_cols, _FEWEST, _MOST)) // n_strata
+    parts = []
+    for stratum in np.array_split(live, n_strata):
+        sources = stratum[np.arange(count) * len(stratum) // count]
+        distinct, which = np.unique(sources, return_inverse=True)
+        own = np.sort(_standardised(values.residuals[distinct], spreads), axis=1)[which]
+        draws = _standardised(_gaussian_draws(values.residuals, view, stratum, count, rng), spreads)
+        np.put_along_axis(draws, np.argsort(draws, axis=1), own, axis=1)
+        parts.append((draws * spreads, sources))
+    return Surrogates(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _standardised(rows: np.ndarray, spreads: np.ndarray) -> np.ndarray:
+    """About the median, so that cells on a floor stay tied."""
+    return (rows - row_quantiles(rows, 0.5)[:, None]) / spreads
+
+
+def _gaussian_draws(
+    residuals: np.ndarray, view: View, rows: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """With the covariance of the rows' directions, as in Tyler's (1987): a few strong rows do not set it."""
+    directions = view.directions[rows]
+    scatter = (directions.T @ directions).astype(np.float64)
+    root = np.linalg.cholesky(scatter + np.eye(len(scatter)) * (1e-6 * scatter.trace() + 1e-12))
+    loadings = (view.axes / np.sum(view.axes**2, axis=0)) @ root.astype(np.float32)
+    draws = rng.standard_normal((count, len(root)), np.float32) @ loadings.T
+    if len(root) < min(residuals.shape) - 1:  # The view has only the leading axes.
+        weights = np.zeros_like(view.lengths)
+        weights[rows] = np.maximum(view.lengths[rows], 1e-9) ** -2
+        rest = np.einsum("ij,ij,i->j", residuals, residuals, weights) - np.sum(loadings**2, axis=1)
+        draws += rng.standard_normal(draws.shape, np.float32) * np.sqrt(np.maximum(rest, 0))
+    return draws

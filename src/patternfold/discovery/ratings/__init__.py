@@ -1,0 +1,1 @@
+"""Discovery in ratings, where most cells are missing. No dense copy is made."""

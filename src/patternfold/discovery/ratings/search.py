@@ -1,0 +1,40 @@
+"""The kernels for ratings: seeds from spikes, and pClusters from those."""
+
+from functools import partial
+
+import numpy as np
+
+from patternfold.core.matrix import Matrix
+from patternfold.discovery.candidates import Candidate, Seed, SeedTask, Test, distinct_seeds, in_groups
+from patternfold.discovery.options import DiscoveryOptions
+from patternfold.discovery.ratings.data import ratings_data
+from patternfold.discovery.ratings.null_models import NullModels
+from patternfold.discovery.ratings.seeds import anchor_groups, spike_seeds
+from patternfold.discovery.ratings.significance import p_value
+from patternfold.discovery.ratings.tightening import Tightener
+
+_SEEDS_PER_TASK = 8
+
+
+class RatingsSearch:
+    def __init__(self, matrix: Matrix, options: DiscoveryOptions) -> None:
+        self._data, self._shape = ratings_data(matrix, options), matrix.shape
+
+    def seed_tasks(self) -> list[SeedTask]:
+        return [partial(RatingsSearch._seeds, anchors=a, chains=n) for a, n in anchor_groups(self._data)]
+
+    def _seeds(self, anchors: np.ndarray, chains: int) -> list[Seed]:
+        return spike_seeds(self._data, anchors, chains)
+
+    def shortlist(self, seeds: list[Seed]) -> list[list[Seed]]:
+        best = distinct_seeds(seeds, self._shape, 5 * self._data.options.n_clusters + 200, 0.3)
+        return in_groups(best, _SEEDS_PER_TASK)
+
+    def fit(self, seeds: list[Seed]) -> list[Candidate]:
+        tightener = Tightener(self._data)
+        return [candidate for seed in seeds for candidate in tightener.tighten(seed)]
+
+    @property
+    def test(self) -> Test:
+        null_models = NullModels(self._data)
+        return lambda candidate, better: p_value(self._data, null_models, candidate)

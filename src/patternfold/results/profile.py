@@ -1,0 +1,127 @@
+"""A cluster's model, x[i, j] ≈ offset[i] + factor[i] * activity[j], and what follows from it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from patternfold.core.chunks import present_means
+
+# Positions in this tuple are written in saved results, so it only ever grows.
+MODELS = ("shift", "scale", "shift-scale")
+_ALTERNATIONS = 2
+_TINY = 1e-300
+# Two groups of columns stand apart if their means differ by this many of their own standard deviations, with
+# a gap of one between them. The halves of a normal sample differ by 2.7, and those of a uniform one by 3.5.
+_APART = 4
+
+
+class Profile(NamedTuple):
+    """`factors` and `correlations` have a value for each row, and `activity` for each matrix column."""
+
+    pattern: str
+    factors: np.ndarray
+    correlations: np.ndarray
+    activity: np.ndarray
+
+
+def fit_profile(
+    values: np.ndarray, cols: np.ndarray, patterns: Sequence[str], signs: np.ndarray | None = None
+) -> Profile:
+    """Fit some rows, given in all columns, on `cols`. Factors are mostly positive, and their sizes average 1.
+
+    Of several `patterns`, the first is taken that fits nearly as well as the last, by Schwarz's criterion.
+    """
+    everywhere = _Cells.of(values)
+    cells = _Cells(everywhere.values[:, cols], everywhere.is_present[:, cols])
+    pattern, fit = patterns[-1], _alternate(cells, patterns[-1], signs)
+    n_rows, n_cells = len(values), cells.is_present.sum()
+    most = (fit.squares + 1e-12 * np.sum(cells.values**2)) * n_cells ** (
+        n_rows / max(n_cells - 2 * n_rows, 1)
+    )
+    for simpler in patterns[:-1]:
+        other = _alternate(cells, simpler, fit.factors)
+        # The pScore of a scaling compares ratios, so no cell may have the wrong sign.
+        agrees = cells.values * other.factors[:, None] * other.levels >= cells.is_present * 1e-300
+        if other.squares <= most and (simpler != "scale" or agrees.all()):
+            pattern, fit = simpler, other
+            break
+    activity = everywhere.levels(fit.offsets, fit.factors, fit.weights)
+    activity[~everywhere.is_present.any(axis=0)] = np.nan
+    cross, swings = cells.regression(fit.levels, True)
+    sizes = np.sqrt(swings) * np.sqrt(cells.squares(True))
+    return Profile(pattern, fit.factors, np.clip(cross / np.maximum(sizes, _TINY), -1, 1), activity)
+
+
+class _Cells(NamedTuple):
+    """Values with 0 where they are missing, so that sums over the cells present are matrix products."""
+
+    values: np.ndarray
+    is_present: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "_Cells":
+        is_present = ~np.isnan(values)
+        return cls(np.where(is_present, values, 0).astype(np.float64), is_present.astype(np.float64))
+
+    def means(self, levels: np.ndarray | None = None) -> np.ndarray:
+        """Each row's mean, or that of `levels` on the cells that it has."""
+        sums = self.values.sum(axis=1) if levels is None else self.is_present @ levels
+        return sums / np.maximum(self.is_present.sum(axis=1), 1)
+
+    def squares(self, is_centred: bool) -> np.ndarray:
+        deviations = (self.values - self.means()[:, None]) * self.is_present if is_centred else self.values
+        return np.einsum("ij,ij->i", deviations, deviations)
+
+    def levels(self, offsets: np.ndarray, factors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        sums = (weights * factors) @ self.values - (weights * factors * offsets) @ self.is_present
+        return sums / np.maximum((weights * factors**2) @ self.is_present, _TINY)
+
+    def regression(self, levels: np.ndarray, is_centred: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's sum of products with `levels`, and their sum of squares on its cells."""
+        levels = (levels - self.means(levels)[:, None] * is_centred) * self.is_present
+        return np.einsum("ij,ij->i", levels, self.values), np.einsum("ij,ij->i", levels, levels)
+
+
+class _Fit(NamedTuple):
+    offsets: np.ndarray
+    factors: np.ndarray
+    weights: np.ndarray
+    levels: np.ndarray
+    squares: float
+
+
+def _alternate(cells: _Cells, pattern: str, signs: np.ndarray | None) -> _Fit:
+    """Alternating least squares. Rows with factors are weighed by inverse variance, so none rules."""
+    has_offsets, has_factors = pattern != "scale", pattern != "shift"
+    offsets, factors = cells.means() * has_offsets, np.ones(len(cells.values))
+    weights = np.ones(len(factors))
+    if has_factors:
+        sizes = np.sqrt(cells.squares(has_offsets))
+        signs = cells.values @ cells.values[sizes.argmax()] if signs is None else signs
+        factors, weights = sizes * np.sign(signs), np.maximum(sizes, 1e-3 * sizes.max() + 1e-150) ** -2
+    for _ in range(_ALTERNATIONS):
+        levels = cells.levels(offsets, factors, weights)
+        if has_factors:
+            cross, swings = cells.regression(levels, has_offsets)
+            factors = cross / np.maximum(swings, _TINY)
+            size = np.abs(factors).mean() * (1 if np.sign(factors).sum() >= 0 else -1)
+            factors, levels = (factors / size, levels * size) if size else (np.ones(len(factors)), levels)
+        offsets = (cells.means() - factors * cells.means(levels)) * has_offsets
+    residuals = (cells.values - offsets[:, None] - factors[:, None] * levels) * cells.is_present
+    return _Fit(offsets, factors, weights, levels, float(np.sum(residuals**2)))
+
+
+def active_columns(activity: np.ndarray) -> np.ndarray:
+    """The smaller side of the best split of the activity in two (Otsu 1979), if the sides stand apart."""
+    order = np.argsort(activity, kind="stable")[: np.count_nonzero(activity == activity)]
+    levels = activity[order] - present_means(activity, axis=0)
+    if len(levels) < 4:
+        return order[:0]
+    sizes = np.arange(1, len(levels))
+    cut = int(np.argmax(np.cumsum(levels)[:-1] ** 2 / (sizes * sizes[::-1]))) + 1
+    low, high = levels[:cut], levels[cut:]
+    spread = np.sqrt((len(low) * low.var() + len(high) * high.var()) / (len(levels) - 2))
+    if high.mean() - low.mean() <= _APART * spread or high[0] - low[-1] <= spread:
+        return order[:0]
+    return np.sort(order[:cut] if len(low) < len(high) else order[cut:])
