@@ -21,7 +21,7 @@ _HOMES = {
     "dimension_clusters": "dimension.clustering",
     "discover": "discovery.api",
     "enrich": "stats.enrichment",
-    "enrich_samples": "stats.enrichment",
+    "enrich_samples": "stats.samples",
     "evaluate_ratings": "recommender.api",
     "growth_curves": "dimension.curves",
     "iter_mine": "mining.api",

@@ -53,7 +53,7 @@ def test_other_tables_are_no_gene_sets(text, saved):
 def members(names, sets, **annotations):
     matrix = pf.Matrix(np.zeros((len(names), 2)), names, row_annotations=annotations)
     matched = match_gene_sets(matrix, read_gene_sets(sets), min_size=1)
-    return [np.flatnonzero(np.isin(matched.id_of_line, ids)).tolist() for ids in matched.sets]
+    return [np.flatnonzero(np.isin(matched.id_of_row, ids)).tolist() for ids in matched.sets]
 
 
 @pytest.mark.parametrize("joint", ["|", " /// ", ";", "_"])

@@ -5,7 +5,7 @@ from scipy.stats import false_discovery_control, hypergeom
 
 import patternfold as pf
 from patternfold.cli.annotations import SideFiles, best_annotations
-from patternfold.core.ids import find_id
+from patternfold.core.ids import find_id, symbols_of, titles_of
 from patternfold.results.batch import Batch
 
 GENES = [f"G{i}" for i in range(200)]
@@ -57,17 +57,16 @@ def test_symbols_and_ensembl_versions_are_matched():
         pf.enrich(found, {"A": ["x", "y"]})
 
 
-@pytest.mark.parametrize("form", ["header", "bare", "turned", "frame", "index", "dict"])
-def test_sample_sheets_in_any_form(tmp_path, form):
-    frame = pd.DataFrame({"sample": SAMPLES, "stress": GROUPS})[::-1]
-    sheet = {"frame": frame, "index": frame.set_index("sample"), "dict": dict(frame.to_numpy())}.get(form)
-    if sheet is None:
-        sheet = tmp_path / "sheet.csv"
-        shown = frame.assign(sample=frame["sample"].str.upper()).iloc[:, ::-1] if form == "turned" else frame
-        shown.to_csv(sheet, sep=";", index=False, header=form != "bare")
-    table = pf.enrich_samples(clusters(([0, 1], range(5)), ([0, 1], [0, 11])), sheet)
-    assert table[["cluster", "group", "overlap"]].to_numpy().tolist() == [[0, "heat", 5]]
-    assert table.p_value[0] == pytest.approx(1 / 792)
+@pytest.mark.parametrize("options", [{"top_rows": 100}, {"standardize": True}, {}])
+def test_rows_that_were_not_searched_are_no_background(options):
+    rng = np.random.default_rng(0)
+    values = np.zeros((1000, 12))
+    values[:100] = rng.normal(size=(100, 12))
+    values[:40] += 3 * rng.normal(size=12)
+    found = pf.discover(values, 1, alpha=1, **options)
+    sets = {f"set{k}": rng.choice(100, 30, replace=False) for k in range(20)}
+    table = pf.enrich(found, sets)
+    assert (len(found), len(table), table.attrs["measured"]) == (1, 0, 100)
 
 
 def test_side_files_survive_saving_and_slicing(tmp_path):
@@ -75,14 +74,30 @@ def test_side_files_survive_saving_and_slicing(tmp_path):
     pd.DataFrame({"id": SAMPLES, "stress": GROUPS}).to_csv(tmp_path / "s.csv", index=False)
     (tmp_path / "t.csv").write_text('id,year,title\ns1,1999,"One, the first"\ns99,2000,Other\n')
     side = SideFiles(clusters().matrix, tmp_path / "a.gmt", tmp_path / "s.csv", tmp_path / "t.csv")
+    side.matrix.values[:6] = np.r_[10:15, 0:7]
     found = clusters(([50, 51], [0, 11]), (range(6), range(5)), matrix=side.matrix)
     side.annotate(found)
     found.save(tmp_path / "run")
     loaded = pf.load(tmp_path / "run")
     assert loaded.matrix.col_annotations == {"title": ["", "One, the first", *[""] * 10], "stress": GROUPS}
-    assert best_annotations(loaded[::-1]) == ["A (q=3e-09); stress=heat (q=0.003)", ""]
+    assert best_annotations(loaded[::-1]) == ["A (q=3e-09); up in stress=heat (q=0.005)", ""]
     side.annotate(empty := found[:0])
     assert empty.annotations["gene_sets"]["cluster"] == []
+
+
+@pytest.mark.parametrize(
+    ("annotations", "symbols"),
+    [
+        ({"Chr": ["I", "II", "X"], "Gene Symbol": ["TP53", "---", "A /// B"]}, ["TP53", "", "A /// B"]),
+        ({"IDENTIFIER": ["TFC3", "p2", "EFB1"]}, ["TFC3", "", "EFB1"]),
+        ({"gene_name": ["tumour protein", "an actin", "x"], "symbol": ["A", "B", "C"]}, ["A", "B", "C"]),
+        ({"Description": ["tumour protein", "an actin", "x"], "gene": ["1", "2", "3"]}, ["", "", ""]),
+    ],
+)
+def test_symbols_are_told_from_other_annotations(annotations, symbols):
+    matrix = pf.Matrix(np.zeros((3, 2)), ["p1", "p2", "p3"], row_annotations=annotations)
+    assert symbols_of(matrix, range(3)) == symbols
+    assert titles_of(matrix, [0], "row") == [f"{symbols[0]} (p1)" if symbols[0] else "p1"]
 
 
 def test_ids_are_found_as_users_type_them():

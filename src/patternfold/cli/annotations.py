@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from patternfold.cli.output import say
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from patternfold.core.matrix import Matrix
     from patternfold.results.clusters import Clusters
 
@@ -19,7 +21,7 @@ GeneSets = Annotated[
 ]
 Samples = Annotated[
     Path | None,
-    typer.Option(metavar="SHEET", help="Test each cluster's columns against these sample groups."),
+    typer.Option(metavar="SHEET", help="Groups and traits to test each cluster's activity against."),
 ]
 Titles = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Ids and their titles, such as movies.csv.")
@@ -43,7 +45,7 @@ class SideFiles:
 
         self.matrix = matrix if titles is None else with_titles(matrix, titles)
         self._gene_sets = None
-        self._factors: list[str] = []
+        self._samples = None
         if gene_sets is not None:
             from patternfold.io.gene_sets import read_gene_sets
             from patternfold.io.side import code_page_of
@@ -52,34 +54,27 @@ class SideFiles:
             self._gene_sets = read_gene_sets(gene_sets, code_page_of(matrix))
             match_gene_sets(self.matrix, self._gene_sets)
         if samples is not None:
-            from patternfold.stats.enrichment import match_samples
+            from patternfold.stats.samples import match_samples
 
             groups = sample_groups(matrix, samples)
-            self._factors = match_samples(matrix, groups).labels["factor"].unique().tolist()
+            self._samples = match_samples(groups)
             self.matrix = self.matrix.replace(col_annotations=self.matrix.col_annotations | groups)
 
     def annotate(self, found: Clusters) -> None:
         """Put the tables `gene_sets` and `samples` in `found.annotations`, and say what was tested."""
-        if self._gene_sets is None and not self._factors:
-            return
-        from patternfold.stats.enrichment import match_gene_sets, match_samples
-
-        # Matched afresh: preparation may have dropped rows or columns, and the rest are the background.
-        matrix, tests = found.matrix, {}
         if self._gene_sets is not None:
-            tests["gene_sets"] = match_gene_sets(matrix, self._gene_sets)
-        if self._factors:
-            tests["samples"] = match_samples(
-                matrix, {name: matrix.col_annotations[name] for name in self._factors}
-            )
-        for name, sets in tests.items():
-            table = sets.test(found)
-            found.annotations[name] = {str(key): cells.tolist() for key, cells in table.items()}
-            note = (
-                f"{sets.summary} {table['cluster'].nunique()} of {len(found)} clusters are enriched (FDR 5%)."
-            )
-            found.notes.append(note)
-            say(note)
+            from patternfold.stats.enrichment import match_gene_sets, searched_rows
+
+            sets = match_gene_sets(found.matrix, self._gene_sets, is_searched=searched_rows(found))
+            _add_table(found, "gene_sets", sets.test(found), sets.summary, "are enriched")
+        if self._samples is not None:
+            _add_table(found, "samples", self._samples.test(found), self._samples.summary, "follow the sheet")
+
+
+def _add_table(found: Clusters, name: str, table: pd.DataFrame, summary: str, verb: str) -> None:
+    found.annotations[name] = {str(key): cells.tolist() for key, cells in table.items()}
+    found.notes.append(f"{summary} {table['cluster'].nunique()} of {len(found)} clusters {verb} (FDR 5%).")
+    say(found.notes[-1])
 
 
 def best_annotations(found: Clusters) -> list[str]:
@@ -89,10 +84,11 @@ def best_annotations(found: Clusters) -> list[str]:
         table = found.annotations.get(name, {})
         for cells in zip(*table.values(), strict=True):
             line = dict(zip(table, cells, strict=True))
-            label = (
-                f"{line['factor']}={line['group']}"
-                if name == "samples"
-                else line["description"] or line["set"]
-            )
+            label = _sample_label(line) if name == "samples" else line["description"] or line["set"]
             words[line["cluster"]].setdefault(name, f"{label} (q={line['p_adjusted']:.1g})")
     return ["; ".join(best.values()) for best in words]
+
+
+def _sample_label(line: dict[str, Any]) -> str:
+    where = f"in {line['factor']}={line['group']}" if line["group"] else f"with {line['factor']}"
+    return f"{line['direction']} {where}"

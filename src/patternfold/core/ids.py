@@ -18,6 +18,18 @@ Table = dict[str, list[str]]
 
 # What joins the parts of ENSG...|TP53, ENSG..._TP53, a probe's "A /// B" and a protein group's "A;B".
 _JOINT = re.compile(r"[|;,]|//+|(?<=[A-Z]\d{11})(?:\.\d+)?[_:]")
+# The surest first. GEO's data sets keep symbols under IDENTIFIER, and many GCT files under Description.
+_SYMBOL_HEADINGS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        r".*symbols?",
+        r".*(gene|feature).?(short.?)?names?|(pg.)?genes?",
+        r"identifier|name|description",
+    )
+]
+_SYMBOL = re.compile(r"(?!ENS[A-Z]*\d{11})(?=.*[A-Za-z])\S{1,25}")
+_NO_SYMBOL = ("na", "n/a", "nan", "none", "null", "-", "--", "---")
+_SAMPLED_ROWS = 200
 
 
 def id_key(text: str) -> str:
@@ -73,11 +85,40 @@ def find_id(matrix: Matrix, wanted: object, axis: str = "row") -> list[int]:
     raise InputError(f"no {axis} {text!r}; {hint}")
 
 
+def symbol_column(matrix: Matrix) -> str | None:
+    """The row annotation that holds gene symbols: one whose heading allows it, and whose cells are words."""
+    step = max(1, matrix.shape[0] // _SAMPLED_ROWS)
+    for heading in _SYMBOL_HEADINGS:
+        for name, cells in matrix.row_annotations.items():
+            if heading.fullmatch(name):
+                pairs = zip(cells[::step], matrix.row_names[::step], strict=True)
+                new = [id_parts(cell)[0].strip() for cell, row in pairs if _symbol(cell, row)]
+                if 2 * sum(bool(_SYMBOL.fullmatch(cell)) for cell in new) > len(new):
+                    return name
+    return None
+
+
+def symbols_of(matrix: Matrix, rows: Iterable[int]) -> list[str]:
+    """The gene symbols of some rows. Blank where there is none, or it only repeats the id."""
+    column = symbol_column(matrix)
+    cells = matrix.row_annotations[column] if column else None
+    return [_symbol(cells[row], matrix.row_names[row]) if cells else "" for row in rows]
+
+
+def _symbol(cell: str, row_name: str) -> str:
+    return "" if id_key(cell) in (id_key(row_name), *_NO_SYMBOL) else cell.strip()
+
+
 def titles_of(matrix: Matrix, positions: Iterable[int], axis: str = "column") -> list[str]:
-    """What to call some rows or columns: their titles where there are any, and otherwise their ids."""
+    """What to call some rows or columns: their titles, or else their ids, each after any gene symbol."""
+    positions = list(positions)
     names = matrix.row_names if axis == "row" else matrix.col_names
     titles = (matrix.row_annotations if axis == "row" else matrix.col_annotations).get(TITLE)
-    return [(titles and titles[i]) or names[i] for i in positions]
+    symbols = symbols_of(matrix, positions) if axis == "row" else [""] * len(positions)
+    return [
+        (titles and titles[i]) or (f"{symbol} ({names[i]})" if symbol else names[i])
+        for i, symbol in zip(positions, symbols, strict=True)
+    ]
 
 
 def axis_labels(matrix: Matrix, axis: str) -> tuple[list[str], Table]:

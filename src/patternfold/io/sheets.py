@@ -59,6 +59,14 @@ def sample_groups(matrix: Matrix, sheet: Any) -> Table:
     return {key: _tidy(cells) for key, cells in factors.items()}
 
 
+def as_numbers(cells: Sequence[str]) -> np.ndarray | None:
+    """A factor from `sample_groups` as numbers, with NaN for a blank. None if it holds words."""
+    if all(PLAIN.fullmatch(cell) for cell in cells if cell):
+        numbers = np.array([float(cell or "nan") for cell in cells])
+        return None if np.isinf(numbers).any() else numbers
+    return None
+
+
 def _tidy(cells: list[str]) -> list[str]:
     """Blank what is missing, and respell numbers such as 1,5 or 20%. "None" is a group among words."""
     filled = [cell for cell in cells if cell.lower() not in MISSING]

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from patternfold.core.errors import InputError
+from patternfold.core.matrix import Matrix
 from patternfold.results.base import Contents, Result
 from patternfold.results.batch import Batch
+from patternfold.results.cluster import Cluster
 from patternfold.results.cluster_sequence import META_FIELDS, ClusterSequence
 from patternfold.results.profile import MODELS, Profile
 from patternfold.results.registry import RANKER, resolve
@@ -97,6 +100,13 @@ class Clusters(ClusterSequence, Result):
         lines += [f"  {index}: {self[index]!r}" for index in range(min(5, len(self)))]
         lines += ["  ..."] * (len(self) > 5)
         return "\n".join(lines + self.notes)
+
+
+def unpack(clusters: Clusters | Cluster) -> tuple[Matrix, Iterable[Cluster]]:
+    """The matrix and the clusters of a result, or of one cluster."""
+    if not isinstance(clusters, Clusters | Cluster):
+        raise InputError(f"expected the result of mine or discover; got {type(clusters).__name__}")
+    return clusters.matrix, [clusters] if isinstance(clusters, Cluster) else clusters
 
 
 def _profile_arrays(profiles: list[Profile]) -> dict[str, np.ndarray]:

@@ -23,6 +23,8 @@ def significant_overlaps(
 
     check_choice("correction", correction, CORRECTIONS)
     alpha = check_number("alpha", alpha, 0, 1)
+    if not sets:
+        return []
     sizes = np.array([len(members) for members in sets])
     holders = csr_array(
         (np.ones(sizes.sum(), bool), (np.concatenate(sets), np.repeat(np.arange(len(sets)), sizes))),
@@ -34,7 +36,7 @@ def significant_overlaps(
         overlaps = np.bincount(holders[group].indices, minlength=len(sets))
         p_values = _upper_tails(overlaps, sizes, len(group), log_factorial)
         order = np.argsort(p_values, kind="stable")
-        adjusted = _adjust(p_values[order], correction)
+        adjusted = adjust_p_values(p_values, correction)[order]
         kept = (adjusted <= alpha) & (overlaps[order] > 0)
         inside = np.zeros(universe, bool)
         inside[group] = True
@@ -55,11 +57,12 @@ def significant_overlaps(
     return records
 
 
-def _adjust(rising: np.ndarray, correction: str) -> np.ndarray:
-    """Bonferroni's or Benjamini and Hochberg's correction of sorted p-values."""
-    scaled = rising * len(rising)
+def adjust_p_values(p_values: np.ndarray, correction: str) -> np.ndarray:
+    """Bonferroni's or Benjamini and Hochberg's correction."""
+    scaled = p_values * len(p_values)
     if correction == "fdr":
-        scaled = np.minimum.accumulate((scaled / np.arange(1, len(rising) + 1))[::-1])[::-1]
+        falling = np.argsort(-p_values, kind="stable")
+        scaled[falling] = np.minimum.accumulate(scaled[falling] / np.arange(len(p_values), 0, -1))
     return np.minimum(scaled, 1)
 
 

@@ -33,7 +33,7 @@ _GLOSSARY = {
 _TIGHTNESS = {"pScore": "The least δ at which these cells would still be a cluster."}
 _CHANCE = {"p-value": "How often a search of data without such patterns finds a cluster as good."}
 _SCORE = {"Score": "What the clusters are ranked by. Rows that a better cluster has count for less."}
-_ENRICHMENT = {"q": "The hypergeometric p-value of an overlap, adjusted for the number of sets tested."}
+_ENRICHMENT = {"q": "A p-value, adjusted for the number of gene sets or sample groups tested."}
 
 
 def section(found: Clusters, most: int) -> Section:
@@ -163,10 +163,14 @@ def _add_enrichment(cards: list[Card], positions: list[int], name: str, table: d
 
 
 def _set_name(hit: Line) -> str:
+    if "direction" in hit:
+        return f"{hit['factor']}: {hit['group']} {hit['direction']}"
     return f"{hit['factor']}: {hit['group']}" if "factor" in hit else hit["description"] or hit["set"]
 
 
 def _enrichment_line(hit: Line) -> dict[str, str | Number]:
+    if "direction" in hit:
+        return {"Group": _set_name(hit), "Effect": number(hit["effect"], 2), "q": chance(hit["p_adjusted"])}
     names = (
         {"Group": _set_name(hit)}
         if "factor" in hit

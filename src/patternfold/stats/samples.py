@@ -1,0 +1,136 @@
+"""Test clusters' activities against the groups and traits of a sample sheet."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from patternfold.core.errors import InputError, check_choice, check_number
+from patternfold.io.sheets import as_numbers, sample_groups
+from patternfold.results.cluster import Cluster
+from patternfold.results.clusters import Clusters, unpack
+from patternfold.stats.association import Associations, compare_groups, follow_trait
+from patternfold.stats.hypergeometric import CORRECTIONS, adjust_p_values
+
+_FEWEST_SAMPLES = 4
+_COLUMNS = ["cluster", "factor", "group", "direction", *Associations._fields, "p_adjusted"]
+
+
+def enrich_samples(
+    clusters: Clusters | Cluster, samples: Any, *, alpha: float = 0.05, correction: str = "fdr"
+) -> pd.DataFrame:
+    """The sample groups in which each cluster's activity is high or low, and the traits that it follows.
+
+    Each group is compared with the other samples of its factor, by ranks. Three replicates are enough if
+    they lie well apart from the others. A column of numbers is a trait; if each of its values repeats, as
+    doses do, they are groups as well.
+
+    Parameters
+    ----------
+    clusters : Clusters or Cluster
+    samples : path of a sample sheet, DataFrame, Series or dict
+        One column, or the index, names the samples. Each other one is a factor, such as treatment or age.
+    alpha : float
+        The largest corrected p-value to list. 1 lists every test.
+    correction : {"fdr", "bonferroni"}
+        How the p-values allow for all clusters, factors and groups. "fdr" is Benjamini and Hochberg's.
+
+    Returns
+    -------
+    DataFrame
+        A line per cluster and group or trait, best first in each cluster: `cluster` (its position), `factor`,
+        `group` (blank for a trait), `direction` ("up" or "down"), `n_samples`, `effect`, `correlation`,
+        `p_value` and `p_adjusted`. `effect` is the group's mean activity less that of the others, or the
+        slope per unit of a trait. Its `attrs` hold the number of `measured` samples, of columns that are not
+        in the sheet (`unmapped`), and of groups and traits (`sets_tested`).
+    """
+    matrix, members = unpack(clusters)
+    return match_samples(sample_groups(matrix, samples)).test(members, alpha, correction)
+
+
+class _Factor(NamedTuple):
+    """`values` has each column's trait, or its position in `groups`. NaN where the sheet has neither."""
+
+    name: str
+    values: np.ndarray
+    groups: list[str]
+    tested: np.ndarray
+
+    def test(self, activity: np.ndarray, lost: float) -> Iterable[tuple[Any, ...]]:
+        """For each group: its name, whether it mirrors the line before, and its figures."""
+        is_known = ~np.isnan(activity + self.values)
+        if is_known.sum() < _FEWEST_SAMPLES:
+            return []
+        activity, values = activity[is_known], self.values[is_known]
+        if not self.groups:
+            return [("", False, *(figure[0] for figure in follow_trait(activity, values, lost)))]
+        found = compare_groups(activity, values.astype(int), len(self.groups), lost)
+        is_pair = len(self.groups) == len(self.tested) == 2
+        if is_pair:
+            found.p_value[:] = found.p_value.min()
+        return [(self.groups[i], is_pair and i == 1, *(figure[i] for figure in found)) for i in self.tested]
+
+
+class MatchedSamples(NamedTuple):
+    """A sample sheet's factors, ready to test."""
+
+    factors: list[_Factor]
+    facts: dict[str, int]
+    summary: str
+
+    def test(
+        self, clusters: Iterable[Cluster], alpha: float = 0.05, correction: str = "fdr", lost: float = 0
+    ) -> pd.DataFrame:
+        check_choice("correction", correction, CORRECTIONS)
+        alpha = check_number("alpha", alpha, 0, 1)
+        lines = [
+            (position, factor.name, *line)
+            for position, cluster in enumerate(clusters)
+            for factor in self.factors
+            for line in factor.test(cluster.activity, lost)
+        ]
+        table = pd.DataFrame(lines, columns=["cluster", "factor", "group", "mirrors", *Associations._fields])
+        # The two groups of a factor are one test.
+        is_own = ~table["mirrors"].to_numpy(bool)
+        adjusted = adjust_p_values(table["p_value"].to_numpy(float)[is_own], correction)
+        table["p_adjusted"] = adjusted[np.cumsum(is_own) - 1]
+        table["direction"] = np.where(table["correlation"] < 0, "down", "up")
+        table = table[table["p_adjusted"] <= alpha]
+        table = table.sort_values(["cluster", "p_value", "direction"], ascending=[True, True, False])
+        table = table[_COLUMNS].reset_index(drop=True)
+        table.attrs = dict(self.facts)
+        return table
+
+
+def match_samples(sheet: Mapping[str, Sequence[str]]) -> MatchedSamples:
+    """The traits, and the groups of two or more. A column that a factor leaves blank plays no part in it."""
+    factors = [factor for name, cells in sheet.items() for factor in _factors(name, cells)]
+    if not factors:
+        raise InputError("the sample sheet has no column of numbers, and none with groups of two or more")
+    is_listed = np.any([~np.isnan(factor.values) for factor in factors], axis=0)
+    n_traits, n_groups = sum(not factor.groups for factor in factors), sum(len(f.tested) for f in factors)
+    unmapped = int((~is_listed).sum())
+    tested = " and ".join(
+        f"{count:,} {noun}{'s' * (count > 1)}"
+        for count, noun in ((n_groups, "sample group"), (n_traits, "trait"))
+        if count
+    )
+    return MatchedSamples(
+        factors,
+        {"unmapped": unmapped, "measured": int(is_listed.sum()), "sets_tested": n_groups + n_traits},
+        f"{tested} tested; {unmapped:,} of {len(is_listed):,} columns are not in the sheet.",
+    )
+
+
+def _factors(name: str, cells: Sequence[str]) -> Iterable[_Factor]:
+    codes, groups = pd.factorize(np.array([cell or None for cell in cells], object))
+    sizes, numbers = np.bincount(codes[codes >= 0]), as_numbers(cells)
+    if numbers is not None and len(groups) > 2:
+        yield _Factor(name, numbers, [], np.empty(0, int))
+        if sizes.min() < 2:
+            return
+    if len(groups) > 1 and sizes.max() > 1:
+        yield _Factor(name, np.where(codes < 0, np.nan, codes), groups.tolist(), np.flatnonzero(sizes > 1))
