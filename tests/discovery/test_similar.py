@@ -1,6 +1,7 @@
 from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.sparse import csr_array
 
@@ -67,8 +68,48 @@ def test_a_sparse_matrix_too_large_to_make_dense():
 def test_raw_counts_are_logged_only_without_a_delta():
     counts = np.random.default_rng(0).lognormal(4, 2, (100, 8)).round() + 1
     counts[9] = 16 * counts[0]
-    assert pf.similar(counts, 0).to_frame().loc[0, ["row", "offset"]].tolist() == ["9", 4]
+    assert pf.similar(counts, 0, rank_by="columns").to_frame().loc[0, ["row", "offset"]].tolist() == ["9", 4]
     assert pf.similar(counts, 0, delta=5).parameters["transform"] == "none"
+
+
+def test_a_rare_shared_response_outranks_a_common_one(tmp_path):
+    rng = np.random.default_rng(0)
+    values = rng.normal(0, 0.3, (600, 40))
+    common, rare = rng.normal(0, 1.5, 40), 4.0 * np.isin(range(40), [3, 17, 30])
+    values[:200] += common
+    values[[0, 300, 301]] += np.outer([1, 2, -1.5], rare)
+    values[0, 5] = values[300, 6] = np.nan
+    symbols = {"symbol": [f"G{i}" for i in range(600)]}
+    pf.similar(pf.Matrix(values, row_annotations=symbols), "g0", n=5).save(tmp_path)
+    found = pf.load(tmp_path)
+    table, pearson = found.to_frame(), pd.DataFrame(values.T).corr()[0]
+    assert pearson.abs().drop(0).idxmax() < 200
+    assert table[["symbol", "direction"]][:2].to_numpy().tolist() == [["G300", "same"], ["G301", "inverted"]]
+    np.testing.assert_allclose(table.correlation, pearson[found.rows])
+    assert (set(table["columns"][1]), table.n_compared[0]) == ({"3", "17", "30"}, 38)
+    assert "Moves against G0 (0)" in found._repr_html_()
+    with pytest.raises(pf.InputError, match="takes no delta"):
+        pf.similar(values, 0, delta=1, rank_by="signal")
+
+
+def test_a_few_rows_are_ranked_by_plain_correlation():
+    values = [[1, 2, 3, 6], [0.1] * 4, [9, 7, 5, -1], [2, 4, 6, 12], [0, 1, 0, 0.5]]
+    found = pf.similar(values, 0)
+    assert (found.rows.tolist(), found.to_frame().factor[:2].tolist()) == ([3, 2, 4], [2, -2])
+    with pytest.raises(pf.InputError, match="is constant"):
+        pf.similar(values, 1)
+
+
+def test_the_galactose_genes_are_nearest_to_gal1(data, command):
+    done = command("similar", data / "expression/gasch_prelic_yeast.txt", "YBR020W", "-n", 5)
+    assert {"YBR018C", "YBR019C"} <= {line.split("\t")[0] for line in done.stdout.splitlines()}
+
+
+def test_the_first_cluster_with_a_histone_is_the_histones(data):
+    found = pf.discover(pf.read(data / "expression/spellman-combined.txt"), 2, including="YBL003C")
+    core = {"YBL002W", "YBL003C", "YBR009C", "YBR010W", "YDR224C", "YDR225W", "YNL030W", "YNL031C"}
+    assert core <= set(found[0].row_names)
+    assert len(found[0].rows) <= 12
 
 
 def test_the_papers_pair_of_genes(data, command, tmp_path):

@@ -21,15 +21,20 @@ def similar(
     delta: Annotated[
         float | None,
         typer.Option(
-            metavar="D", help="How far the differences may spread. Default: the row's standard deviation."
+            metavar="D", help="Rank by the columns on which the differences spread by at most this much."
         ),
     ] = None,
     n: Annotated[int, typer.Option("-n", help="The most neighbours to list.")] = 20,
     min_cols: Annotated[int, typer.Option(help="The fewest columns that a neighbour must share.")] = 2,
     pattern: Pattern = "shift",
     rank_by: Annotated[
-        str, typer.Option(metavar="columns|similarity", help="similarity does not favour the fullest rows.")
-    ] = "columns",
+        str,
+        typer.Option(
+            metavar="auto|signal|columns|similarity",
+            help="How much the agreement tells, the columns shared within δ, or their share. "
+            "auto is columns with a δ or for ratings, and otherwise signal.",
+        ),
+    ] = "auto",
     transform: Annotated[
         str,
         typer.Option(metavar="auto|none|log2", help="auto takes logarithms of raw counts if no δ is given."),
@@ -39,7 +44,7 @@ def similar(
     overwrite: Overwrite = False,
     jobs: Jobs = -1,
 ) -> None:
-    """List the rows that move with one row, and the columns on which they do."""
+    """List the rows that move with one row, or against it."""
     from patternfold.core.ids import TITLE, abridge, titles_of
     from patternfold.discovery.similar import similar as find_similar
 
@@ -58,10 +63,19 @@ def similar(
     )
     for note in found.notes:
         say(note)
-    say("{count} neighbours of {row} at δ={delta:g} in {units}".format(count=len(found), **found.parameters))
+    query, delta = titles_of(matrix, [found.query], "row")[0], found.parameters["delta"]
+    how = (
+        "by how much their agreement tells"
+        if delta is None
+        else f"at δ={delta:g} in {found.parameters['units']}"
+    )
+    say(f"{len(found)} neighbours of {query} {how}")
     table = found.table()
     if TITLE in matrix.row_annotations:
         table = {"row": table["row"], "title": titles_of(matrix, found.rows, "row")} | table
-    print_table(table | {"columns": [abridge(titles_of(matrix, pair.cols)) for pair in found]})
+    titled = dict(zip(matrix.col_names, titles_of(matrix, range(matrix.shape[1])), strict=True))
+    print_table(
+        table | {"columns": [abridge([titled[name] for name in names]) for names in table["columns"]]}
+    )
     if output is not None:
         write_run(found, output, overwrite)

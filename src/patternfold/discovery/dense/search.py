@@ -12,7 +12,7 @@ from patternfold.discovery.dense.programs import Views, branch_seeds, fit_progra
 from patternfold.discovery.dense.significance import SurrogateTest
 from patternfold.discovery.dense.tightening import Tightener
 from patternfold.discovery.dense.values import working_values
-from patternfold.discovery.dense.views import broad_view, impute, principal_axes, specific_view
+from patternfold.discovery.dense.views import axes_after_imputing, broad_view, specific_view
 from patternfold.discovery.options import DiscoveryOptions
 from patternfold.results.profile import MODELS, Profile, fit_profile
 from patternfold.stats.background import row_quantiles
@@ -38,10 +38,7 @@ class DenseSearch:
             pattern_values(values, "scale") if options.pattern == "scale" else values
         )
         residuals = self._values.residuals
-        principal = principal_axes(residuals)
-        if (is_missing := np.isnan(self._values.given)).any():
-            impute(residuals, is_missing, principal)
-            principal = principal_axes(residuals)
+        principal = axes_after_imputing(residuals, np.isnan(self._values.given))
         self._views = Views(specific_view(residuals, principal), broad_view(residuals, principal))
         self.distinct = distinct_columns(self._values.scaled, principal, cols)
         self._tightener = (

@@ -53,6 +53,13 @@ def principal_axes(residuals: np.ndarray) -> PrincipalAxes:
     return PrincipalAxes(axes.astype(np.float32), variances.astype(np.float32))
 
 
+def axes_after_imputing(residuals: np.ndarray, is_missing: np.ndarray) -> PrincipalAxes:
+    """The principal axes, once the missing cells of `residuals` are filled in place."""
+    if is_missing.any():
+        impute(residuals, is_missing, principal_axes(residuals))
+    return principal_axes(residuals)
+
+
 def impute(residuals: np.ndarray, is_missing: np.ndarray, principal: PrincipalAxes) -> None:
     """Move each missing cell towards its conditional mean given the rest of its row, in place.
 

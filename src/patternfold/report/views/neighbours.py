@@ -1,10 +1,12 @@
 """The result of `similar`."""
 
+from typing import Any
+
 from patternfold.core.ids import titles_of
 from patternfold.io.options import counted
 from patternfold.plot.chart import some_of
 from patternfold.plot.charts.cluster import pair
-from patternfold.report.model import Card, Section, members, number
+from patternfold.report.model import Card, Number, Section, members, number
 from patternfold.report.views import run
 from patternfold.results.neighbours import Neighbours
 
@@ -16,6 +18,33 @@ _GLOSSARY = {
     "pScore": "How much the difference does vary on the shared columns.",
     "Similarity": "From 0 to 1: high when most of the compared columns are shared, and much of both rows.",
 }
+_SIGNAL_GLOSSARY = {
+    "Similarity": "From 0 to 1: how much the agreement tells. What many rows share counts for little.",
+    "Correlation": "Pearson's, on the columns in which both rows have a value. Negative if one is inverted.",
+    "Factor": "How far the neighbour moves for each unit that the query does.",
+}
+
+
+def _by_signal(table: dict[str, list[Any]], index: int, query: str) -> tuple[dict[str, Number], str]:
+    figures = {
+        name.title(): number(table[name][index], 2) for name in ("similarity", "correlation", "factor")
+    }
+    return figures, f"Moves {'against' if table['factor'][index] < 0 else 'with'} {query}."
+
+
+def _at_delta(table: dict[str, list[Any]], index: int, query: str) -> tuple[dict[str, Number], str]:
+    step = "factor" if "factor" in table else "offset"
+    figures = {
+        "Shared": number(table["n_shared"][index]),
+        "Compared": number(table["n_compared"][index]),
+        step.title(): number(table[step][index]),
+        "pScore": number(table["p_score"][index]),
+        "Similarity": number(table["similarity"][index], 2),
+    }
+    size, where = table[step][index], some_of(table["n_shared"][index], table["n_compared"][index], "column")
+    relation = f"{number(abs(size)).text} {'below' if size < 0 else 'above'}"
+    relation = f"{number(size).text} times" if step == "factor" else relation
+    return figures, f"About {relation} {query} on {where}."
 
 
 def section(found: Neighbours, most: int) -> Section:
@@ -25,24 +54,15 @@ def section(found: Neighbours, most: int) -> Section:
         for name in titles_of(matrix, [found.query, *shown.rows], "row")
     )
     table = shown.table()
-    step = "factor" if "factor" in table else "offset"
+    delta = found.parameters["delta"]
     cards = []
     for index, (name, cluster) in enumerate(zip(names, shown, strict=True)):
-        figures = {
-            "Shared": number(table["n_shared"][index]),
-            "Compared": number(table["n_compared"][index]),
-            step.title(): number(table[step][index]),
-            "pScore": number(table["p_score"][index]),
-            "Similarity": number(table["similarity"][index], 2),
-        }
-        size, where = table[step][index], some_of(len(cluster.cols), table["n_compared"][index], "column")
-        relation = f"{number(abs(size)).text} {'below' if size < 0 else 'above'}"
-        relation = f"{number(size).text} times" if step == "factor" else relation
+        figures, sentence = (_at_delta if delta is not None else _by_signal)(table, index, query)
         cards.append(
             Card(
                 f"neighbour-{index}",
                 name,
-                f"About {relation} {query} on {where}.",
+                sentence,
                 dict(figures),
                 {name: figure.text for name, figure in figures.items()},
                 [pair(cluster, found.query)],
@@ -55,7 +75,7 @@ def section(found: Neighbours, most: int) -> Section:
     total = counted(len(found), "neighbour") if len(found) else "No neighbour"
     return Section(
         run.title(f"Rows that move with {query}", matrix),
-        f"{total} at δ = {found.parameters['delta']:g}, among {matrix.shape[0]:,} rows.",
+        f"{total}{'' if delta is None else f' at δ = {delta:g},'} among {matrix.shape[0]:,} rows.",
         "Every row was compared.",
         run.what_was_read(matrix),
         run.what_was_chosen(found.parameters),
@@ -63,6 +83,6 @@ def section(found: Neighbours, most: int) -> Section:
         "neighbour",
         cards,
         [],
-        _GLOSSARY,
+        _SIGNAL_GLOSSARY if delta is None else _GLOSSARY,
         run.first_of(len(cards), len(found)),
     )

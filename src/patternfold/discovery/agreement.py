@@ -1,0 +1,61 @@
+"""How much each row's agreement with one row tells."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from patternfold.core.chunks import live_lines, row_chunks
+from patternfold.core.matrix import Matrix
+from patternfold.core.preparation import MAX_DENSE_CELLS, dense_rows
+from patternfold.discovery.dense.values import working_values
+from patternfold.discovery.dense.views import axes_after_imputing, specific_view
+from patternfold.results.neighbours import correlate
+
+# Fewer rows cannot show what the columns have in common.
+_FEWEST_ROWS = 50
+# Most real partners move the same way, so an inverted one counts for this much. A faint row agrees with any
+# by chance, so one that is fainter than the query counts by this power of their ratio. Both were chosen on
+# E. coli's regulons and on hormone responses in Arabidopsis.
+_INVERTED_WEIGHT, _FAINTNESS_POWER = 0.8, 0.25
+
+
+class Agreements(NamedTuple):
+    """For each row: its `similarity` to the query, from 0 to 1, and how many columns both have."""
+
+    similarity: np.ndarray
+    n_compared: np.ndarray
+    notes: list[str]
+
+
+def agreements(matrix: Matrix, query: int) -> Agreements:
+    """The correlation in the specific view, where what many rows share counts for little."""
+    own = matrix.block([query])[0]
+    plain, n_compared = np.empty(matrix.shape[0]), np.empty(matrix.shape[0], np.int64)
+    for chunk in row_chunks(matrix.shape):
+        plain[chunk], _, n_compared[chunk] = correlate(own, matrix.block(chunk))
+    rows, cols = np.flatnonzero(live_lines(matrix, axis=1)), np.flatnonzero(live_lines(matrix, axis=0))
+    telling, reason = None, "has too few rows to show what its columns have in common"
+    if len(rows) * matrix.shape[1] > MAX_DENSE_CELLS:
+        reason = "is too large to whiten"
+    elif len(rows) >= _FEWEST_ROWS:
+        values = dense_rows(matrix, rows)
+        whitened = _whitened_correlations(values if len(cols) == len(own) else values[:, cols], rows == query)
+        telling, reason = None, "has too little in this row beyond what all rows share"
+        if whitened.any():
+            telling = np.zeros(len(plain))
+            telling[rows] = whitened
+    notes = [f"The matrix {reason}, so the ranking is by plain correlation."] * (telling is None)
+    # A partner's direction must show in the values themselves.
+    telling = (
+        plain * np.sqrt(n_compared / n_compared[query])
+        if telling is None
+        else telling * (telling * plain > 0)
+    )
+    return Agreements(np.maximum(telling, -_INVERTED_WEIGHT * telling).clip(0, 1), n_compared, notes)
+
+
+def _whitened_correlations(values: np.ndarray, is_query: np.ndarray) -> np.ndarray:
+    working, query = working_values(values), int(is_query.argmax())
+    view = specific_view(working.residuals, axes_after_imputing(working.residuals, np.isnan(values)))
+    faintness = np.minimum(view.lengths / (view.lengths[query] or 1), 1)
+    return view.directions @ view.directions[query] * faintness**_FAINTNESS_POWER
