@@ -4,6 +4,7 @@ import errno
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -27,7 +28,9 @@ def room_for(n_bytes):
     limits, handler = resource.getrlimit(resource.RLIMIT_FSIZE), signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (n_bytes, limits[1]))
     try:
-        yield
+        # A lazy import would otherwise leave a truncated .pyc, which breaks every later run.
+        with mock.patch("sys.dont_write_bytecode", True):
+            yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         signal.signal(signal.SIGXFSZ, handler)
@@ -78,7 +81,8 @@ WRITES = {
 
 
 @pytest.mark.parametrize("name", WRITES)
-def test_a_full_disk_names_the_file_and_the_cause(found, tmp_path, name):
+def test_a_full_disk_names_the_file_and_the_cause(found, tmp_path, tmp_path_factory, name):
+    WRITES[name](found, tmp_path_factory.mktemp("roomy"))  # Libraries write their caches on first use.
     with room_for(1000), pytest.raises(OSError, match=name) as caught:
         WRITES[name](found, tmp_path)
     assert caught.value.errno == errno.EFBIG
