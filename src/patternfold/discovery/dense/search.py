@@ -10,7 +10,7 @@ from patternfold.discovery.dense.block_seeds import distinct_columns, seeds_from
 from patternfold.discovery.dense.blocks import BlockFit, Constraints, fit_block, has_edges
 from patternfold.discovery.dense.programs import Views, branch_seeds, fit_programs, neighbour_seeds
 from patternfold.discovery.dense.significance import SurrogateTest
-from patternfold.discovery.dense.tightening import Tightener
+from patternfold.discovery.dense.tightening import Tightening, exact_values
 from patternfold.discovery.dense.values import working_values
 from patternfold.discovery.dense.views import axes_after_imputing, broad_view, specific_view
 from patternfold.discovery.options import DiscoveryOptions
@@ -22,7 +22,7 @@ _PROGRAMS_PER_TASK, _CLIMBS_PER_TASK = 64, 8
 # Seeds from each source: so many, and so many more for each cluster asked for. Programs are quick to fit, and
 # pClusters slow.
 _FITTED_SEEDS = {"specific": (100, 5), "broad": (100, 0), "spikes": (100, 1)}
-_EXACT_SEEDS = {"specific": (20, 1), "broad": (20, 1), "spikes": (60, 2)}
+_EXACT_SEEDS = {"specific": (40, 3), "broad": (20, 1), "spikes": (60, 2)}
 _PROGRAMS_AS_BLOCKS, _NEIGHBOURHOODS = 10, 30
 
 
@@ -41,9 +41,7 @@ class DenseSearch:
         principal = axes_after_imputing(residuals, np.isnan(self._values.given))
         self._views = Views(specific_view(residuals, principal), broad_view(residuals, principal))
         self.distinct = distinct_columns(self._values.scaled, principal, cols)
-        self._tightener = (
-            Tightener(values, self._values, options, self._constraints) if options.is_exact else None
-        )
+        self._exact = exact_values(values, self._values, options.pattern) if options.is_exact else None
 
     @property
     def notes(self) -> list[str]:
@@ -62,16 +60,17 @@ class DenseSearch:
             programs = [seed for seed in seeds if seed.source == source]
             for program in programs[:_PROGRAMS_AS_BLOCKS]:
                 blocks += seeds_from_program(self.distinct.values, program)
-            if self._tightener:
+            if self._exact:
                 groups += in_groups(list(filter(self._may_pass, programs)), _CLIMBS_PER_TASK)
             else:
                 groups += in_groups(programs, _PROGRAMS_PER_TASK)
         return groups + in_groups(blocks, _CLIMBS_PER_TASK)
 
     def fit(self, seeds: list[Seed]) -> list[Candidate]:
-        if self._tightener:
-            starts = [(*start, seed.source == "spikes") for seed in seeds for start in self._starts(seed)]
-            return [candidate for start in starts for candidate in self._tightener.tighten(*start)]
+        if self._exact:
+            tightening = partial(Tightening, self._exact, self._options, self._constraints)
+            starts = [(seed.source != "spikes", start) for seed in seeds for start in self._starts(seed)]
+            return [found for is_program, start in starts for found in tightening(is_program).run(*start)]
         if seeds[0].source != "spikes":
             return fit_programs(self._views, seeds, self._constraints.rows)
         fits = [fit for fit in map(self._fit_block, seeds) if fit.gain > 0 and has_edges(fit)]
@@ -91,8 +90,8 @@ class DenseSearch:
         return fit_profile(values, candidate.cols, patterns, candidate.factors)
 
     def _n_seeds(self, source: str) -> int:
-        least, more = (_EXACT_SEEDS if self._tightener else _FITTED_SEEDS)[source]
-        return least + more * self._options.n_clusters
+        least, more = (_EXACT_SEEDS if self._exact else _FITTED_SEEDS)[source]
+        return (least + more * self._options.n_clusters) * (2 if self._options.seeks_volume else 1)
 
     def _tree_seeds(self, source: str) -> list[Seed]:
         wanted = self._constraints

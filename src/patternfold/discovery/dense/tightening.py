@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patternfold.core.grid import to_grid
+from patternfold.core.grid import Grid, to_grid
 from patternfold.core.jit import float_kernel
 from patternfold.discovery.candidates import Candidate
 from patternfold.discovery.climb import Trial, best_of, climb
@@ -20,172 +20,181 @@ from patternfold.stats.signal import ScoredValues, block_variances
 
 _STEPS = 16
 # Pairs of cells to compare in one climb. A large cluster gets few steps; it has little to gain from them.
-_WORK = 500_000
+_WORK = 1_000_000
 _PATIENCE = 50
 # Noise below this variance, in units, earns no more credit, so that exact patterns have a finite gain.
 _FINEST_NOISE = 4e-4
 
 
+class ExactValues(NamedTuple):
+    """`scored` and `by_col`, which are in units of `unit`, guide each step. `grid` decides what fits."""
+
+    grid: Grid
+    scored: ScoredValues
+    by_col: np.ndarray
+    row_spread: np.ndarray
+    unit: float
+
+
+def exact_values(values: np.ndarray, working: WorkingValues, pattern: str) -> ExactValues:
+    by_row, scaled = working.uncensored, working.scaled
+    _, floors, steps = row_facts(by_row)
+    scored = ScoredValues(by_row, scaled.trend, np.full(values.shape[1], float(len(values))), floors, steps)
+    by_col = scaled.by_col if by_row is scaled.by_row else by_row.T.copy()
+    return ExactValues(to_grid(values, pattern), scored, by_col, scaled.row_spread, working.unit)
+
+
 class _Shift(NamedTuple):
-    """Some rows' mean pattern and noise variance, and all columns from best to worst."""
+    """Some rows' mean pattern and noise variance, and the columns that they all have, from best to worst."""
 
     pattern: np.ndarray
     noise: float
     col_order: np.ndarray
 
 
-class Tightener:
-    """The scaled values guide each step, and the grid decides what fits."""
+class Tightening:
+    """The climb from one seed.
+
+    From a program, a pCluster gains by its swing, and by keeping to the program's rows. From a block, it gains
+    by being tighter than its whole rows, even if it is flat.
+    """
 
     def __init__(
-        self, values: np.ndarray, working: WorkingValues, options: DiscoveryOptions, constraints: Constraints
+        self, values: ExactValues, options: DiscoveryOptions, constraints: Constraints, is_program: bool
     ) -> None:
-        self._options, self._constraints, self._unit = options, constraints, working.unit
-        self._grid = to_grid(values, options.pattern)
-        self._by_row, self._spreads = working.uncensored, working.scaled.row_spread
-        self._by_col = (
-            working.scaled.by_col if self._by_row is working.scaled.by_row else self._by_row.T.copy()
-        )
-        _, floors, steps = row_facts(self._by_row)
-        counts = np.full(values.shape[1], float(len(values)))
-        self._scored = ScoredValues(self._by_row, working.scaled.trend, counts, floors, steps)
+        self._values, self._options, self._wanted, self._is_program = values, options, constraints, is_program
+        self._by_row, self._cells = values.scored.values, values.grid.cells
+        self._is_seed = np.zeros(len(self._cells), bool)
+        self._work = 0
 
-    def tighten(self, rows: np.ndarray, cols: np.ndarray, may_be_flat: bool) -> list[Candidate]:
-        """The maximal pClusters that a seed leads to. It is one unless volume is sought at a given δ.
-
-        If the pattern `may_be_flat`, it also gains by being tighter than its whole rows.
-        """
-        rows, cols = self._without_missing(rows, np.union1d(cols, self._constraints.cols))
+    def run(self, rows: np.ndarray, cols: np.ndarray) -> list[Candidate]:
+        """The maximal pClusters that the seed leads to. It is one unless volume is sought at a given δ."""
+        self._is_seed[rows] = True
+        rows, cols = _without_missing(self._by_row, self._wanted, rows, np.union1d(cols, self._wanted.cols))
         if min(len(rows), len(cols)) < 2:
             return []
-        shift, work = self._fit(rows, cols, may_be_flat), 0
-
-        def moves(trial: Trial) -> Iterator[Trial]:
-            nonlocal shift, work
-            if len(trial.rows) >= 2:
-                shift = self._fit(trial.rows, trial.cols, may_be_flat)
-            for move in self._moves(shift, trial):
-                if work > _WORK and not trial.shortfall:
-                    return
-                tried = self._grow(shift, *move, may_be_flat)
-                work += len(tried.rows) * len(tried.cols) * min(len(tried.rows), len(tried.cols)) // 4
-                yield tried
-
-        start = best_of(
-            self._grow(shift, cols, d, may_be_flat) for d in self._first_deltas(shift, rows, cols)
-        )
-        trail = climb(start, moves, _STEPS)
+        self._shift = self._fit(rows, cols)
+        start = best_of(self._grow(cols, delta) for delta in self._first_deltas(len(rows) * len(cols)))
+        trail = climb(start, self._moves, _STEPS)
         return [self._finish(trial) for trial in (trail if self._options.seeks_volume else trail[-1:])]
 
-    def _fit(self, rows: np.ndarray, cols: np.ndarray, may_be_flat: bool) -> _Shift:
+    def _fit(self, rows: np.ndarray, cols: np.ndarray) -> _Shift:
         """The rows have every cell in `cols`."""
         block = self._by_row[rows]
         block -= block[:, cols].mean(axis=1, keepdims=True)
         pattern, variances = block.mean(axis=0), block.var(axis=0, ddof=1)
         noise = max(float(variances[cols].mean()), _FINEST_NOISE)
-        own = (pattern - self._scored.trend - (pattern - self._scored.trend)[cols].mean()) ** 2
         gains = -variances / noise
-        if not may_be_flat:
-            gains += (variances + own) / (noise + own[cols].mean())
-        gains[self._constraints.cols] = np.inf
-        return _Shift(
-            pattern, noise, np.argsort(-gains, kind="stable")[: np.count_nonzero(pattern == pattern)]
-        )
+        if self._is_program and not self._options.seeks_volume:
+            own = pattern - self._values.scored.trend
+            swings = (own - own[cols].mean()) ** 2
+            gains += (variances + swings) / (noise + swings[cols].mean())
+        gains[self._wanted.cols] = np.inf
+        return _Shift(pattern, noise, np.argsort(-gains, kind="stable")[: np.count_nonzero(gains == gains)])
 
-    def _first_deltas(self, shift: _Shift, rows: np.ndarray, cols: np.ndarray) -> list[float]:
+    def _first_deltas(self, n_cells: int) -> list[float]:
         """About the pScore that Gaussian noise gives a block of this size, and 0 in case it is exact."""
         if self._options.delta is not None:
             return [self._options.delta]
-        usual = 2.3 * self._unit * math.sqrt(shift.noise * (math.log(len(rows) * len(cols)) + 1))
+        usual = 2.3 * self._values.unit * math.sqrt(self._shift.noise * (math.log(n_cells) + 1))
         ladder = [round_up(usual * factor) for factor in (0.75, 1, 1.4)]
-        return [0.0, *ladder] if shift.noise <= 4 * _FINEST_NOISE else ladder
+        return [0.0, *ladder] if self._shift.noise <= 4 * _FINEST_NOISE else ladder
 
-    def _moves(self, shift: _Shift, trial: Trial) -> Iterator[tuple[np.ndarray, float]]:
+    def _moves(self, trial: Trial) -> Iterator[Trial]:
+        if len(trial.rows) >= 2:
+            self._shift = self._fit(trial.rows, trial.cols)
+        for cols, delta in self._changes(trial):
+            if self._work > _WORK and not trial.shortfall:
+                return
+            yield self._grow(cols, delta)
+
+    def _changes(self, trial: Trial) -> Iterator[tuple[np.ndarray, float]]:
         """Columns and δ to try next: the same again about the new centre, then fewer, more and others."""
-        inside = np.isin(shift.col_order, trial.cols, kind="table")
-        own, others = shift.col_order[inside], shift.col_order[~inside]
+        is_inside = np.zeros(self._cells.shape[1], bool)
+        is_inside[trial.cols] = True
+        order = self._shift.col_order
+        own, others = order[is_inside[order]], order[~is_inside[order]]
         yield own, trial.delta
         if self._options.delta is None and trial.delta:
             yield own, round_up(trial.delta * 1.12)
             yield own, round_up(trial.delta / 1.2)
-        spare, step = len(own) - self._constraints.min_cols, max(1, len(own) // 8)
+        spare, step = len(own) - self._wanted.min_cols, max(1, len(own) // 8)
         if spare > 0:
             yield own[: -min(spare, max(1, len(own) // 3) if trial.shortfall else step)], trial.delta
         if len(others):
             yield np.r_[own, others[:step]], trial.delta
-            if len(own) > len(self._constraints.cols) and self._options.delta is not None:
+            if len(own) > len(self._wanted.cols) and self._options.delta is not None:
                 yield np.r_[own[:-1], others[0]], trial.delta
 
-    def _grow(self, shift: _Shift, cols: np.ndarray, delta: float, may_be_flat: bool) -> Trial:
+    def _grow(self, cols: np.ndarray, delta: float) -> Trial:
         """Admit the rows near the pattern, nearest first, and then the columns that still fit."""
-        cells, limit, wanted = self._grid.cells, self._grid.units(delta), self._constraints
-        distances = _spans(self._by_col, cols, shift.pattern)
-        distances[wanted.rows] = 0
-        # Sorted by their bits and then by position, so that ties fall the same way on every machine.
-        queue = np.sort(distances.view(np.int32).astype(np.int64) << 32 | np.arange(len(cells))) & 0xFFFFFFFF
-        rows = admit(
-            cells,
-            np.r_[wanted.rows, queue[~np.isin(queue, wanted.rows)]] if len(wanted.rows) else queue,
-            cols,
-            limit,
-            0,
-            _PATIENCE,
-        )
-        left_out = len(wanted.rows) - int(np.isin(wanted.rows, rows).sum()) if len(wanted.rows) else 0
+        limit, wanted = self._values.grid.units(delta), self._wanted
+        keys = _sort_keys(self._values.by_col, cols, self._shift.pattern, wanted.rows)
+        rows = admit(self._cells, np.sort(keys) & 0xFFFFFFFF, cols, limit, 0, _PATIENCE)
+        self._work += len(rows) * len(cols) * min(len(rows), len(cols))
+        left_out = len(set(wanted.rows) - set(rows[: len(wanted.rows)]))
         if shortfall := max(wanted.min_rows - len(rows), 0) + left_out:
             return Trial(rows, cols, delta, shortfall, 1 / len(cols))
-        cols = fill(
-            cells.T, cols, np.r_[shift.col_order, np.flatnonzero(np.isnan(shift.pattern))], rows, limit
-        )
+        unranked = np.flatnonzero(np.isnan(self._shift.pattern))
+        cols = fill(self._cells.T, cols, np.concatenate([self._shift.col_order, unranked]), rows, limit)
         if len(cols) < wanted.min_cols:
-            return Trial(rows, cols, delta, len(cells), len(cols))
-        merit = len(rows) * len(cols) if self._options.seeks_volume else self._gain(rows, cols, may_be_flat)
+            return Trial(rows, cols, delta, len(self._cells), len(cols))
+        merit = len(rows) * len(cols) if self._options.seeks_volume else self._gain(rows, cols)
         return Trial(rows, cols, delta, 0, merit)
 
-    def _gain(self, rows: np.ndarray, cols: np.ndarray, may_be_flat: bool) -> float:
+    def _gain(self, rows: np.ndarray, cols: np.ndarray) -> float:
         """The pattern's log-likelihood ratio less its description length, or the share of that which it pays.
 
         It is weighed by the square of the share explained. Otherwise the loosest δ would win by sheer size.
         """
-        swing, noise, measured = block_variances(self._scored, rows, cols)
+        swing, noise, measured = block_variances(self._values.scored, rows, cols)
         noise = noise / max(measured, 1e-9) + _FINEST_NOISE
-        spread = max(swing + noise, math.exp(2 * np.log(self._spreads[rows]).mean()) * may_be_flat)
+        spread = swing + noise
+        if not self._is_program:
+            spread = max(spread, math.exp(2 * np.log(self._values.row_spread[rows]).mean()))
         per_cell = (math.log(spread / noise) - 1 + (swing + noise) / spread) / 2
         gain = (len(rows) - 1) * (len(cols) - 1) * measured * per_cell
-        cost = log_choose(len(self._by_row), len(rows)) + log_choose(len(self._by_col), len(cols)) + 1
+        cost = log_choose(len(self._cells), len(rows)) + log_choose(self._cells.shape[1], len(cols)) + 1
         cost += (len(cols) - 1) * measured * math.log1p(len(rows) * swing / noise) / 2
-        return 1 + (gain - cost) * (1 - noise / spread) ** 2 if gain >= cost else gain / cost
+        gain = 1 + (gain - cost) * (1 - noise / spread) ** 2 if gain >= cost else gain / cost
+        return gain * self._is_seed[rows].mean() ** 2 if self._is_program else gain
 
     def _finish(self, trial: Trial) -> Candidate:
         """Offer every row, not only the near ones. Columns refused before are refused with more rows too."""
-        cells, delta = self._grid.cells, trial.delta
-        rows = fill(cells, trial.rows, np.arange(len(cells)), trial.cols, self._grid.units(delta))
+        grid, delta = self._values.grid, trial.delta
+        rows = fill(self._cells, trial.rows, np.arange(len(self._cells)), trial.cols, grid.units(delta))
         if self._options.delta is None:  # A smaller δ admits nothing that a larger one refused.
-            delta = min(delta, least_delta(self._grid, cells[np.ix_(rows, trial.cols)]))
+            delta = min(delta, least_delta(grid, self._cells[np.ix_(rows, trial.cols)]))
         return Candidate(np.sort(rows), np.sort(trial.cols), delta)
 
-    def _without_missing(self, rows: np.ndarray, cols: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The complete rows, after dropping as many of the emptiest columns as gives the most cells."""
-        holes = np.isnan(self._by_row[np.ix_(rows, cols)])
-        if not holes.any():
-            return rows, cols
-        counts, kept = holes.sum(axis=1), np.ones(len(cols), bool)
-        best = rows[counts == 0], cols
-        for _ in range(len(cols) - self._constraints.min_cols):
-            # A hole matters most in a row that has few others.
-            harm = 0.5 ** np.minimum(counts, 50) @ holes * (kept & ~np.isin(cols, self._constraints.cols))
-            if not harm.any():
-                break
-            kept[harm.argmax()] = False
-            counts -= holes[:, harm.argmax()]
-            if ((counts == 0).sum() - 1) * (kept.sum() - 1) > (len(best[0]) - 1) * (len(best[1]) - 1):
-                best = rows[counts == 0], cols[kept]
-        return best
+
+def _without_missing(
+    by_row: np.ndarray, wanted: Constraints, rows: np.ndarray, cols: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The complete rows, after dropping as many of the emptiest columns as gives the most cells."""
+    holes = np.isnan(by_row[np.ix_(rows, cols)])
+    if not holes.any():
+        return rows, cols
+    counts, kept = holes.sum(axis=1), np.ones(len(cols), bool)
+    best = rows[counts == 0], cols
+    for _ in range(len(cols) - wanted.min_cols):
+        # A hole matters most in a row that has few others.
+        harm = 0.5 ** np.minimum(counts, 50) @ holes * (kept & ~np.isin(cols, wanted.cols))
+        if not harm.any():
+            break
+        kept[harm.argmax()] = False
+        counts -= holes[:, harm.argmax()]
+        if ((counts == 0).sum() - 1) * (kept.sum() - 1) > (len(best[0]) - 1) * (len(best[1]) - 1):
+            best = rows[counts == 0], cols[kept]
+    return best
 
 
 @float_kernel
-def _spans(by_col: np.ndarray, cols: np.ndarray, pattern: np.ndarray) -> np.ndarray:
-    """The span of each row's differences from the pattern; infinite if it has a missing cell."""
+def _sort_keys(by_col: np.ndarray, cols: np.ndarray, pattern: np.ndarray, first: np.ndarray) -> np.ndarray:
+    """The span of each row's differences from the pattern, as bits, and below them the row's position.
+
+    So ties fall the same way on every machine. The rows `first` sort first, and those with a hole last.
+    """
     n_rows = by_col.shape[1]
     low, high = np.full(n_rows, 1e30, np.float32), np.full(n_rows, -np.inf, np.float32)
     for j in cols:
@@ -194,6 +203,9 @@ def _spans(by_col: np.ndarray, cols: np.ndarray, pattern: np.ndarray) -> np.ndar
             residual = values[i] - level if values[i] == values[i] else np.float32(np.inf)
             low[i] = residual if residual < low[i] else low[i]
             high[i] = residual if residual > high[i] else high[i]
+    keys = np.empty(n_rows, np.int64)
     for i in range(n_rows):
-        high[i] -= low[i]
-    return high
+        keys[i] = np.int64(np.float32(abs(high[i] - low[i])).view(np.int32)) + 1 << 32 | i
+    for i in first:
+        keys[i] = i
+    return keys

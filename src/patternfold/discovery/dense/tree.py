@@ -11,7 +11,7 @@ from patternfold.core.jit import float_kernel, helper, kernel
 
 # An inverted correlation counts this much. On regulons, most weak negative links are accidents.
 _INVERTED = 0.6
-_NEAR_COPY = 0.5
+_NEAR_COPY = 0.6  # branches whose sizes are nearer than this are the same seed
 
 
 class Branches(NamedTuple):
