@@ -31,3 +31,9 @@ def test_a_saved_result_gives_the_table_that_it_gave(folder, tmp_path):
 
 def test_the_current_version_has_a_sample_of_every_kind():
     assert {Store.open(folder).kind for folder in (SAVED / f"v{FORMAT_VERSION}").iterdir()} == set(KINDS)
+
+
+def test_a_first_format_cluster_has_its_activity_from_its_matrix():
+    cluster = pf.load(SAVED / "v1/discover")[0]
+    means = cluster.values.mean(axis=0)
+    assert cluster.activity[cluster.cols] == pytest.approx(means - means.mean())

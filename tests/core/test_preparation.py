@@ -62,9 +62,47 @@ def test_the_papers_uniform_integers_are_not_counts():
         ("expression/featurecounts_yeast.txt", True),
         ("expression/GSE285754_series_matrix.txt.gz", True),
         ("expression/10x_v3", True),
+        ("expression/GDS750.soft.gz", True),
         ("expression/01_alpha_factor.csv", False),
         ("yeast/yeast.matrix", False),
     ],
 )
 def test_raw_files_are_told_from_logged_ones(data, name, raw):
     assert looks_raw(pf.read(data / name, missing=-1)) == raw
+
+
+def stabilised(values):
+    return prepare(pf.Matrix(values), "auto", stabilise=True)
+
+
+@pytest.mark.parametrize("unit", [1, 1e-3, 1e4])
+def test_counts_lose_their_depth_and_their_low_noise_in_any_unit(unit):
+    rng = np.random.default_rng(0)
+    means = rng.lognormal(3, 2.5, (3000, 1))
+    counts = rng.poisson(means * rng.lognormal(0, 0.6, 12) * rng.lognormal(0, 0.25, (3000, 12)))
+    logs = stabilised(counts * unit).matrix.values
+    np.testing.assert_allclose(logs, stabilised(counts).matrix.values, rtol=1e-6)
+    low, high = (means[:, 0] > 1) & (means[:, 0] < 4), means[:, 0] > 1000
+    assert np.ptp(logs[high].mean(axis=0)) < 0.15
+    assert 0.5 < logs[low].std(axis=1).mean() / logs[high].std(axis=1).mean() < 1.5
+
+
+def test_zeros_among_intensities_are_missing():
+    rng = np.random.default_rng(0)
+    intensities = rng.lognormal(18, 2, (500, 1)) * rng.lognormal(0, 0.2, (500, 12))
+    is_undetected = rng.random(intensities.shape) < 0.1
+    logs = stabilised(np.where(is_undetected, 0, intensities)).matrix.values
+    np.testing.assert_allclose(logs, np.where(is_undetected, np.nan, np.log2(intensities)))
+
+
+def test_ratios_are_logged_and_logarithms_are_not():
+    rng = np.random.default_rng(0)
+    ratios = 2 ** rng.standard_t(4, (500, 12))
+    np.testing.assert_allclose(stabilised(ratios).matrix.values, np.log2(ratios))
+    sparse_counts = make_noise((500, 40), "sparse_counts", random_state=0)
+    for logs in (
+        np.log2(ratios) + 12,
+        np.log1p(sparse_counts),
+        np.log2(1 + rng.lognormal(1, 2.5, (500, 12))),
+    ):
+        assert stabilised(logs).transform == "none"

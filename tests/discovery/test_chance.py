@@ -1,16 +1,45 @@
 import numpy as np
 import pytest
+from scipy.stats import binom
 
 import patternfold as pf
 from patternfold.datasets import make_noise
 from patternfold.datasets.noise import KINDS
+from patternfold.discovery.dense.evidence import _binomial_evidence
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("shape", [(300, 30), (600, 7)])
-def test_noise_gives_no_findings(kind, shape):
-    found = pf.discover(make_noise(shape, kind, random_state=0), 5)
+@pytest.mark.parametrize(
+    ("shape", "pattern"), [((900, 24), "auto"), ((600, 7), "auto"), ((300, 30), "shift")]
+)
+def test_noise_gives_no_findings(kind, shape, pattern):
+    found = pf.discover(make_noise(shape, kind, random_state=0), 5, pattern=pattern)
     assert len(found) == 0
+
+
+def test_one_bad_sample_is_no_finding():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 20))
+    X[:, 3] += rng.standard_t(1.5, 1500)
+    assert len(pf.discover(X)) == 0
+
+
+def test_cells_scaled_row_by_row_are_no_finding():
+    rng = np.random.default_rng(0)
+    depths = rng.lognormal(0, 0.35, 200)
+    X = np.log1p(rng.poisson(rng.lognormal(-1, 1, (300, 1)) * depths) / depths)
+    assert len(pf.discover((X - X.mean(axis=1, keepdims=True)) / (X.std(axis=1, keepdims=True) + 1e-9))) == 0
+
+
+@pytest.mark.parametrize(("count", "rate", "n"), [(1, 1e-6, 1000), (5, 1e-4, 2000), (300, 0.1, 1000)])
+def test_evidence_bounds_the_binomial_tail_closely(count, rate, n):
+    exact = -binom.logsf(count - 1, n, rate)
+    ladder = np.log(1 + np.log(count) / np.log(1.4))
+    assert exact - ladder - 0.1 <= _binomial_evidence(np.full(count, np.log(rate)), n) <= exact
+
+
+def test_samples_in_the_rows_are_named_as_the_likely_cause():
+    assert "--transpose" in pf.discover(make_noise((12, 400), random_state=0)).notes[-1]
 
 
 def test_columns_piled_against_the_top_of_the_scale_are_no_finding():

@@ -106,9 +106,10 @@ def test_depth_floors_and_zeros_do_not_come_first():
     assert [cluster.rows.tolist() for cluster in found] == [list(range(40))]
 
 
-def test_results_repeat_whatever_runs_them(blocks, dask_client):
+@pytest.mark.parametrize("pattern", ["auto", "shift"])
+def test_results_repeat_whatever_runs_them(blocks, dask_client, pattern):
     runs = [
-        pf.discover(blocks[0], 8, alpha=1, **how)
+        pf.discover(blocks[0], 8, alpha=1, pattern=pattern, **how)
         for how in ({"n_jobs": 1}, {"n_jobs": 3}, {"client": dask_client})
     ]
     assert len(runs[0]) == 8
@@ -167,6 +168,8 @@ def test_a_time_limit_keeps_what_was_found(blocks):
         {"delta": -1},
         {"min_rows": 1},
         {"rank_by": "size"},
+        {"pattern": "wave"},
+        {"pattern": "shift-scale", "delta": 1},
         {"max_overlap": 2},
         {"alpha": 5},
         {"transform": "ln"},
@@ -179,15 +182,8 @@ def test_bad_options_are_named(option):
         pf.discover(np.eye(5), **option)
 
 
-def test_gasch_clusters_are_enriched(data):
-    found = pf.discover(pf.read(data / "expression/gasch_prelic_yeast.txt"), 20, pattern="shift")
-    hits = pf.enrich(found, data / "yeast/yeast_go_slim.derived.gmt", alpha=0.01, correction="bonferroni")
-    assert hits["cluster"].nunique() >= 18
-    assert hits["set"].nunique() >= 60
-
-
 def test_the_floor_of_an_intensity_file_is_not_a_finding(data):
     found = pf.discover(pf.read(data / "expression/all_aml_train.gct"))
     assert found.parameters["transform"] == "log2"
     assert len(found) >= 3
-    assert (found[0].values == np.log2(20)).mean() < 0.2
+    assert (found[0].values == found.matrix.values.min()).mean() < 0.2

@@ -19,7 +19,9 @@ from patternfold.stats.ranking import pick_distinct, scorer
 _SEEDING_SHARE = 0.6  # of the time limit, and of the progress bar
 # At this `max_overlap` the user is asking for variants of a cluster, so each may reuse the same evidence.
 _OVERLAP_OF_VARIANTS = 0.5
-_CLEAR_P = 0.01
+_CLEAR_P = 0.01  # at which a block claims its rows, whatever `alpha` is
+# After this many candidates in a row have failed the test, the weaker programs are not tried.
+_PATIENCE = 60
 
 
 class Findings(NamedTuple):
@@ -125,9 +127,14 @@ def _select(
     """By position: the scores of the best distinct candidates that beat chance, and all p-values taken."""
     p_values: dict[int, float] = {}
     passed: list[Candidate] = []
+    n_failed = 0
 
     def beats_chance(position: int) -> bool:
+        nonlocal n_failed
+        if n_failed >= _PATIENCE and candidates[position].direction is not None:
+            return False
         p_values[position] = test(candidates[position], passed)
+        n_failed = 0 if p_values[position] <= options.alpha else n_failed + 1
         if p_values[position] <= options.alpha and options.max_overlap < _OVERLAP_OF_VARIANTS:
             passed.append(candidates[position])
         return p_values[position] <= options.alpha

@@ -40,10 +40,9 @@ def fit_profile(
         n_rows / max(n_cells - 2 * n_rows, 1)
     )
     for simpler in patterns[:-1]:
-        other = _alternate(cells, simpler, fit.factors)
-        # The pScore of a scaling compares ratios, so no cell may have the wrong sign.
-        agrees = cells.values * other.factors[:, None] * other.levels >= cells.is_present * 1e-300
-        if other.squares <= most and (simpler != "scale" or agrees.all()):
+        if simpler == "scale" and not _has_signs_of_scaling(cells, fit.factors):
+            continue
+        if (other := _alternate(cells, simpler, fit.factors)).squares <= most:
             pattern, fit = simpler, other
             break
     activity = everywhere.levels(fit.offsets, fit.factors, fit.weights)
@@ -110,6 +109,12 @@ def _alternate(cells: _Cells, pattern: str, signs: np.ndarray | None) -> _Fit:
         offsets = (cells.means() - factors * cells.means(levels)) * has_offsets
     residuals = (cells.values - offsets[:, None] - factors[:, None] * levels) * cells.is_present
     return _Fit(offsets, factors, weights, levels, float(np.sum(residuals**2)))
+
+
+def _has_signs_of_scaling(cells: _Cells, factors: np.ndarray) -> bool:
+    """The pScore of a scaling compares ratios, so each cell must have its row's sign times its column's."""
+    signs = np.sign(cells.values) * np.sign(factors)[:, None]
+    return bool((np.abs(signs.sum(axis=0)) == cells.is_present.sum(axis=0)).all())
 
 
 def active_columns(activity: np.ndarray) -> np.ndarray:

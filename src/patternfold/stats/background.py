@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patternfold.core.chunks import present_means
+from patternfold.core.chunks import present_means, sample_rows
 from patternfold.core.jit import kernel
 
 # A column's extreme is a limit of detection if this share of its cells, and three or more, lie on it.
@@ -85,7 +85,7 @@ def measure_background(centred: np.ndarray, n_censored: np.ndarray) -> Backgroun
 
 def _typical_size(deviations: np.ndarray) -> float:
     """A standard deviation that neither outliers nor ties move."""
-    sizes = np.abs(deviations)
+    sizes = np.abs(deviations[sample_rows(deviations.shape)])
     sizes[sizes == 0] = np.nan
     by_row = row_quantiles(sizes, 0.5)
     return 1.48 * float(np.median(by_row[by_row > 0])) if by_row.any() else 0.0

@@ -29,7 +29,9 @@ class BlockTest:
             return
         centred = np.nan_to_num(block - np.nanmean(block, axis=1, keepdims=True))
         order = np.lexsort((-centred @ centred.sum(axis=0), -freedom))
-        rows, signs, block, freedom, centred = (each[order] for each in (rows, signs, block, freedom, centred))
+        rows, signs, block, freedom, centred = (
+            each[order] for each in (rows, signs, block, freedom, centred)
+        )
         variances, least_noise = self._variances(rows), self._rounding.on(cols)[rows]
         surrogates = (self._surrogates.residuals[:, cols] + values.trend[cols]).astype(np.float64)
         for size in sizes:

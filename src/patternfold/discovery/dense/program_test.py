@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
+from patternfold.core.jit import float_kernel
 from patternfold.discovery.dense.evidence import evidence, naming_cost, naming_sizes
 from patternfold.discovery.dense.views import View, normalise
 
@@ -17,7 +19,11 @@ class ProgramTest:
     """`most_explained` is the share of each row's variance that is not rounding."""
 
     def __init__(self, view: View, surrogates: np.ndarray, most_explained: np.ndarray) -> None:
-        self._directions, self._is_live, self._most_explained = view.directions, view.lengths > 0, most_explained
+        self._directions, self._is_live, self._most_explained = (
+            view.directions,
+            view.lengths > 0,
+            most_explained,
+        )
         self._surrogates, self._columns = surrogates @ view.axes, view.axes.copy()
         normalise(self._surrogates)
         normalise(self._columns)
@@ -39,11 +45,15 @@ class ProgramTest:
 
         is_one_sided = np.mean(signs < 0) < _FEW_INVERTED
         n_rows, is_left = int(self._is_live.sum()), self._is_live & is_fresh
-        reals, chances = (_correlations(each, patterns, peaks) for each in (self._directions, self._surrogates))
+        reals, chances = (
+            _correlations(each, patterns, peaks) for each in (self._directions, self._surrogates)
+        )
         for size, real, chance in zip(sizes, reals, chances, strict=True):
             real[rows[:size]] = 0
             # The rows that are left may spread more along the pattern than all do.
-            spread = max(np.abs(real) @ among / max(among.sum() - size, 1) for among in (self._is_live, is_left))
+            spread = max(
+                np.abs(real) @ among / max(among.sum() - size, 1) for among in (self._is_live, is_left)
+            )
             chance = _stretched(chance, float(spread))
             real, chance = (np.maximum(r, 0) if is_one_sided else r for r in (real, chance))
             best = np.sort(np.minimum(real**2, self._most_explained)[is_fresh])[-_WITNESSES * len(rows) :]
@@ -51,10 +61,21 @@ class ProgramTest:
             yield evidence(_fit(best), _fit(chance**2), n_rows - size) - cost
 
 
+@float_kernel
 def _correlations(directions: np.ndarray, patterns: np.ndarray, peaks: np.ndarray) -> np.ndarray:
-    """Patterns x rows: partial correlations, given each pattern's peak."""
-    along, on_peak = np.split(np.ascontiguousarray((directions @ np.vstack([patterns, peaks]).T).T), 2)
-    return np.clip(along / np.sqrt(np.maximum(1 - on_peak**2, 1e-4)), -_MOST_EXPLAINED, _MOST_EXPLAINED)
+    """Patterns x rows: partial correlations, given each pattern's peak. BLAS is slow with so few patterns."""
+    correlations = np.empty((len(patterns), len(directions)), np.float32)
+    for i in range(len(directions)):
+        for p in range(len(patterns)):
+            row, pattern, peak = directions[i], patterns[p], peaks[p]
+            along: Any = np.float32(0)
+            on_peak: Any = np.float32(0)
+            for j in range(len(row)):
+                along += row[j] * pattern[j]
+                on_peak += row[j] * peak[j]
+            correlation = along / np.sqrt(max(1 - on_peak * on_peak, 1e-4))
+            correlations[p, i] = min(max(correlation, -_MOST_EXPLAINED), _MOST_EXPLAINED)
+    return correlations
 
 
 def _stretched(correlations: np.ndarray, mean_size: float) -> np.ndarray:

@@ -20,7 +20,9 @@ class RoundingNoise:
 
     def _of(self, col: int) -> np.ndarray:
         if col not in self._by_col:
-            levels, which, counts = np.unique(self._values.given[:, col], return_inverse=True, return_counts=True)
+            levels, which, counts = np.unique(
+                self._values.given[:, col], return_inverse=True, return_counts=True
+            )
             gaps = np.nan_to_num(np.diff(levels, prepend=levels[0], append=levels[-1]))
             gaps = np.minimum(np.maximum(gaps[1:], gaps[:-1]), 1e9 * self._values.unit) / self._values.unit
             self._by_col[col] = np.where(counts > 1, gaps**2 / 12, 0).astype(np.float32)[which]

@@ -21,8 +21,9 @@ from patternfold.stats.signal import block_signal
 _PROGRAMS_PER_TASK, _CLIMBS_PER_TASK = 64, 8
 # Seeds from each source: so many, and so many more for each cluster asked for. Programs are quick to fit, and
 # pClusters slow.
-_FITTED_SEEDS = {"specific": (100, 5), "broad": (100, 0), "spikes": (100, 1)}
+_FITTED_SEEDS = {"specific": (100, 4), "broad": (100, 0), "spikes": (100, 1)}
 _EXACT_SEEDS = {"specific": (40, 3), "broad": (20, 1), "spikes": (60, 2)}
+_VOLUME_SEEDS = {"specific": (20, 1), "broad": (20, 0), "spikes": (60, 4)}
 _PROGRAMS_AS_BLOCKS, _NEIGHBOURHOODS = 10, 30
 
 
@@ -72,7 +73,7 @@ class DenseSearch:
             starts = [(seed.source != "spikes", start) for seed in seeds for start in self._starts(seed)]
             return [found for is_program, start in starts for found in tightening(is_program).run(*start)]
         if seeds[0].source != "spikes":
-            return fit_programs(self._views, seeds, self._constraints.rows)
+            return fit_programs(self._views, seeds, self._constraints.min_rows, self._constraints.rows)
         fits = [fit for fit in map(self._fit_block, seeds) if fit.gain > 0 and has_edges(fit)]
         return [self._block_candidate(fit) for fit in fits if self._fits_required_lines(fit)]
 
@@ -90,8 +91,11 @@ class DenseSearch:
         return fit_profile(values, candidate.cols, patterns, candidate.factors)
 
     def _n_seeds(self, source: str) -> int:
-        least, more = (_EXACT_SEEDS if self._exact else _FITTED_SEEDS)[source]
-        return (least + more * self._options.n_clusters) * (2 if self._options.seeks_volume else 1)
+        budgets = (
+            _VOLUME_SEEDS if self._options.seeks_volume else _EXACT_SEEDS if self._exact else _FITTED_SEEDS
+        )
+        least, more = budgets[source]
+        return least + more * self._options.n_clusters
 
     def _tree_seeds(self, source: str) -> list[Seed]:
         wanted = self._constraints

@@ -24,7 +24,11 @@ class SurrogateTest:
     def __init__(self, values: WorkingValues, view: View) -> None:
         self._values, self._rounding = values.scaled, RoundingNoise(values)
         self._surrogates = draw_surrogates(values, view)
-        noise = self._rounding.on(np.arange(len(view.axes))) if values.censored_share else values.scaled.least_noise
+        noise = (
+            self._rounding.on(np.arange(len(view.axes)))
+            if values.censored_share
+            else values.scaled.least_noise
+        )
         most_explained = np.clip(1 - noise / values.scaled.row_spread**2, 0, 1)
         self._programs = ProgramTest(view, self._surrogates.residuals, most_explained)
 

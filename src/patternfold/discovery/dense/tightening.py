@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -55,8 +56,8 @@ class _Shift(NamedTuple):
 class Tightening:
     """The climb from one seed.
 
-    From a program, a pCluster gains by its swing, and by keeping to the program's rows. From a block, it gains
-    by being tighter than its whole rows, even if it is flat.
+    From a program, a pCluster gains by its swing, and by keeping to the program's rows. From a block, it
+    gains by being tighter than its whole rows, even if it is flat.
     """
 
     def __init__(
@@ -65,7 +66,7 @@ class Tightening:
         self._values, self._options, self._wanted, self._is_program = values, options, constraints, is_program
         self._by_row, self._cells = values.scored.values, values.grid.cells
         self._is_seed = np.zeros(len(self._cells), bool)
-        self._work = 0
+        self._work, self._limit = 0, cache(values.grid.units)
 
     def run(self, rows: np.ndarray, cols: np.ndarray) -> list[Candidate]:
         """The maximal pClusters that the seed leads to. It is one unless volume is sought at a given δ."""
@@ -128,7 +129,7 @@ class Tightening:
 
     def _grow(self, cols: np.ndarray, delta: float) -> Trial:
         """Admit the rows near the pattern, nearest first, and then the columns that still fit."""
-        limit, wanted = self._values.grid.units(delta), self._wanted
+        limit, wanted = self._limit(delta), self._wanted
         keys = _sort_keys(self._values.by_col, cols, self._shift.pattern, wanted.rows)
         rows = admit(self._cells, np.sort(keys) & 0xFFFFFFFF, cols, limit, 0, _PATIENCE)
         self._work += len(rows) * len(cols) * min(len(rows), len(cols))
@@ -157,12 +158,12 @@ class Tightening:
         cost = log_choose(len(self._cells), len(rows)) + log_choose(self._cells.shape[1], len(cols)) + 1
         cost += (len(cols) - 1) * measured * math.log1p(len(rows) * swing / noise) / 2
         gain = 1 + (gain - cost) * (1 - noise / spread) ** 2 if gain >= cost else gain / cost
-        return gain * self._is_seed[rows].mean() ** 2 if self._is_program else gain
+        return gain * self._is_seed[rows].mean() if self._is_program else gain
 
     def _finish(self, trial: Trial) -> Candidate:
         """Offer every row, not only the near ones. Columns refused before are refused with more rows too."""
         grid, delta = self._values.grid, trial.delta
-        rows = fill(self._cells, trial.rows, np.arange(len(self._cells)), trial.cols, grid.units(delta))
+        rows = fill(self._cells, trial.rows, np.arange(len(self._cells)), trial.cols, self._limit(delta))
         if self._options.delta is None:  # A smaller δ admits nothing that a larger one refused.
             delta = min(delta, least_delta(grid, self._cells[np.ix_(rows, trial.cols)]))
         return Candidate(np.sort(rows), np.sort(trial.cols), delta)
