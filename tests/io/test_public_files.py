@@ -77,7 +77,8 @@ def test_10x_folder(data):
 
 def test_h5ad(data):
     path = data / "expression/10x_pbmc68k_reduced.h5ad"
-    assert_same(pf.read(path), pytest.importorskip("anndata").read_h5ad(path).to_df().T, (765, 700))
+    anndata = pytest.importorskip("anndata")
+    assert_same(pf.read(path), anndata.read_h5ad(path).to_df().T, (765, 700))
 
 
 def test_geo_sample_facts(data):

@@ -1,33 +1,17 @@
-"""Recognise a tool's table, and choose among its families of one column per sample."""
+"""Choose among a tool's families of one column per sample."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 from patternfold.core.errors import InputError
 from patternfold.io import names
 from patternfold.io.cells import number
-from patternfold.io.tools import TOOLS, Tool
-
-if TYPE_CHECKING:
-    from patternfold.io.layout import Layout
+from patternfold.io.layout import Layout
+from patternfold.io.tools import Tool
 
 Family = dict[int, str]  # The sample of each column.
-
-
-def recognise(header: Sequence[str]) -> Tool | None:
-    text = re.sub("[^a-z]+", "", "".join(header).lower())
-
-    def is_there(listed: str) -> bool:
-        # Looking for its words first spares a wide table most patterns.
-        has_words = all(word in text for word in re.findall("[a-z]+", listed.lower()))
-        return has_words and bool(names.matching(listed, header))
-
-    shown = (t for t in TOOLS for mark in t.marks.split(", ") if all(map(is_there, mark.split(" & "))))
-    return next(shown, None)
 
 
 def find_families(header: Sequence[str], tool: Tool) -> dict[str, Family]:

@@ -9,7 +9,6 @@ from functools import cached_property
 from patternfold.core.errors import InputError
 from patternfold.io import names
 from patternfold.io.cells import holds_text, is_whole, is_word
-from patternfold.io.families import recognise
 from patternfold.io.header import Top
 from patternfold.io.options import Options, counted, quoted
 from patternfold.io.text import Record, Text, usual_width
@@ -32,7 +31,7 @@ class Layout:
 
     @cached_property
     def tool(self) -> Tool | None:
-        return recognise(self.names)
+        return names.recognise(self.names)
 
     def column(self, position: int) -> list[str]:
         """The sample's filled cells in one column."""

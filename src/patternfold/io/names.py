@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from patternfold.core.errors import InputError
 from patternfold.io.options import Column, listed, quoted
+from patternfold.io.tools import TOOLS, Tool
 
 
 def any_of(words: str) -> re.Pattern[str]:
@@ -124,3 +125,15 @@ def find_column(wanted: Column, names: Sequence[str], noun: str = "column") -> i
         return int(wanted) - 1
     known = "".join(f"{quoted(name)}, " for name in names[:6] if name)
     raise InputError(f"no {noun} {quoted(wanted)}; give a name or a number: {known}1 to {len(names):,}")
+
+
+def recognise(header: Sequence[str]) -> Tool | None:
+    text = re.sub("[^a-z]+", "", "".join(header).lower())
+
+    def is_there(listed: str) -> bool:
+        # Looking for its words first spares a wide table most patterns.
+        has_words = all(word in text for word in re.findall("[a-z]+", listed.lower()))
+        return has_words and bool(matching(listed, header))
+
+    shown = (t for t in TOOLS for mark in t.marks.split(", ") if all(map(is_there, mark.split(" & "))))
+    return next(shown, None)
