@@ -6,6 +6,7 @@ import numpy as np
 
 import patternfold as pf
 from patternfold.results.batch import Batch
+from patternfold.results.profile import fit_profile
 
 AWKWARD = ["<script>", "</script>", "$x_1$", '"><img src=x onerror=alert(1)>', "_a&amp;b", r"$\bad{$"]
 
@@ -64,4 +65,40 @@ def recommendations():
     return pf.recommend(matrix, matrix.row_names[0], n=3, n_jobs=1)
 
 
-EVERY_KIND = [awkward, river, blocks, ratings, neighbours, recommendations]
+@cache
+def wide():
+    """A fitted cluster of 300 genes on 500 times, high at t137 and low at t363, whose last 30 are inverted.
+
+    Probe 5124 is ATG19 and in it; probe 5399 is ATG1 and is not.
+    """
+    rng = np.random.default_rng(0)
+    levels = np.sin(np.arange(500) / 30)
+    levels[[137, 363]] = 6, -5
+    values = rng.normal(0, 0.3, (400, 500))
+    values[:300] += np.outer(np.r_[rng.uniform(0.5, 2, 270), -np.ones(30)], levels) + rng.normal(
+        size=(300, 1)
+    )
+    values[5, 40:60] = np.nan
+    symbols = [{124: "ATG19", 399: "ATG1", 7: "HSP1 /// HSP2"}.get(i, f"GEN{i}") for i in range(400)]
+    matrix = pf.Matrix(
+        values,
+        range(5000, 5400),
+        (f"t{j}" for j in range(500)),
+        row_annotations={"IDENTIFIER": symbols},
+        col_annotations={"dish": [f"d{j // 50}" for j in range(500)], "age": np.arange(500) / 4},
+    )
+    rows, cols = np.arange(300), np.arange(500)
+    sets = {"cluster": [0] * 12, "set": [f"GO:{i}" for i in range(12)], "p_adjusted": [1e-4] * 12}
+    sets |= {"description": [f"process number {i}" for i in range(12)]}
+    sets |= {name: [9] * 12 for name in ("overlap", "set_size", "fold")}
+    return pf.Clusters(
+        matrix,
+        [Batch.from_members([(rows, cols)])],
+        {"method": "discover", "pattern": "auto", "delta": None, "units": "log2 units"},
+        stats={"delta": np.array([9.0]), "p_value": np.array([1e-9]), "score": np.array([1.0])},
+        profiles=[fit_profile(values[rows], cols, ["shift-scale"])],
+        annotations={"gene_sets": sets},
+    )
+
+
+EVERY_KIND = [awkward, wide, river, blocks, ratings, neighbours, recommendations]

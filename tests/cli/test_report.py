@@ -20,7 +20,9 @@ def test_a_report_made_later_goes_with_its_result(command, tmp_path):
     page = (tmp_path / "run/report.html").read_text("utf-8")
     assert "<h1>For Ann</h1>" in page
     assert "the first 1 of the 3" in page
-    assert len(list(tmp_path.glob("figures/cluster-0-*.pdf"))) == 3
+    assert len(list(tmp_path.glob("figures/cluster-0-*.pdf"))) == 4
+    assert command("report", "run", "-n", 1, "--figures", "more", "--format", "svg").returncode == 0
+    assert (tmp_path / "run/report.html").read_text("utf-8") == page
     samples.awkward()[:1].save(tmp_path / "run", overwrite=True)
     assert not (tmp_path / "run/report.html").exists()
 
@@ -57,6 +59,8 @@ def test_demo_shows_both_methods_and_spares_an_earlier_one(command, tmp_path):
     assert done.returncode == 0
     assert done.stdout.count("100%") >= 4
     assert "river" in done.stdout
+    assert "as dense" not in done.stderr
+    assert "more than 2 columns can hold" in done.stderr
     page = (tmp_path / done.stderr.split()[-1]).read_text("utf-8")
     assert "<h2>Pattern clusters</h2>" in page
     assert "<h2>Dimension clusters</h2>" in page

@@ -14,7 +14,9 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 import patternfold as pf
-from patternfold.plot.chart import Axis
+from patternfold.plot.chart import Axis, Lines
+from patternfold.plot.charts.cluster import profiles
+from patternfold.plot.charts.excerpt import Excerpt
 from patternfold.plot.palette import BLUE, MISSING
 from patternfold.plot.ticks import number_ticks
 
@@ -22,8 +24,8 @@ matplotlib.use("agg")
 pytestmark = pytest.mark.filterwarnings("error")
 
 SUBJECTS = {
-    **dict.fromkeys(["profiles", "heatmap"], lambda: samples.awkward()[0]),
-    **dict.fromkeys(["overview", "overlap"], samples.awkward),
+    **dict.fromkeys(["profiles", "heatmap", "activity_by"], lambda: samples.awkward()[0]),
+    **dict.fromkeys(["activity", "overview", "overlap"], samples.awkward),
     **dict.fromkeys(
         ["plane", "points", "dimensions", "growth_curves", "correlation_integral"], samples.river
     ),
@@ -72,8 +74,10 @@ def test_figures_save(tmp_path, ending, start):
 
 @pytest.mark.parametrize("plot", [pf.plot.profiles, pf.plot.heatmap])
 def test_names_are_drawn_as_they_are(tmp_path, plot):
+    matrix = samples.awkward().matrix.replace(row_annotations={})
+    cluster = samples.clusters_of(matrix, [(range(6), range(6))])[0]
     with matplotlib.rc_context({"svg.fonttype": "none"}):
-        plot(samples.awkward()[1]).figure.savefig(tmp_path / "figure.svg")
+        plot(cluster).figure.savefig(tmp_path / "figure.svg")
     texts = [text.text for text in ElementTree.parse(tmp_path / "figure.svg").iterfind(".//{*}text")]
     for name in set(samples.AWKWARD) - {max(samples.AWKWARD, key=len)}:
         assert texts.count(name) >= 2  # As a row, and as a column.
@@ -129,6 +133,58 @@ def test_labels_never_collide(n_rows, size):
     if size is None:
         assert n_rows > 5 or set(cluster.row_names) <= set(names(ax.yaxis))
         assert n_rows == 5 or "120 of 5,000 rows" in ax.get_xlabel()
+
+
+def test_profiles_of_a_wide_cluster_hold_its_extremes_and_join_only_neighbours():
+    chart = profiles(Excerpt.of(samples.wide()[0]))
+    times = np.array([int(name[1:]) for name in chart.x.names])
+    assert len(times) < 500
+    assert {137, 363} <= set(times)
+    drawn = (pairwise(mark.x) for mark in chart.marks if isinstance(mark, Lines))
+    assert {times[int(b)] - times[int(a)] for pairs in drawn for a, b in pairs if a < b} == {1}
+    assert [text for text, _ in chart.legend] == [
+        "10 of 270 rows",
+        "2 of 30 inverted rows",
+        "mean of 270 rows",
+    ]
+
+
+def test_inverted_rows_coincide_with_the_others_once_aligned():
+    values = np.outer([1, 2, -3, 4, 5, -6, 7, 8], [1, 2, 7, 3]) + np.arange(8.0)[:, None]
+    cluster = pf.Cluster(pf.Matrix(values), np.arange(8), np.arange(4), "shift-scale", 0)
+    drawn = np.concatenate([each for each in lines(pf.plot.profiles(cluster, aligned=True)) if each.size])
+    np.testing.assert_allclose(drawn[:, :, 1], [4.5 * (np.array([1, 2, 7, 3]) - 3.25)] * 9)
+
+
+def test_no_two_sample_groups_share_a_colour():
+    annotations = {
+        name: [f"{name}{j % n}" for j in range(60)] for name, n in (("a", 24), ("b", 10), ("c", 5))
+    }
+    matrix = pf.Matrix(np.random.default_rng(0).normal(size=(4, 60)), col_annotations=annotations)
+    legend = pf.plot.activity(samples.clusters_of(matrix, [(range(4), range(60))])).get_legend()
+    assert len({to_hex(patch.get_facecolor()) for patch in legend.legend_handles}) == 39
+
+
+def test_activity_by_sample_group_and_trait():
+    values = np.add.outer([0, 1, 5], np.arange(12.0) ** 2)
+    cluster = samples.clusters_of(pf.Matrix(values), [(range(3), range(12))])[0]
+    activity = values[0] - values[0].mean()
+    ax = pf.plot.activity([cluster], groups=["a", "b"] * 6)
+    order = [int(name) for name in names(ax.xaxis)]
+    assert order == [*range(0, 12, 2), *range(1, 12, 2)]
+    np.testing.assert_allclose(ax.images[0].get_array()[0], (activity - np.median(activity))[order])
+
+    ax = pf.plot.activity_by(cluster, ["a", "b"] * 6)
+    assert names(ax.xaxis) == ["a", "b"]
+    np.testing.assert_allclose(dots(ax)[BLUE][:, 1], activity[::2])
+    assert [bar[0, 0, 1] for bar in lines(ax)] == pytest.approx([activity[::2].mean(), activity[1::2].mean()])
+
+    ages = pd.Series([np.nan, *range(31, 42)], map(str, range(12)), name="age")
+    ax = pf.plot.activity_by(cluster, ages[::-1])
+    assert ax.get_xlabel() == "age"
+    np.testing.assert_allclose(dots(ax)[BLUE], np.c_[ages, activity][1:])
+    with pytest.raises(pf.InputError, match="no groups or traits"):
+        pf.plot.activity_by(cluster)
 
 
 def test_overlap_and_overview_agree_with_the_members():

@@ -26,7 +26,7 @@ def report(tmp_path):
     def text(result, **options):
         pf.write_report(result, tmp_path / "report.html", **options)
         page = (tmp_path / "report.html").read_text("utf-8")
-        assert not re.search(r"\bnan\b", re.sub(r'base64,[^"]*', "", page))
+        assert not re.search(r"\bnan\b", re.sub(r'base64,[^"]*|<template>[^<]*', "", page))
         return html.unescape(page)
 
     return text
@@ -159,10 +159,52 @@ def test_notebook_display(make):
 
 def test_saved_figures_have_names_of_their_own(tmp_path):
     saved = save_figures(samples.awkward(), tmp_path, "svg", n_clusters=1)
-    assert [path.name for path in saved] == [
-        f"cluster-0-{x}.svg" for x in ("values", "offsets-removed", "in-context")
+    assert [path.stem for path in saved] == [
+        "activity-by-cluster-and-sample",
+        *(f"cluster-0-{x}" for x in ("activity-by-b-kind-b", "values", "offsets-removed", "in-context")),
     ]
+    assert all("Cluster 0: " in path.read_text() for path in saved[1:])
     assert sorted(saved) == sorted(tmp_path.iterdir())
+
+
+def test_activity_comes_first_and_each_term_is_explained_once_where_it_first_appears(report):
+    page = report(samples.wide())
+    text = re.sub(r"<(style|script|template)\b.*?</\1>|<(?!/?dt>)[^>]*>", " ", page, flags=re.DOTALL)
+    assert re.findall("<h4>(.*?)</h4>", page)[:3] == [
+        "Activity by cluster and sample",
+        "Activity by dish",
+        "Activity by age",
+    ]
+    places = [
+        text.index(words)
+        for words in (
+            "<dt>Activity</dt>",
+            "Clusters",
+            "<dt>Peak</dt>",
+            "<dt>q</dt>",
+            "Each cluster",
+            "<dt>Row factor</dt>",
+            "In context",
+            "<dt>Fold</dt>",
+        )
+    ]
+    assert places == sorted(places)
+    assert text.count("<dt>Activity</dt>") == 1
+    assert "δ" not in text
+
+
+def test_a_dimension_above_the_number_of_columns_is_explained():
+    found = samples.river()
+    said = ["more than 2 columns can hold" in card.sentence for card in section_of(found, 9).cards]
+    assert said == [each.dimension > 2.05 for each in found.clusters]
+    assert any(said)
+
+
+@pytest.mark.parametrize("rank_by", ["signal", "columns", "similarity"])
+def test_similarity_is_shown_only_where_it_orders_the_neighbours(report, rank_by):
+    page = report(pf.similar(samples.awkward().matrix, "g7", n=3, rank_by=rank_by, n_jobs=1))
+    assert ("Similarity" in page) == (rank_by != "columns")
+    assert "From 0 to 1" not in page
 
 
 def test_what_is_no_result_is_refused(report):

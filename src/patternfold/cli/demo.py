@@ -86,10 +86,11 @@ def _cluster_points(jobs: int) -> DimensionClusters:
     from patternfold.core.matrix import Matrix
     from patternfold.datasets import make_point_cloud
     from patternfold.dimension.clustering import dimension_clusters
+    from patternfold.report.views.dimension import excess_dimension
 
     points, truth = make_point_cloud("river")
     parts = ("land", "lake", "river")
-    planted = f"Generated: {len(points):,} points on a lake, on a river just as dense, and on the land."
+    planted = f"Generated: {len(points):,} points on a broad lake, a narrow river and the land."
     say(f"\n2. Dimension clusters\n{planted}")
     found = dimension_clusters(Matrix(points, col_names="xy"), n_jobs=jobs, progress=True)
     found.notes.insert(0, planted)
@@ -102,4 +103,7 @@ def _cluster_points(jobs: int) -> DimensionClusters:
             "mostly": [f"{parts[share.argmax()]} ({share.max():.0%})" for share in shares],
         }
     )
+    for each in found.clusters:
+        if why := excess_dimension(found, each):
+            say(f"Cluster {each.cluster} has dimension {each.dimension:.1f}. {why}.")
     return found

@@ -20,7 +20,8 @@ def report(
     ] = 50,
     title: Annotated[str | None, typer.Option(help="The page's heading.")] = None,
     figures: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Also save every figure as a file in this folder.")
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Save every figure as a file here. DIR's report stays as it is."),
     ] = None,
     format: Annotated[str, typer.Option(metavar="png|svg|pdf", help="The format of those files.")] = "png",
     overwrite: Annotated[
@@ -39,16 +40,21 @@ def report(
     page = page / REPORT if page.is_dir() else page
     if not page.parent.is_dir():
         raise InputError(f"there is no folder {page.parent}")
-    check_page(page, overwrite)
+    # Someone who asks only for figures may have made the report with a title or a length of its own.
+    is_kept = figures is not None and output is None and title is None and page.exists()
+    if not is_kept:
+        check_page(page, overwrite)
     if figures is not None and not overwrite and any(figures.glob(f"*.{format}")):
         raise InputError(f"{figures} holds .{format} files; choose another folder, or overwrite them")
 
+    if figures is not None:
+        saved = save_figures(result, figures, format, n_clusters=n_clusters, progress=True)
+        say(f"Saved {len(saved):,} figures in {figures}")
+    if is_kept:
+        return
     write_report(result, page, n_clusters=n_clusters, title=title)
     # The report is listed in run.json, so that it goes when the result is resumed or overwritten.
     run = read_run_record(folder) if (folder / RUN_RECORD).exists() else {"files": []}
     if run and page.resolve() == (folder / REPORT).resolve():
         write_json(folder / RUN_RECORD, run | {"files": sorted({*run["files"], REPORT})})
-    if figures is not None:
-        saved = save_figures(result, figures, format, n_clusters=n_clusters, progress=True)
-        say(f"Saved {len(saved):,} figures in {figures}")
     say(f"Open {page}")

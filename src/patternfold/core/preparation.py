@@ -10,6 +10,7 @@ from patternfold.core.errors import InputError, check_choice, check_integer
 from patternfold.core.matrix import Matrix
 
 TRANSFORMS = ("auto", "none", "log2")
+INPUT_UNITS = "the input's units"
 # The dense search keeps about 16 bytes for each cell beside the input.
 MAX_DENSE_CELLS = 500_000_000
 
@@ -38,7 +39,7 @@ def prepare(
     depth and low counts in raw values that have zeros.
     """
     check_choice("transform", transform, TRANSFORMS)
-    notes, units = [], "the input's units"
+    notes, units = [], INPUT_UNITS
     guessed = transform == "auto"
     if guessed:
         transform = "log2" if looks_raw(matrix) else "none"

@@ -8,6 +8,8 @@ from importlib import import_module
 from typing import Any
 
 __all__ = [
+    "activity",
+    "activity_by",
     "correlation_integral",
     "dimensions",
     "growth_curves",

@@ -9,10 +9,12 @@ from patternfold.core.errors import InputError, check_integer
 from patternfold.dimension.result import CorrelationIntegral, DimensionClusters, GrowthCurves
 from patternfold.lowrank.result import Submatrix
 from patternfold.plot.canvas import draw
+from patternfold.plot.charts import activity as of_activity
 from patternfold.plot.charts import cluster as of_cluster
 from patternfold.plot.charts import growth, low_rank, ratings
 from patternfold.plot.charts import overview as of_clusters
 from patternfold.plot.charts import points as of_points
+from patternfold.plot.charts.excerpt import Excerpt
 from patternfold.plot.selection import best_positions
 from patternfold.recommender.explanation import Explanation
 from patternfold.recommender.result import Recommendations
@@ -28,13 +30,14 @@ def profiles(
 ) -> Axes:
     """A line for each of a cluster's rows: over its own columns, then over some of the others.
 
-    Up to six rows are named. Of more than 60, an even sample from the highest to the lowest is drawn.
+    Up to six rows are named. Of more than 60, an even sample is drawn, with inverted rows in a colour of
+    their own. In a wide cluster, a line breaks where it would skip a column.
 
     Parameters
     ----------
     cluster : Cluster
     aligned : bool
-        Subtract each row's mean over the cluster's columns or, for a scaling pattern, divide by its factor.
+        Subtract each row's mean over the cluster's columns, divide by its factor, or both.
     outside : bool
         Add columns that are not in the cluster, on a shaded ground.
     ax : matplotlib.axes.Axes, optional
@@ -46,7 +49,7 @@ def profiles(
     >>> pf.plot.profiles(found[0], aligned=True).get_title("left")
     'Offsets removed'
     """
-    return draw(of_cluster.profiles(_expect(cluster, Cluster), aligned, outside), ax)
+    return draw(of_cluster.profiles(Excerpt.of(_expect(cluster, Cluster), outside=outside), aligned), ax)
 
 
 def heatmap(cluster: Cluster, *, aligned: bool = True, groups: Any = None, ax: Axes | None = None) -> Axes:
@@ -56,14 +59,36 @@ def heatmap(cluster: Cluster, *, aligned: bool = True, groups: Any = None, ax: A
     ----------
     cluster : Cluster
     aligned : bool
-        Colour by a value's distance from its row's mean over the cluster's columns, not by the value.
+        Colour by the values without their rows' offsets and factors, as in `profiles`.
     groups : str, dict, Series or sequence, optional
         Sample groups, to sort the columns by and draw above them: the name of a column annotation, a
-        group by column id, or a group for each column. By default, the annotations with two to eight
+        group by column id, or a group for each column. By default, the annotations with two to 24
         groups. An empty list draws none.
     ax : matplotlib.axes.Axes, optional
     """
-    return draw(of_cluster.heatmap(_expect(cluster, Cluster), aligned, groups), ax)
+    return draw(of_cluster.heatmap(Excerpt.of(_expect(cluster, Cluster), groups), aligned), ax)
+
+
+def activity(found: Clusters, n_clusters: int = 30, *, groups: Any = None, ax: Axes | None = None) -> Axes:
+    """Each cluster's activity, less its median, in every column, with the sample groups above.
+
+    `found` and `n_clusters` are as in `overview`, and `groups` as in `heatmap`.
+    """
+    return draw(of_activity.activity(*_numbered(found, n_clusters), groups), ax)
+
+
+def activity_by(cluster: Cluster, by: Any = None, *, ax: Axes | None = None) -> Axes:
+    """A cluster's activity by sample group, or against a trait: a dot for each column.
+
+    Parameters
+    ----------
+    cluster : Cluster
+    by : str, dict, Series or sequence, optional
+        The name of a column annotation, a value by column id, or a value for each column. Numbers with more
+        than eight values are a trait. By default, the first annotation that holds groups or a trait.
+    ax : matplotlib.axes.Axes, optional
+    """
+    return draw(of_activity.activity_by(_expect(cluster, Cluster), by), ax)
 
 
 def pair(cluster: Cluster, *, ax: Axes | None = None) -> Axes:
@@ -172,7 +197,7 @@ def _dimension_result(found: object) -> DimensionClusters:
 
 
 def _numbered(found: Any, n_clusters: int) -> tuple[list[Cluster], list[str]]:
-    most = check_integer("n_clusters", n_clusters, 1)
+    most, found = check_integer("n_clusters", n_clusters, 1), result_of(found)
     if not isinstance(found, Sequence):
         positions = best_positions(_expect(found, Clusters), most)
     else:

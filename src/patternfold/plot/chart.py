@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from patternfold.plot.numbers import Numbers
 from patternfold.plot.palette import Scale
 
 LABEL_PITCH = 13  # Pixels from one name on an axis to the next.
@@ -126,6 +127,7 @@ class Chart:
     height: int = 250
     wide: bool = False
     same_units: bool = False
+    numbers: Numbers | None = None
 
 
 def evenly(items: np.ndarray, most: int) -> np.ndarray:

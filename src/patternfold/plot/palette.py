@@ -1,5 +1,6 @@
 """Colours that stay apart under the common kinds of colour blindness."""
 
+from colorsys import hls_to_rgb
 from typing import NamedTuple
 
 import numpy as np
@@ -28,8 +29,18 @@ BLUES = ("#ffffff", "#c6dbef", "#6baed6", "#2171b5", "#08306b")
 VIRIDIS = ("#440154", "#46327e", "#365c8d", "#277f8e", "#1fa187", "#4ac16d", "#a0da39", "#fde725")
 
 
+# Paul Tol's muted palette, without the colours that are close to Okabe and Ito's.
+_MORE_CATEGORIES = ("#882255", "#332288", "#999999", "#117733", "#aa4499", "#ddcc77", "#44aa99", "#cc6677")
+_GOLDEN_TURN = (3 - 5**0.5) / 2
+
+
 def category(index: int) -> str:
-    return CATEGORIES[index % len(CATEGORIES)]
+    """A colour of its own for each index. After the palettes, hues go round by the golden angle."""
+    chosen = (*CATEGORIES, *_MORE_CATEGORIES)
+    if index < len(chosen):
+        return chosen[index]
+    channels = hls_to_rgb(index * _GOLDEN_TURN % 1, (0.3, 0.72, 0.5)[index % 3], 0.7)
+    return f"#{bytes(round(255 * channel) for channel in channels).hex()}"
 
 
 class Scale(NamedTuple):

@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from patternfold.core.ids import TITLE
+from patternfold.core.ids import TITLE, symbol_column
 from patternfold.core.matrix import Matrix
 from patternfold.plot.chart import Chart, shorten
-from patternfold.results.tsv import escape
 
 Facts = dict[str, str]
 
-_MOST_MEMBERS, _MOST_ANNOTATIONS = 20_000, 3
+LONGEST_ANNOTATION = 160
+MOST_LISTED, _MOST_ANNOTATIONS = 1000, 3
 
 
 class Number(NamedTuple):
@@ -31,21 +31,23 @@ class Table(NamedTuple):
 
 
 class Members(NamedTuple):
-    """`text` has a line for each member: its id and annotations, between tabs.
-
-    `safe_ids` is what to copy if a spreadsheet would misread the ids as they stand.
-    """
+    """`text` has a line for each of the first `positions`: its id and annotations, between tabs."""
 
     title: str
+    axis: str
+    positions: np.ndarray
     text: str
-    safe_ids: str | None
     note: str
     tab_size: int
 
 
 @dataclass
 class Card:
-    """One cluster, block, neighbour or item: its line in the section's table, and its details."""
+    """One cluster, block, neighbour or item: its line in the section's table, and its details.
+
+    A search finds it by its members, by the positions that it otherwise `holds` on an axis, and by its
+    `terms`: the names of a gene set or the like, each with a remark.
+    """
 
     key: str
     title: str
@@ -56,11 +58,20 @@ class Card:
     members: list[Members] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     colour: str | None = None
+    holds: dict[str, np.ndarray] = field(default_factory=dict)
+    terms: list[tuple[list[str], str]] = field(default_factory=list)
+
+    def positions(self) -> dict[str, np.ndarray]:
+        """Sorted, by axis."""
+        return {each.axis: each.positions for each in self.members} | self.holds
 
 
 @dataclass
 class Section:
-    """One result. `noun` is what its cards are; `shown` says which of them are here, if not all."""
+    """One result. `noun` is what its cards are; `shown` says which of them are here, if not all.
+
+    The `lead` charts come before the table, and `charts` after it. A phone hides the table's `minor` columns.
+    """
 
     title: str
     headline: str
@@ -74,6 +85,15 @@ class Section:
     glossary: Facts
     shown: str = ""
     complete: bool = True
+    _: KW_ONLY
+    matrix: Matrix
+    lead: list[Chart] = field(default_factory=list)
+    minor: tuple[str, ...] = ()
+
+    def table_texts(self) -> list[str]:
+        """The table's headings, and its cells that are not numbers."""
+        cells = (cell for card in self.cards for cell in card.line.values())
+        return [*self.cards[0].line, *(cell for cell in cells if isinstance(cell, str))]
 
 
 def number(value: Any, digits: int = 3) -> Number:
@@ -93,21 +113,35 @@ def first_few(names: Sequence[str], count: int, most: int = 2) -> str:
     return shown if count <= most else f"{shown} +{count - most:,}"
 
 
-def members(title: str, matrix: Matrix, positions: np.ndarray, axis: str) -> Members:
-    names = matrix.row_names if axis == "row" else matrix.col_names
+def shown_annotations(matrix: Matrix, axis: str) -> list[list[str]]:
+    """The few that a report lists and searches, with titles and symbols first."""
     annotations = matrix.row_annotations if axis == "row" else matrix.col_annotations
-    extras = [annotations[name] for name in sorted(annotations, key=TITLE.__ne__)[:_MOST_ANNOTATIONS]]
-    listed = positions[:_MOST_MEMBERS].tolist()
-    ids = names[listed].tolist()
-    lines = [shorten(name, 1000) for name in ids]
-    safe = [escape(name) for name in ids]
-    safe_ids = None if safe == lines else "\n".join(safe)
-    tab_size = min(max(map(len, lines), default=0), 24) + 2
-    if extras:
-        lines = [_line(name, (column[i] for column in extras)) for name, i in zip(lines, listed, strict=True)]
-    note = f"The first {len(listed):,}. The result's table has all." * (len(listed) < len(positions))
-    return Members(f"{title} ({len(positions):,})", "\n".join(lines), safe_ids, note, tab_size)
+    first = (TITLE, symbol_column(matrix) if axis == "row" else TITLE)
+    varied = [name for name, cells in annotations.items() if name in first or len(set(cells)) > 1]
+    names = sorted(varied, key=lambda name: name not in first)
+    return [annotations[name] for name in names[:_MOST_ANNOTATIONS]]
+
+
+def members(
+    title: str,
+    matrix: Matrix,
+    positions: np.ndarray,
+    axis: str,
+    remarks: Sequence[str] = (),
+    most: int = MOST_LISTED,
+) -> Members:
+    """`remarks` has one for each position, or none."""
+    names = matrix.row_names if axis == "row" else matrix.col_names
+    listed = positions[:most].tolist()
+    extras = [[cells[i] for i in listed] for cells in shown_annotations(matrix, axis)]
+    ids = [shorten(name, 1000) for name in names[listed]]
+    lines = (_line(name, cells) for name, *cells in zip(ids, *extras, *filter(None, [remarks]), strict=False))
+    note = f"The first {len(listed):,}. A copy has all." * (len(listed) < len(positions))
+    tab_size = min(max(map(len, ids), default=0), 24) + 2
+    return Members(f"{title} ({len(positions):,})", axis, positions, "\n".join(lines), note, tab_size)
 
 
 def _line(name: str, annotations: Iterable[str]) -> str:
-    return "\t".join([name, *(shorten(text, 160) for text in annotations if text and text != name)])
+    return "\t".join(
+        [name, *(shorten(text, LONGEST_ANNOTATION) for text in annotations if text and text != name)]
+    )

@@ -2,6 +2,8 @@
 
 import base64
 import hashlib
+import re
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -12,8 +14,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from patternfold import __version__
 from patternfold.core.errors import InputError, check_choice, check_integer
 from patternfold.core.progress import progress_bar
-from patternfold.plot.chart import Chart
-from patternfold.report.model import Number, Section, number
+from patternfold.plot.chart import Chart, shorten
+from patternfold.report.data import PageData
+from patternfold.report.glossary import Glossary
+from patternfold.report.model import Card, Number, Section, number
 from patternfold.report.svg import lay_out
 from patternfold.report.views import card_of, section_of
 from patternfold.results.storage import PathLike, atomic_file
@@ -21,6 +25,8 @@ from patternfold.results.storage import PathLike, atomic_file
 REPORT = "report.html"
 FORMATS = ("png", "svg", "pdf")
 _IN_NOTEBOOK = 10
+# One module, in which the last part starts the rest.
+_SCRIPTS = ("data.js", "search.js", "figures.js", "download.js", "report.js")
 
 
 def write_report(result: Any, path: PathLike, *, n_clusters: int = 50, title: str | None = None) -> None:
@@ -38,7 +44,7 @@ def write_report(result: Any, path: PathLike, *, n_clusters: int = 50, title: st
         By default, the kind of result and the name of its file.
     """
     sections = _sections(result, n_clusters)
-    script = _asset("report.js")
+    script = "\n".join(map(_asset, _SCRIPTS))
     page = (
         _templates()
         .get_template("report.html")
@@ -66,12 +72,14 @@ def check_page(path: Path, overwrite: bool) -> None:
 def notebook_html(result: Any) -> str:
     """A short form of the report, with no script: of a result, or of one cluster, block or explanation."""
     card = card_of(result)
+    section = None if card else section_of(result, _IN_NOTEBOOK)
     return (
         _templates()
         .get_template("notebook.html")
         .render(
             card=card,
-            section=None if card else section_of(result, _IN_NOTEBOOK),
+            section=section,
+            glossary=Glossary(section.glossary if section else {}),
             style=_asset("report.css") + _asset("chart.css"),
         )
     )
@@ -86,10 +94,14 @@ def save_figures(
     check_choice("format", format, FORMATS)
     section = section_of(result, check_integer("n_clusters", n_clusters, 1))
     charts: dict[Path, Chart] = {}
-    for prefix, group in [("", section.charts), *((f"{card.key} ", card.charts) for card in section.cards)]:
-        for chart in group:
-            words = "".join(c for c in prefix + chart.title if c.isalnum() or c in " -").lower().split()
-            charts[Path(folder, f"{'-'.join(words)}.{format}")] = chart
+    owned: list[tuple[Card | None, Chart]] = [(None, chart) for chart in section.lead + section.charts]
+    owned += [(card, chart) for card in section.cards for chart in card.charts]
+    for card, chart in owned:
+        name = "-".join(re.findall(r"[^\W_]+", f"{card.key if card else ''} {chart.title}".lower()))[:100]
+        if Path(folder, f"{name}.{format}") in charts:
+            name += f"-{len(charts)}"
+        title = f"{shorten(card.title, 40)}: {chart.title}" if card else chart.title
+        charts[Path(folder, f"{name}.{format}")] = replace(chart, title=title)
     Path(folder).mkdir(parents=True, exist_ok=True)
     with progress_bar("Drawing", progress) as show:
         for done, (path, chart) in enumerate(charts.items(), 1):
@@ -116,6 +128,6 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"lay_out": lay_out, "number": number}
+    environment.globals |= {"lay_out": lay_out, "number": number, "Glossary": Glossary, "PageData": PageData}
     environment.tests["numeric"] = lambda cell: isinstance(cell, Number)
     return environment

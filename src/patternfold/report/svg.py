@@ -17,7 +17,7 @@ from patternfold.plot.ticks import number_ticks
 _WIDTH, _HEIGHT = 1000, 600
 # The least width of the plotting area in each of the style sheet's classes.
 _WIDTHS = {"s": 200, "m": 400, "l": 800}
-_CELL_LEVELS, _DOT_LEVELS = 33, 24
+CELL_LEVELS, _DOT_LEVELS = 33, 24
 
 Attributes = dict[str, Any]
 
@@ -161,7 +161,7 @@ def _rectangle(chart: Chart, x: tuple[float, float], y: tuple[float, float]) -> 
 def _png(chart: Chart, values: np.ndarray) -> str:
     """A pixel for each cell."""
     assert chart.scale is not None
-    image, file = Image.fromarray(chart.scale.levels(values, _CELL_LEVELS)), io.BytesIO()
-    image.putpalette(chart.scale.table(_CELL_LEVELS).tobytes())
+    image, file = Image.fromarray(chart.scale.levels(values, CELL_LEVELS)), io.BytesIO()
+    image.putpalette(chart.scale.table(CELL_LEVELS).tobytes())
     image.save(file, "png")
     return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"

@@ -33,6 +33,8 @@ class Cluster(Block):
         How often chance gives a cluster as good. Only `discover` measures it.
     score : float or None
         What the cluster was ranked by, if it was.
+    units : str or None
+        What the matrix's values are in, such as "log2 units", where the search recorded it.
     """
 
     kind = "clusters"
@@ -42,6 +44,7 @@ class Cluster(Block):
     p_value: float | None = None
     score: float | None = None
     fitted: Profile | None = None
+    units: str | None = None
 
     @cached_property
     def _profile(self) -> Profile:
@@ -98,8 +101,8 @@ class Cluster(Block):
         """The cluster as a sentence, with titles in place of ids where the matrix has them."""
         from patternfold.results.sentence import describe
 
-        n_inverted = int((self.factors < 0).sum()) if self.pattern == "shift-scale" else 0
-        return describe(self, self.pattern, self.levels, self.residue**0.5, n_inverted)
+        factors = np.ones(len(self.rows)) if self.pattern == "shift" else self.factors
+        return describe(self, self.pattern, factors, self.units)
 
     def __repr__(self) -> str:
         chance = "" if self.p_value is None else f", p={self.p_value:.2g}"

@@ -112,6 +112,9 @@ class ClusterSequence:
     def _cluster(self, batch: Batch, index: int, position: int) -> Cluster:
         own: dict[str, Any] = {"delta": self.parameters.get("delta")}
         own |= {name: float(values[position]) for name, values in self.stats.items()}
+        # `mine` records no units, and those of a scaling search are δ's, not the values'.
+        units = None if self.pattern == "scale" else self.parameters.get("units")
+        own["units"] = units or ("log2 units" if self.parameters.get("transform") == "log2" else None)
         rows, cols = (members.astype(np.intp) for members in batch.members(index))
         fitted = self.profiles[position] if self.profiles else None
         return Cluster(

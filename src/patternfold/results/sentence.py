@@ -1,46 +1,128 @@
-"""A cluster in one sentence."""
+"""A cluster in one sentence. Its figure is measured on the cluster's cells, not read off the fit."""
+
+from typing import NamedTuple
 
 import numpy as np
 
+from patternfold.core.chunks import present_means
 from patternfold.core.ids import TITLE, titles_of
 from patternfold.core.matrix import Matrix
+from patternfold.core.preparation import INPUT_UNITS
 from patternfold.results.block import Block
+from patternfold.results.groups import groupings
 
 _MOST_NAMED = 3
+# Sample groups are named if they explain this share of the pattern's variance (adjusted R²). Below it, the
+# difference between groups is small beside that between columns, and would hide it.
+_LEAST_EXPLAINED = 1 / 3
 _WHOLE = ("", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 
 
-def describe(cluster: Block, pattern: str, levels: np.ndarray, noise: float, n_inverted: int) -> str:
+class _Contrast(NamedTuple):
+    """The smaller side of a split and the other, in words, and how far the first's mean is above."""
+
+    few: str
+    many: str
+    gap: float
+
+
+def describe(cluster: Block, pattern: str, factors: np.ndarray, units: str | None) -> str:
     """For instance "These 34 users rate A and B about two stars above C and D."
 
-    The columns are split into the high and the low where that explains most of the pattern's `levels`. It is
-    level if they differ by less than its `noise`.
+    The columns, or the sample groups, are split into the high and the low where that explains most.
     """
-    matrix, count = cluster.matrix, f"These {len(cluster.rows):,}"
-    values = cluster.values
-    order = np.argsort(-levels, kind="stable")[: np.count_nonzero(levels == levels)]
-    levels, cols = levels[order], cluster.cols[order]
-    sizes = np.arange(1, len(cols))
-    cut = int(np.argmax(np.cumsum(levels - levels.mean())[:-1] ** 2 / (sizes * sizes[::-1]))) + 1
-    gap = float(levels[:cut].mean() - levels[cut:].mean())
+    matrix, values = cluster.matrix, cluster.values.astype(float)
+    # A ratio says nothing of a row that changes sign.
+    is_ratio = pattern == "scale" and not ((values <= 0).any(axis=1) & (values >= 0).any(axis=1)).any()
+    is_inverted = (factors < 0) & (not is_ratio)
+    upright = np.log2(np.abs(values)) if is_ratio else values[~is_inverted]
+    is_known = ~np.isnan(upright).all(axis=0)
+    levels = present_means(upright - present_means(upright, axis=1)[:, None], axis=0)[is_known]
+    cols, unit = cluster.cols[is_known], _rating_unit(matrix, values) if pattern == "shift" else None
+    subject, rest = f"These {len(values):,} rows are", ""
+    if n_inverted := int(is_inverted.sum()):
+        subject = f"Of these {len(values):,} rows, {len(upright):,} {'is' if len(upright) == 1 else 'are'}"
+        rest = f" The other {'is' if n_inverted == 1 else f'{n_inverted:,} are'} inverted."
 
-    unit = _rating_unit(matrix, values) if pattern == "shift" else None
-    noun = "item" if unit else "column"
-    high, low, every = (_listed(matrix, part, noun) for part in (cols[:cut], cols[cut:][::-1], cols))
+    if unit:
+        return _of_ratings(matrix, len(values), cols, levels, unit)
+    if len(cols) < 2 or np.ptp(levels) <= 1e-9 * np.nanmax(np.abs(upright)):
+        return f"{subject} on average level across {_side(matrix, cols, 'column', 'such as')}.{rest}"
+    few, many, gap = _by_group(matrix, cols, levels) or _by_column(matrix, cols, levels)
+    if is_ratio:
+        digits = 3 + max(0, -int(np.log10(abs(gap))))  # So that a ratio near 1 does not read as 1.
+        return f"{subject} on average {_rounded(2**gap, digits)} times as large {few} as {many}."
+    direction = "higher" if gap > 0 else "lower"
+    amount = "on average, in the input's units" if units in (None, INPUT_UNITS) else f"{units} on average"
+    return f"{subject} {direction} {few} than {many}, by {_rounded(abs(gap), 2)} {amount}.{rest}"
+
+
+def _split(levels: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """The high and the low positions (Otsu 1979), each from its far end, and the gap between their means."""
+    order = np.argsort(-levels, kind="stable")
+    sums, sizes = np.cumsum((levels * weights)[order]), np.cumsum(weights[order])
+    above, below = sizes[:-1], sizes[-1] - sizes[:-1]
+    gaps = sums[:-1] / above - (sums[-1] - sums[:-1]) / below
+    cut = int(np.argmax(gaps**2 * above * below)) + 1
+    return order[:cut], order[cut:][::-1], float(gaps[cut - 1])
+
+
+def _by_column(matrix: Matrix, cols: np.ndarray, levels: np.ndarray) -> _Contrast:
+    high, low, gap = _split(levels, np.ones(len(levels)))
+    above = f"in {_side(matrix, cols[high], 'column', 'highest in')}"
+    below = f"in {_side(matrix, cols[low], 'column', 'lowest in')}"
+    return _Contrast(above, below, gap) if len(high) <= len(low) else _Contrast(below, above, -gap)
+
+
+def _by_group(matrix: Matrix, cols: np.ndarray, levels: np.ndarray) -> _Contrast | None:
+    """By the annotation that explains the most, if any explains enough."""
+    best, most = None, _LEAST_EXPLAINED
+    for factor, every_label in groupings(matrix).items():
+        labels = np.array(every_label)[cols]
+        names, codes, sizes = np.unique(labels[labels != ""], return_inverse=True, return_counts=True)
+        own = levels[labels != ""]
+        if not 2 <= len(names) < len(own):
+            continue
+        means = np.bincount(codes, own) / sizes
+        within = np.sum((own - means[codes]) ** 2) / (len(own) - len(names))
+        if within < (1 - most) * own.var(ddof=1):
+            most, (high, low, gap) = 1 - within / own.var(ddof=1), _split(means, sizes)
+            few, many = _groups(names[high].tolist(), "highest"), _groups(names[low].tolist(), "lowest")
+            if sizes[high].sum() > sizes[low].sum():
+                few, many, gap = many, few, -gap
+            best = _Contrast(f"where {factor} is {few}", f"where it is {many}", gap)
+    return best
+
+
+def _groups(names: list[str], end: str) -> str:
+    if len(names) <= _MOST_NAMED + 1:
+        return _joined(names, "or")
+    return f"one of {len(names)} groups ({end} in {_joined(names[:_MOST_NAMED])})"
+
+
+def _side(matrix: Matrix, cols: np.ndarray, noun: str, lead: str) -> str:
+    """A few columns by name, or many by their number and the first of them."""
+    is_few = len(cols) <= _MOST_NAMED + 1
+    names = titles_of(matrix, cols if is_few else cols[:_MOST_NAMED])
+    listed = f"{noun}{'s' * (len(cols) > 1)} " * all(name.isdigit() for name in names) + _joined(names)
+    return listed if is_few else f"{len(cols):,} {noun}s ({lead} {listed})"
+
+
+def _joined(names: list[str], conjunction: str = "and") -> str:
+    *first, last = names
+    comma = "; " if any("," in name for name in names) else ", "
+    return f"{comma.join(first)}{f' {conjunction} ' * bool(first)}{last}"
+
+
+def _of_ratings(matrix: Matrix, n_users: int, cols: np.ndarray, levels: np.ndarray, unit: str) -> str:
+    high, low, gap = _split(levels, np.ones(len(levels)))
+    if not round(2 * gap):
+        every = _side(matrix, cols[np.r_[high, low[::-1]]], "item", "such as")
+        return f"These {n_users:,} users give much the same mean rating to {every}."
     # Where the halves are themselves uneven, "about" would be untrue.
     about = "about" if np.ptp(levels) < 1.4 * gap else "on average"
-    if unit and round(2 * gap):
-        return f"{count} users rate {high} {about} {_in_words(round(2 * gap), unit)} above {low}."
-    if unit:
-        return f"{count} users each give much the same rating to {every}."
-    if gap <= max(noise, 1e-9 * np.abs(levels).max()):
-        return f"{count} rows are each about level across {every}."
-    if pattern == "scale":
-        return f"{count} rows are {about} {_rounded(2**gap, 3)} times as large in {high} as in {low}."
-    inverted = f"; {n_inverted:,} of them {'is' if n_inverted == 1 else 'are'} lower instead" * bool(
-        n_inverted
-    )
-    return f"{count} rows are {about} {_rounded(gap, 2)} higher in {high} than in {low}{inverted}."
+    liked, others = _side(matrix, cols[high], "item", "highest:"), _side(matrix, cols[low], "item", "lowest:")
+    return f"These {n_users:,} users rate {liked} {about} {_in_words(round(2 * gap), unit)} above {others}."
 
 
 def _rating_unit(matrix: Matrix, values: np.ndarray) -> str | None:
@@ -61,12 +143,4 @@ def _in_words(halves: int, unit: str) -> str:
 
 
 def _rounded(value: float, digits: int) -> str:
-    return f"{float(f'{value:.{digits}g}'):,g}"
-
-
-def _listed(matrix: Matrix, cols: np.ndarray, noun: str) -> str:
-    names = titles_of(matrix, cols if len(cols) <= _MOST_NAMED + 1 else cols[:_MOST_NAMED])
-    label = f"{noun}{'s' * (len(cols) > 1)} " if all(name.isdigit() for name in names) else ""
-    *first, last = names + [f"{len(cols) - len(names):,} more"] * (len(cols) > len(names))
-    comma = "; " if any("," in name for name in names) else ", "
-    return f"{label}{comma.join(first)}{' and ' * bool(first)}{last}"
+    return f"{float(f'{value:.{digits}g}'):,.15g}"

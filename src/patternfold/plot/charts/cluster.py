@@ -1,93 +1,103 @@
 """One pattern cluster."""
 
-from typing import Any
-
 import numpy as np
 
 from patternfold.core.chunks import present_means
 from patternfold.core.errors import InputError
 from patternfold.core.ids import titles_of
+from patternfold.core.preparation import INPUT_UNITS
 from patternfold.core.tightness import pattern_values
 from patternfold.plot.chart import Axis, Box, Chart, Dots, Lines, Mark, evenly, shorten, some_of
 from patternfold.plot.charts import context
+from patternfold.plot.charts.excerpt import Excerpt
+from patternfold.plot.numbers import Grid
 from patternfold.plot.palette import BLUE, GREY, INK, SHADE, VERMILION, Scale, category
 from patternfold.results.cluster import Cluster
 
 _MOST_NAMED = 6
-_MOST_LINES, _MOST_CORNERS = 60, 3000
-_MOST_PROFILE_COLS = 100
+_MOST_LINES, _MOST_CORNERS = 60, 2500
+_MOST_DOTTED = 60
+_ALIGNED = {
+    "shift": ("Offsets removed", "value − row offset"),
+    "scale": ("Factors removed", "value / row factor"),
+    "shift-scale": ("Offsets and factors removed", "(value − row offset) / row factor"),
+}
 
 
-def profiles(cluster: Cluster, aligned: bool = False, outside: bool = True) -> Chart:
-    matrix, groups = cluster.matrix, context.sample_groups(cluster.matrix)
-    inside = context.by_group(evenly(cluster.cols, _MOST_PROFILE_COLS), groups)
-    room = min(2 * len(inside), max(15, len(inside) // 2), 30)
-    rows = _by_level(cluster, min(_MOST_LINES, _MOST_CORNERS // (len(inside) + room)))
-    beside = context.by_group(context.other_cols(matrix, rows, cluster.cols, room * outside), groups)
-    cols, width = np.r_[inside, beside], len(inside)
-    values = matrix.block(rows, cols).astype(float)
-    title, label = "Values", "value"
-    if aligned and cluster.pattern == "scale":
-        own = values[:, :width]
-        values /= np.sign(own[:, :1]) * np.exp(np.log(np.abs(own)).mean(axis=1, keepdims=True))
-        title, label = "Factors removed", "value / row factor"
-    elif aligned:
-        values = _aligned(cluster, rows, values, width)
-        title = "Offsets removed" if cluster.pattern == "shift" else "Offsets and factors removed"
-        label = relative_label(cluster.pattern)
+def profiles(part: Excerpt, aligned: bool = False) -> Chart:
+    cluster, width, cols, own = part.cluster, part.width, part.cols, slice(part.n_members)
+    drawn = evenly(np.arange(part.n_members), min(_MOST_LINES, _MOST_CORNERS // len(cols)))
+    numbers, values = Grid(part.rows[own], cols, drawn, joins=part.joins), part.values[own]
+    title, label = "Values", "value" if cluster.units in (None, INPUT_UNITS) else f"value, {cluster.units}"
+    is_inverted = part.factors[own] < 0
+    if aligned:
+        offsets, factors = (each[own] for each in part.alignment())
+        numbers = numbers._replace(offsets=offsets, factors=factors)
+        values = (values - offsets[:, None]) / factors[:, None]
+        title, label = _ALIGNED[cluster.pattern]
 
     # A wild cell outside the cluster must not flatten the pattern.
-    usual = np.nanquantile(values, [0.005, 0.995], method="nearest")
-    y = Axis.around(np.r_[values[:, :width][~np.isnan(values[:, :width])], usual], label)
-    x, places = Axis.across(titles_of(matrix, cols)), np.arange(len(cols))
-    marks: list[Mark] = [Box((width - 0.5, x.stop), (y.start, y.stop), SHADE)] if len(beside) else []
-    if len(cluster.rows) <= _MOST_NAMED:
-        legend = [(shorten(name), category(i)) for i, name in enumerate(titles_of(matrix, rows, "row"))]
-        for line, (_, colour) in zip(values, legend, strict=True):
-            marks += _broken_lines(places[width:], line[None, width:], colour, 1.2, 0.45)
-            marks += _dotted_line(places[:width], line[:width], colour)
-    else:
-        legend = [(some_of(len(rows), len(cluster.rows), "row"), BLUE)]
-        opacity = float(np.clip(2 / len(rows) ** 0.5, 0.25, 0.7))
-        marks += _broken_lines(places[width:], values[:, width:], GREY, 0.9, opacity)
-        marks += _broken_lines(places[:width], values[:, :width], BLUE, 0.9, opacity)
-        means = np.where(np.isnan(values).all(axis=0), np.nan, present_means(values, axis=0))
-        marks += _broken_lines(places[:width], means[None, :width], INK, 1.8, 1)
-        legend.append(("their mean", INK))
-    x = x._replace(
-        label=f"{some_of(width, len(cluster.cols), 'column')} in the cluster"
-        + f"; shaded, {len(beside)} others" * bool(len(beside))
+    usual = np.nanquantile(values[drawn], [0.005, 0.995], method="nearest")
+    y = Axis.around(np.r_[values[:, :width].ravel(), usual], label)
+    others = len(cols) - width
+    x = Axis.across(
+        titles_of(cluster.matrix, cols),
+        f"{some_of(width, len(cluster.cols), 'column')} in the cluster"
+        + f"; shaded, {others} others" * bool(others),
     )
-    return Chart(title, x, y, marks, legend)
+    marks: list[Mark] = [Box((width - 0.5, x.stop), (y.start, y.stop), SHADE)] if others else []
+    inside, beside = slice(width), slice(width, None)
+    if len(cluster.rows) <= _MOST_NAMED:
+        names = context.row_labels(cluster.matrix, part.rows[own])
+        legend = [
+            (shorten(name) + ", inverted" * bool(is_inverted[i]), category(i)) for i, name in enumerate(names)
+        ]
+        for line, (_, colour) in zip(values[:, None], legend, strict=True):
+            marks += _broken_lines(part.joins, beside, line, colour, 1.2, 0.45)
+            marks += _broken_lines(part.joins, inside, line, colour, 1.6 if width <= _MOST_DOTTED else 1, 1)
+            if width <= _MOST_DOTTED:
+                marks.append(Dots(np.arange(width), line[0, inside], colour, 5 if width <= 40 else 3))
+        return Chart(title, x, y, marks, legend, numbers=numbers)
+
+    opacity, legend = float(np.clip(2 / len(drawn) ** 0.5, 0.25, 0.7)), []
+    marks += _broken_lines(part.joins, beside, values[drawn], GREY, 0.9, opacity)
+    n_inverted = int((cluster.factors < 0).sum()) if is_inverted.any() else 0
+    for chosen, count, noun, colour in (
+        (drawn[~is_inverted[drawn]], len(cluster.rows) - n_inverted, "row", BLUE),
+        (drawn[is_inverted[drawn]], n_inverted, "inverted row", VERMILION),
+    ):
+        if count:
+            marks += _broken_lines(part.joins, inside, values[chosen], colour, 0.9, opacity)
+            legend.append((some_of(len(chosen), count, noun), colour))
+    averaged = values if aligned else values[~is_inverted]
+    means = np.where(np.isnan(averaged).all(axis=0), np.nan, present_means(averaged, axis=0))
+    marks += _broken_lines(part.joins, inside, means[None], INK, 1.8 if width <= _MOST_DOTTED else 1.2, 1)
+    legend.append((mean := f"mean of {len(averaged):,} rows", INK))
+    return Chart(title, x, y, marks, legend, numbers=numbers._replace(extra={mean: means}))
 
 
-def heatmap(cluster: Cluster, aligned: bool = True, groups: Any = None) -> Chart:
-    factors = context.sample_groups(cluster.matrix, groups)
-    inside = context.by_group(evenly(cluster.cols, context.MOST_COLS), factors)
-    rows, cols = context.block_in_context(cluster, _by_level(cluster, context.MOST_ROWS), inside, factors)
-    values = cluster.matrix.block(rows, cols).astype(float)
+def heatmap(part: Excerpt, aligned: bool = True) -> Chart:
+    members = evenly(np.arange(part.n_members), context.MOST_ROWS)
+    drawn = np.r_[members, part.n_members : len(part.rows)]
+    numbers, values = Grid(part.rows, part.cols, drawn), part.values[drawn]
     if aligned:
-        values = _aligned(cluster, rows, values, len(inside))
-        scale = Scale.about_zero(values, relative_label(cluster.pattern))
-    else:
-        scale = Scale.over(values, "value")
-    return context.framed_heatmap("In context", cluster, rows, cols, values, scale, factors)
+        log = part.cluster.pattern == "scale" and not part.cluster.fitted
+        offsets, factors = part.alignment(log)
+        numbers = numbers._replace(offsets=offsets, factors=factors, log=log)
+        values = pattern_values(values, "scale" if log else "shift")
+        values = (values - offsets[drawn, None]) / factors[drawn, None]
+        label = relative_label("scale") if log else _ALIGNED[part.cluster.pattern][1]
+    is_signed = aligned and (part.cluster.pattern != "scale" or numbers.log or (values < 0).any())
+    scale = (Scale.about_zero if is_signed else Scale.over)(values, label if aligned else "value")
+    chart = context.framed_heatmap(
+        "In context", part.cluster, part.rows[drawn], part.cols, values, scale, part.groups
+    )
+    chart.numbers = numbers
+    return chart
 
 
 def relative_label(pattern: str) -> str:
-    labels = {"scale": "log2 |value / row factor|", "shift-scale": "(value − row offset) / row factor"}
-    return labels.get(pattern, "value − row offset")
-
-
-def _aligned(cluster: Cluster, rows: np.ndarray, values: np.ndarray, width: int) -> np.ndarray:
-    """Rows without their offsets on the first `width` columns. Members lose their factors too."""
-    if cluster.pattern == "shift-scale":
-        places = np.searchsorted(cluster.rows[:-1], rows)
-        factors = np.where(cluster.rows[places] == rows, cluster.factors[places], 1)
-        values = values / np.where(factors == 0, np.nan, factors)[:, None]
-    else:
-        values = pattern_values(values, cluster.pattern)
-    return values - present_means(values[:, :width], axis=1)[:, None]
+    return "log2 |value / row factor|" if pattern == "scale" else _ALIGNED[pattern][1]
 
 
 def pair(cluster: Cluster, first: int | None = None) -> Chart:
@@ -99,32 +109,36 @@ def pair(cluster: Cluster, first: int | None = None) -> Chart:
     compared = np.flatnonzero(~np.isnan(values).any(axis=0))
     if matrix.absent == "missing":  # Rated items have no order of their own.
         compared = compared[np.lexsort((*-values[::-1, compared], ~np.isin(compared, cluster.cols)))]
-    cols = evenly(compared, _MOST_PROFILE_COLS)
+    cols = compared[context.with_extremes(values[:, compared], context.MOST_COLS)]
     x = Axis.across(titles_of(matrix, cols), f"{some_of(len(cols), len(compared), 'column')} that both have")
     y, places = Axis.around(values[:, cols], "value"), np.arange(len(cols))
     shared = np.isin(cols, cluster.cols)
     edges = np.flatnonzero(np.diff(np.r_[False, ~shared, False])).reshape(-1, 2) - 0.5
     marks: list[Mark] = [Box((left, right), (y.start, y.stop), SHADE) for left, right in edges]
     colours = (BLUE, VERMILION)
+    joins = (np.diff(cols) == 1) | (len(cols) == len(compared))
     for line, colour in zip(values[:, cols], colours, strict=True):
-        marks += [Lines(places, line, colour, 1.2, 0.5), Dots(places[shared], line[shared], colour, 6)]
+        marks += _broken_lines(joins, slice(None), line[None], colour, 1.2, 0.5)
+        marks.append(Dots(places[shared], line[shared], colour, 6 if len(cols) <= _MOST_DOTTED else 3))
     legend = list(zip(map(shorten, titles_of(matrix, rows, "row")), colours, strict=True))
-    caption = "Dots mark the columns on which the two move together. The others are shaded."
-    return Chart("Both rows", x, y, marks, legend, caption=caption, height=220, wide=True)
+    caption = "Dots mark the columns on which the two move together. The others are shaded." * (
+        not shared.all()
+    )
+    numbers = Grid(rows, cols, np.arange(2), joins=joins)
+    return Chart("Both rows", x, y, marks, legend, caption=caption, height=220, wide=True, numbers=numbers)
 
 
-def _by_level(cluster: Cluster, most: int) -> np.ndarray:
-    """An even sample of the rows, from the highest to the lowest."""
-    levels = cluster.matrix.block(cluster.rows, evenly(cluster.cols, 20)).mean(axis=1)
-    return evenly(cluster.rows[np.argsort(-levels, kind="stable")], most)
-
-
-def _dotted_line(x: np.ndarray, y: np.ndarray, colour: str) -> list[Mark]:
-    return [Lines(x, y, colour, 1.6), Dots(x, y, colour, 5 if len(x) <= 40 else 3)]
-
-
-def _broken_lines(x: np.ndarray, y: np.ndarray, colour: str, width: float, opacity: float) -> list[Mark]:
-    """Lines, and a dot for each value that missing cells cut off on both sides."""
+def _broken_lines(
+    joins: np.ndarray, span: slice, values: np.ndarray, colour: str, width: float, opacity: float
+) -> list[Mark]:
+    """Lines over a span of the columns, and a dot for each value that is joined to none."""
+    places = np.arange(len(joins) + 1, dtype=float)[span]
+    breaks = np.flatnonzero(~joins[span][: max(len(places) - 1, 0)]) + 1
+    x, y = np.insert(places, breaks, np.nan), np.insert(values[:, span], breaks, np.nan, axis=1)
     present = np.pad(~np.isnan(y), ((0, 0), (1, 1)))
-    lines, places = np.nonzero(present[:, 1:-1] & ~present[:, :-2] & ~present[:, 2:])
-    return [Lines(x, y, colour, width, opacity), Dots(x[places], y[lines, places], colour, 3, 0.7)]
+    is_alone = present[:, 1:-1] & ~present[:, :-2] & ~present[:, 2:]
+    lines, at = np.nonzero(is_alone)
+    return [
+        Lines(x, np.where(is_alone, np.nan, y), colour, width, opacity),
+        Dots(x[at], y[lines, at], colour, 2 + width, max(opacity, 0.5)),
+    ]

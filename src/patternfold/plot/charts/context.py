@@ -1,27 +1,39 @@
 """What stands around a block: the other rows and columns, and the sample groups."""
 
 from collections.abc import Mapping
-from itertools import groupby
+from itertools import count, groupby, islice
 from typing import Any
 
 import numpy as np
 
 from patternfold.core.errors import InputError
-from patternfold.core.ids import TITLE, titles_of
+from patternfold.core.ids import symbols_of, titles_of
 from patternfold.core.matrix import Matrix
 from patternfold.plot.chart import LABEL_PITCH, Axis, Box, Cells, Chart, Mark, evenly, shorten, some_of
-from patternfold.plot.palette import CATEGORIES, INK, MISSING, Scale, category
+from patternfold.plot.palette import INK, MISSING, Scale, category
+from patternfold.results.groups import groupings, traits
 
 Groups = Mapping[str, list[str]]
 
-MOST_ROWS, MOST_COLS = 120, 160
+MOST_ROWS, MOST_COLS = 120, 200
 _MOST_FACTORS, _MOST_ALL_NAMED = 3, 48
 _CANDIDATES = 2000
+_MOST_OTHER_ROWS = 20
+# More than a sentence names, and few enough to leave a sample of columns representative.
+_NAMED_EXTREMES = 5
 _STRIP_PIXELS = 11
+
+
+def row_labels(matrix: Matrix, rows: np.ndarray) -> list[str]:
+    """Where there is little room, a gene symbol stands without its id."""
+    pairs = zip(symbols_of(matrix, rows), titles_of(matrix, rows, "row"), strict=True)
+    return [symbol or title for symbol, title in pairs]
 
 
 def other_cols(matrix: Matrix, rows: np.ndarray, taken: np.ndarray, most: int) -> np.ndarray:
     """Columns besides those taken, to show for some rows."""
+    if len(taken) == matrix.shape[1]:
+        return taken[:0]
     if matrix.absent == "missing":
         return _fullest(np.bincount(matrix.values[rows].indices, minlength=matrix.shape[1]), taken, most)
     cols = evenly(np.delete(np.arange(matrix.shape[1]), taken), _CANDIDATES)
@@ -30,7 +42,8 @@ def other_cols(matrix: Matrix, rows: np.ndarray, taken: np.ndarray, most: int) -
 
 def other_rows(matrix: Matrix, taken: np.ndarray, cols: np.ndarray, most: int) -> np.ndarray:
     """Rows besides those taken, to show on some columns."""
-    rows = evenly(np.delete(np.arange(matrix.shape[0]), taken), _CANDIDATES)
+    n_candidates = _CANDIDATES if matrix.is_sparse else max(10 * most, _CANDIDATES * 20 // len(cols))
+    rows = evenly(np.delete(np.arange(matrix.shape[0]), taken), n_candidates)
     return rows[_usable(~np.isnan(matrix.block(rows, cols)), most)]
 
 
@@ -52,13 +65,12 @@ def sample_groups(matrix: Matrix, groups: Any = None) -> Groups:
     """Each factor's group for every column. `plot.heatmap` describes `groups`."""
     known, n_cols = matrix.col_annotations, matrix.shape[1]
     if groups is None:
-        most = min(len(CATEGORIES), n_cols - 1)
-        names = [name for name in known if name != TITLE and 2 <= len(set(known[name]) - {""}) <= most]
-        return {name: known[name] for name in names[:_MOST_FACTORS]}
+        return dict(islice(groupings(matrix).items(), _MOST_FACTORS))
     if isinstance(groups, str):
         if groups not in known:
             raise InputError(f"no column annotation {groups!r}; there are: {', '.join(known) or 'none'}")
         return {groups: known[groups]}
+    factor = str(getattr(groups, "name", None) or "group")
     if hasattr(groups, "items"):
         by_id = {str(name): group for name, group in groups.items()}
         if not by_id.keys().isdisjoint(matrix.col_names):
@@ -68,14 +80,51 @@ def sample_groups(matrix: Matrix, groups: Any = None) -> Groups:
     labels = ["" if group is None or str(group) in ("nan", "<NA>") else str(group) for group in groups]
     if len(labels) not in (0, n_cols):
         raise InputError(f"{len(labels):,} groups for {n_cols:,} columns")
-    return {"group": labels} if labels else {}
+    return {factor: labels} if labels else {}
+
+
+def sample_factors(matrix: Matrix) -> list[str]:
+    """The names of the groupings and traits to draw an activity by."""
+    return [*sample_groups(matrix), *islice(traits(matrix), _MOST_FACTORS)]
+
+
+def group_codes(groups: Groups, n_cols: int) -> np.ndarray:
+    """For each column, a number that orders and tells apart the combinations of groups."""
+    codes = np.zeros(n_cols, int)
+    for labels in groups.values():
+        places = {label: place for place, label in enumerate(dict.fromkeys(labels))}
+        codes = codes * len(places) + [places[label] for label in labels]
+    return codes
 
 
 def by_group(cols: np.ndarray, groups: Groups) -> np.ndarray:
     """The columns with each group's together."""
-    places = [{label: place for place, label in enumerate(dict.fromkeys(each))} for each in groups.values()]
-    pairs = list(zip(places, groups.values(), strict=True))
-    return np.array(sorted(cols, key=lambda col: [place[labels[col]] for place, labels in pairs]), int)
+    if not groups:
+        return cols
+    return cols[np.argsort(group_codes(groups, len(next(iter(groups.values()))))[cols], kind="stable")]
+
+
+def group_colours(groups: Groups) -> dict[str, dict[str, str]]:
+    """By factor and group. No two are the same."""
+    indices = count()
+    return {
+        factor: {name: category(next(indices)) for name in dict.fromkeys(labels) if name}
+        for factor, labels in groups.items()
+    }
+
+
+def with_extremes(levels: np.ndarray, most: int) -> np.ndarray:
+    """At most `most` positions along `levels`: each line's highest and lowest, and an even sample."""
+    every = np.arange(levels.shape[1])
+    if len(every) <= most:
+        return every
+    each = min(_NAMED_EXTREMES, max(1, most // (4 * len(levels))))
+    ends = np.unique([np.argsort(sign * levels, axis=1)[:, :each] for sign in (1, -1)])[:most]
+    return np.union1d(ends, evenly(np.delete(every, ends), most - len(ends)))
+
+
+def other_row_room(n_rows: int) -> int:
+    return int(np.clip(n_rows // 2, 5, _MOST_OTHER_ROWS))
 
 
 def grid_height(n_rows: int) -> int:
@@ -88,7 +137,7 @@ def block_in_context(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows and columns to draw of a block, followed by others."""
     matrix = block.matrix
-    more_rows = other_rows(matrix, block.rows, cols, max(5, len(rows) // 2))
+    more_rows = other_rows(matrix, block.rows, cols, other_row_room(len(rows)))
     room = min(max(12, 2 * len(cols)), MOST_COLS + 20 - len(cols))
     more_cols = other_cols(matrix, rows, block.cols, room)
     return np.r_[rows, more_rows], np.r_[cols, by_group(more_cols, groups)]
@@ -112,7 +161,7 @@ def framed_heatmap(
     chart = Chart(
         title,
         Axis.across(titles_of(matrix, cols), f"framed: {size}{around}"),
-        Axis.down(titles_of(matrix, rows, "row")),
+        Axis.down(row_labels(matrix, rows)),
         [Cells(values), frame],
         [("missing", MISSING)] * bool(np.isnan(values).any()),
         scale,
@@ -126,11 +175,8 @@ def with_groups(chart: Chart, cols: np.ndarray, groups: Groups) -> Chart:
     """Put a coloured strip for each factor above a grid."""
     pitch = _STRIP_PIXELS * (chart.y.start - chart.y.stop) / chart.height
     strips: list[Mark] = []
-    n_colours = 0
-    for level, (factor, labels) in enumerate(groups.items()):
-        names = [name for name in dict.fromkeys(labels) if name]
-        colours = {name: category(n_colours + index) for index, name in enumerate(names)}
-        n_colours += len(names)
+    for level, (factor, colours) in enumerate(group_colours(groups).items()):
+        labels = groups[factor]
         prefix = f"{shorten(factor)}: " * (len(groups) > 1)
         chart.legend += [(prefix + shorten(name), colour) for name, colour in colours.items()]
         left, top = -0.5, -0.5 - (len(groups) - level) * pitch

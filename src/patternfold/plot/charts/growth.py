@@ -8,6 +8,7 @@ from patternfold.core.errors import InputError
 from patternfold.dimension.result import CorrelationIntegral, DimensionClusters, GrowthCurves
 from patternfold.plot.chart import Axis, Box, Chart, Dots, Lines, Mark, evenly, some_of
 from patternfold.plot.charts.points import cluster_legend
+from patternfold.plot.numbers import Records
 from patternfold.plot.palette import BLUE, GREY, INK, SHADE, VERMILION, category
 
 _MOST_CURVES, _MOST_STEPS = 90, 40
@@ -21,9 +22,11 @@ def growth_curves(found: DimensionClusters, cluster: int | None = None) -> Chart
     clusters = range(found.n_clusters) if cluster is None else [cluster]
     curves: list[Mark] = []
     fits: list[Mark] = []
+    drawn = []
     for each in clusters:
         own = evenly(np.flatnonzero(found.labels[rows] == each), max(2, _MOST_CURVES // len(clusters)))
         curves.append(_lines(found.curves, own, category(each)))
+        drawn.append(own)
         own = rows[own][found.dimension[rows[own]] > 0]
         if len(own):
             row = own[np.argsort(found.dimension[own])[len(own) // 2]]
@@ -31,6 +34,7 @@ def growth_curves(found: DimensionClusters, cluster: int | None = None) -> Chart
             fits.append(Lines(ends, window, INK, 2, dashed=True))
     chart = bare_curves(found.curves)
     chart.marks = [Box(chart.x[:2], (chart.y.start, window[0]), SHADE), *curves, *fits]
+    chart.numbers = _corners(found.curves, np.concatenate(drawn))
     chart.legend = [*(cluster_legend(found) if cluster is None else []), ("a typical point's fit", INK)]
     chart.caption = "The slope of a point's curve, above the shaded part, is its dimension."
     return chart
@@ -48,8 +52,19 @@ def bare_curves(curves: GrowthCurves) -> Chart:
     )
 
 
+def _steps(curves: GrowthCurves) -> np.ndarray:
+    return np.unique(np.geomspace(1, len(curves.fractions), _MOST_STEPS).round().astype(int)) - 1
+
+
+def _corners(curves: GrowthCurves, chosen: np.ndarray) -> Records:
+    steps = _steps(curves)
+    radii, shares = curves.radii[chosen][:, steps].ravel(), np.tile(curves.fractions[steps], len(chosen))
+    columns = {"radius r": radii, "share of points within r": shares}
+    return Records(radii, shares, columns, "row", np.repeat(curves.rows[chosen], len(steps)))
+
+
 def _lines(curves: GrowthCurves, chosen: np.ndarray, colour: str) -> Lines:
-    steps = np.unique(np.geomspace(1, len(curves.fractions), _MOST_STEPS).round().astype(int)) - 1
+    steps = _steps(curves)
     return Lines(curves.radii[chosen][:, steps], curves.fractions[steps], colour, 1, 0.45)
 
 
@@ -67,4 +82,7 @@ def correlation_integral(integral: CorrelationIntegral) -> Chart:
         ],
         [("fitted radii", BLUE), (f"slope {dimension:.2f}", VERMILION)],
         caption="The slope is the correlation dimension: one figure for the whole cloud.",
+        numbers=Records(
+            radii, fractions, {"radius r": radii, "share of pairs within r": fractions, "fitted": 1 * fitted}
+        ),
     )

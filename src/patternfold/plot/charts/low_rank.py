@@ -7,6 +7,7 @@ import numpy as np
 from patternfold.lowrank.result import Submatrix
 from patternfold.plot.chart import Axis, Chart, Dots, Lines, evenly
 from patternfold.plot.charts import context
+from patternfold.plot.numbers import Grid, Records
 from patternfold.plot.palette import BLUE, GREY, Scale
 
 
@@ -22,7 +23,7 @@ def submatrix(block: Submatrix) -> Chart:
     scale = (Scale.about_zero if is_signed else Scale.over)(values, "value")
     chart = context.framed_heatmap("The block, reordered", block, rows, cols, values, scale, groups)
     chart.caption = "Rows and columns follow the block's leading singular vectors."
-    chart.wide = False
+    chart.wide, chart.numbers = False, Grid(rows, cols, np.arange(len(rows)))
     return chart
 
 
@@ -43,6 +44,9 @@ def singular_values(block: Submatrix) -> Chart:
         [(f"rank {rank}", BLUE), ("the rest", GREY)],
         caption=f"After number {rank}, they drop by a factor of {block.gap:,.3g}.",
         height=context.grid_height(len(block.rows) * 3 // 2),
+        numbers=Records(
+            places, values, {"number": places + 1, "singular value": block.singular_values[places]}
+        ),
     )
 
 

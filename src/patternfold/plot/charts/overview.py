@@ -9,6 +9,7 @@ from patternfold.core.ids import titles_of
 from patternfold.plot.chart import Axis, Cells, Chart, evenly, some_of
 from patternfold.plot.charts import context
 from patternfold.plot.charts.cluster import relative_label
+from patternfold.plot.numbers import Summary
 from patternfold.plot.palette import BLUES, DIVERGING_ON_WHITE, Scale
 from patternfold.results.cluster import Cluster
 
@@ -36,15 +37,19 @@ def _columns(clusters: Sequence[Cluster], y: Axis) -> Chart:
         held = np.isin(cols, cluster.cols)
         pattern[held] = (levels - np.nanmean(levels))[np.searchsorted(cluster.cols, cols[held])]
     scale = Scale.about_zero(patterns, f"mean {relative_label(clusters[0].pattern)}")
+    if not clusters[0].fitted:  # Differences well within δ are no pattern, and get no strong colour.
+        reach = max(scale.high, min(cluster.delta for cluster in clusters) / 2)
+        scale = scale._replace(low=-reach, high=reach)
     chart = Chart(
-        "Each cluster's pattern",
-        Axis.across(titles_of(matrix, cols), label),
+        "Each cluster's pattern on its own columns",
+        Axis.across(col_names := titles_of(matrix, cols), label),
         y,
         [Cells(patterns)],
         [("not in the cluster", _OUTSIDE)],
         scale._replace(colours=DIVERGING_ON_WHITE, blank=_OUTSIDE),
         height=context.grid_height(len(clusters)),
         wide=True,
+        numbers=Summary("cluster", y.names or (), col_names, patterns),
     )
     return context.with_groups(chart, cols, groups)
 
@@ -56,7 +61,8 @@ def _rows(clusters: Sequence[Cluster], y: Axis) -> Chart:
     repeated = held & (held.cumsum(axis=0) > 1)
     colours = (BLUES[0], BLUES[2], BLUES[4])
     matrix = clusters[0].matrix
-    names = titles_of(matrix, rows, "row") if len(rows) <= 30 else [""] * len(rows)
+    titles = titles_of(matrix, rows, "row")
+    names = titles if len(rows) <= 30 else [""] * len(rows)
     return Chart(
         "Each cluster's rows",
         Axis.across(names, f"the {len(used):,} of {matrix.shape[0]:,} rows that are in a cluster"),
@@ -64,6 +70,7 @@ def _rows(clusters: Sequence[Cluster], y: Axis) -> Chart:
         [Cells(2.0 * held - repeated)],
         [("new", colours[2]), ("also in a cluster above", colours[1])],
         Scale(colours, 0, 2, ""),
+        numbers=Summary("cluster", y.names or (), titles, held.astype(float)),
         height=context.grid_height(len(clusters)),
     )
 
@@ -78,6 +85,7 @@ def overlap(clusters: Sequence[Cluster], names: Sequence[str], of: str = "cells"
         Axis.down(names, "cluster"),
         [Cells(100 * shares)],
         scale=Scale(BLUES, 0, 100, f"% of its {of} in the other"),
+        numbers=Summary("cluster", names, [f"% in cluster {name}" for name in names], 100 * shares),
         height=context.grid_height(len(clusters)),
     )
 

@@ -10,10 +10,14 @@ from patternfold.core.matrix import Matrix
 from patternfold.dimension.result import DimensionClusters
 from patternfold.plot.chart import Axis, Box, Chart, Dots, Lines, Mark, Tag, evenly, shorten, some_of
 from patternfold.plot.charts import context
+from patternfold.plot.numbers import Grid, Records
 from patternfold.plot.palette import GREY, VIRIDIS, Scale, category
 
 _MOST_POINTS, _FEWEST_OF_A_CLUSTER = 5000, 100
 _MOST_FEATURES = 200
+# Every point of a cloud up to this size is kept, to be drawn when a reader finds it. Each costs 20 bytes.
+_MOST_KEPT, _MOST_PROJECTED_CELLS = 150_000, 5_000_000
+_MOST_KEPT_PROFILES = 4000
 _MOST_IN_LEGEND = 8
 _VIEWS = {"top": [0, 1], "front": [0, 2], "side": [1, 2]}  # The axes across and up.
 
@@ -31,7 +35,10 @@ def plane(found: DimensionClusters) -> Chart:
         f"{some_of(len(rows), len(found.labels), 'point')}{f'; {beyond:,} beyond the axes' * bool(beyond)}. "
         "A cluster's number stands at its medians."
     )
-    return Chart("Dimension and density", x, y, marks, cluster_legend(found), caption=caption, height=300)
+    kept = _kept(found, rows)
+    numbers = _records(found, kept, rows, {x.label: found.dimension[kept], y.label: found.density[kept]})
+    legend = cluster_legend(found)
+    return Chart("Dimension and density", x, y, marks, legend, caption=caption, height=300, numbers=numbers)
 
 
 def points(
@@ -44,10 +51,17 @@ def points(
         raise InputError("these points have distances but no coordinates to draw; use plot.plane")
     rows = _sample(found)
     matrix = found.coordinates
-    places, axis_names = _flatten(matrix, rows)
-    (across, up), labels = places.T[_VIEWS[view]], [axis_names[axis] for axis in _VIEWS[view]]
+    kept = _kept(found, rows)
+    places, axis_names = _flatten(matrix, rows, kept)
+    places, labels = places.T[_VIEWS[view]], [axis_names[axis] for axis in _VIEWS[view]]
+    across, up = places[:, np.searchsorted(kept, rows)]
     x, y = Axis.around(_usual(across), labels[0]), Axis.around(_usual(up), labels[1])
     chart = Chart(f"Points by {by}", x, y, [], height=340)
+    # Two columns may have one name, and the table needs both.
+    columns = {labels[0]: places[0], labels[1] + " (up)" * (labels[0] == labels[1]): places[1]}
+    if by != "cluster":
+        columns[f"local {by}"] = getattr(found, by)[kept]
+    chart.numbers = _records(found, kept, rows, columns)
     # Unequal units would bend shapes, but are better than a cloud squeezed into a line.
     chart.same_units = 0.5 <= (x.stop - x.start) / (y.stop - y.start) <= 2.5
     if matrix.shape[1] == 3:
@@ -81,13 +95,16 @@ def dimensions(found: DimensionClusters) -> Chart:
         for c, bar in zip(*np.nonzero(counts), strict=True)
     ]
     y = Axis(0, 1.05 * tops.max() or 1, "points")
-    return Chart("Local dimensions", x, y, bars, cluster_legend(found), height=300)
+    columns = {"d from": edges[:-1], "d to": edges[1:]} | {f"cluster {c}": n for c, n in enumerate(counts)}
+    numbers = Records((edges[:-1] + edges[1:]) / 2, tops[-1], columns)
+    return Chart("Local dimensions", x, y, bars, cluster_legend(found), height=300, numbers=numbers)
 
 
 def rows_of(found: DimensionClusters, cluster: int) -> Chart:
     """What some of a cluster's points look like, column by column."""
     matrix, members = found.coordinates, np.flatnonzero(found.labels == cluster)
-    rows = evenly(members, 30)
+    kept = evenly(members, _MOST_KEPT_PROFILES)
+    rows = evenly(kept, 30)
     cols = context.other_cols(matrix, rows, np.empty(0, int), 60)
     values = matrix.block(rows, cols)
     return Chart(
@@ -96,6 +113,7 @@ def rows_of(found: DimensionClusters, cluster: int) -> Chart:
         Axis.around(values, "value"),
         [Lines(np.arange(len(cols)), values, category(cluster), 1, 0.55)],
         [(some_of(len(rows), len(members), "point"), category(cluster))],
+        numbers=Grid(kept, cols, np.searchsorted(kept, rows), joins=np.ones(max(len(cols) - 1, 0), bool)),
     )
 
 
@@ -117,6 +135,22 @@ def _sample(found: DimensionClusters) -> np.ndarray:
     return np.sort(np.concatenate([rng.choice(rows, size, replace=False) for rows, size in sizes]))
 
 
+def _kept(found: DimensionClusters, drawn: np.ndarray) -> np.ndarray:
+    count, width = found.coordinates.shape
+    is_small = count <= _MOST_KEPT and count * min(width, _MOST_FEATURES) <= _MOST_PROJECTED_CELLS
+    return np.flatnonzero(found.labels >= 0) if is_small else drawn
+
+
+def _records(
+    found: DimensionClusters, kept: np.ndarray, drawn: np.ndarray, columns: dict[str, np.ndarray]
+) -> Records:
+    """The first two `columns` place the points."""
+    x, y, *_ = columns.values()
+    return Records(
+        x, y, columns | {"in cluster": found.labels[kept]}, "row", kept, np.searchsorted(kept, drawn)
+    )
+
+
 def _usual(values: np.ndarray) -> np.ndarray:
     """Without the far outliers, which would squeeze the rest into a corner."""
     known = values[np.isfinite(values)]
@@ -126,17 +160,18 @@ def _usual(values: np.ndarray) -> np.ndarray:
     return known[np.abs(known - (low + high) / 2) <= 0.8 * (high - low)]
 
 
-def _flatten(matrix: Matrix, rows: np.ndarray) -> tuple[np.ndarray, list[str]]:
-    """Two or three coordinates for each row, and what they are."""
+def _flatten(matrix: Matrix, rows: np.ndarray, kept: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """Two or three coordinates for each row kept, and what they are. `rows` among them decide the axes."""
     if matrix.shape[1] <= 3:
         names = matrix.given_col_names or [f"column {j}" for j in range(matrix.shape[1])]
-        return np.c_[matrix.block(rows), rows], [*map(shorten, names), "row"]
+        return np.c_[matrix.block(kept), kept], [*map(shorten, names), "row"]
     cols = np.arange(matrix.shape[1])
     if len(cols) > _MOST_FEATURES:
         few = matrix.block(evenly(rows, max(20, 2_000_000 // len(cols))))
         cols = np.argsort(-np.square(_centred(few)).sum(axis=0), kind="stable")[:_MOST_FEATURES]
-    values = _centred(matrix.block(rows, cols))
-    variances, directions = np.linalg.eigh(values.T @ values)
+    values = _centred(matrix.block(kept, cols))
+    sample = values[np.searchsorted(kept, rows)]
+    variances, directions = np.linalg.eigh(sample.T @ sample)
     shares = variances[::-1] / (variances.sum() or 1)
     labels = [f"principal component {i + 1} ({shares[i]:.0%})" for i in range(3)]
     return values @ directions[:, :-4:-1], labels

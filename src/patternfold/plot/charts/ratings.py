@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from patternfold.plot.chart import Axis, Chart, Dots, Lines, Mark
+from patternfold.plot.numbers import Records
 from patternfold.plot.palette import BLUE, GREY, VERMILION
 
 if TYPE_CHECKING:
@@ -19,10 +20,11 @@ _PITCH = 22
 def predictions(items: Sequence[Explanation]) -> Chart:
     ends = np.array([(item.baseline, item.prediction) for item in items])
     places = np.arange(len(items))
+    titles = [item.title for item in items]
     return Chart(
         "What the patterns add",
         Axis.around(ends, "rating"),
-        Axis.down([item.title for item in items]),
+        Axis.down(titles),
         [
             Lines(ends, places[:, None], GREY, 1.5),
             Dots(ends[:, 0], places, GREY, 7),
@@ -30,6 +32,9 @@ def predictions(items: Sequence[Explanation]) -> Chart:
         ],
         [("from the user's and item's averages", GREY), ("prediction", BLUE)],
         height=_PITCH * max(len(items), 3),
+        numbers=Records(
+            ends[:, 1], places, {"item": titles, "baseline": ends[:, 0], "prediction": ends[:, 1]}
+        ),
         wide=True,
     )
 
@@ -39,7 +44,7 @@ def votes(item: Explanation) -> Chart:
     ratings = np.array([term.vote for term in terms], float)
     weights = np.array([term.weight for term in terms])
     sizes = np.maximum(18 * np.sqrt(weights / weights.max()), 3)
-    y = Axis.down([term.name for term in terms])
+    y = Axis.down(names := [term.name for term in terms])
     mean = item.prediction if item.mean_vote is None else item.mean_vote
     marks: list[Mark] = [Lines([mean] * 2, [y.start, y.stop], VERMILION, 1.6)]
     for place, (rating, size) in enumerate(zip(ratings, sizes, strict=True)):
@@ -53,6 +58,7 @@ def votes(item: Explanation) -> Chart:
         [("vote; its area is its weight", BLUE), (f"weighted mean {mean:.2f}", VERMILION)],
         caption="The prediction is the weighted mean, kept within the rating scale.",
         height=_PITCH * max(len(terms), 3),
+        numbers=Records(ratings, np.arange(len(terms)), {"from": names, "vote": ratings, "weight": weights}),
         wide=True,
     )
 
@@ -66,5 +72,6 @@ def most_recommended(titles: Sequence[str], counts: np.ndarray) -> Chart:
         Axis.down(list(titles)),
         [Lines(ends, places[:, None], GREY, 1.5), Dots(counts, places, BLUE, 9)],
         height=_PITCH * max(len(titles), 3),
+        numbers=Records(counts, places, {"item": titles, "lists": counts}),
         wide=True,
     )

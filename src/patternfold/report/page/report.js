@@ -1,17 +1,6 @@
-// Sorting, searching and copying. The page reads without them, so their controls are added here.
-"use strict";
+// Sorting, searching, links and copying. The page reads without them, so their controls are added here.
 
 const collator = new Intl.Collator(undefined, { numeric: true });
-
-function element(tag, text, className = "") {
-  return Object.assign(document.createElement(tag), { textContent: text, className });
-}
-
-function openCard(card) {
-  if (!card?.matches(".pf-card")) return;
-  card.open = true;
-  card.scrollIntoView();
-}
 
 function addSorting(table, entries) {
   const headers = [...table.tHead.rows[0].cells];
@@ -34,94 +23,129 @@ function addSorting(table, entries) {
   });
 }
 
-// Everything by which a card can be found: its members' ids and annotations, its title and its tables' names.
-function namesIn(card) {
-  const lines = [...card.querySelectorAll("pre")].flatMap((list) => list.textContent.split("\n"));
-  const others = [...card.querySelectorAll("summary b, td:not(.pf-number)")].map((cell) => cell.textContent);
-  return [...lines, ...others].map((line) => ({ line, fields: line.toLowerCase().split("\t") }));
-}
-
-// The strictest reading of the query that finds anything: a whole name, a part of one, or a list of names.
-function matches(entries, query) {
-  const list = new Set(query.split(/[\s,;]+/).filter(Boolean));
-  const readings = [(field) => field === query, (field) => field.includes(query), (field) => list.has(field)];
-  for (const reading of readings) {
-    const found = entries.map((entry) => {
-      entry.names ??= namesIn(entry.card);
-      return entry.names.filter(({ fields }) => fields.some(reading)).map(({ line }) => line);
-    });
-    if (found.some((lines) => lines.length)) return found;
-  }
-  return entries.map(() => []);
-}
-
-function showMatches({ row, card }, lines) {
+// Marks what was found in a card's line of the table, and in its lists, whose lines follow its positions.
+function markHits({ row, card, holds }, labels, finds) {
   row.querySelector(".pf-found")?.remove();
-  if (lines.length) {
-    const ids = lines.map((line) => line.split("\t")[0]);
-    const note = element("span", ids.length > 3 ? ` +${ids.length - 3}` : "", "pf-found");
-    note.prepend(element("mark", ids.slice(0, 3).join(", ")));
+  if (labels.length) {
+    const note = element("span", labels.length > 3 ? ` +${labels.length - 3}` : "", "pf-found");
+    note.prepend(element("mark", labels.slice(0, 3).join(", ")));
     row.cells[0].append(note);
   }
-  const marked = new Set(lines.slice(0, 200));
   for (const list of card.querySelectorAll("pre")) {
-    if (!marked.size && !list.firstElementChild) continue;
+    const axis = list.dataset.axis;
+    if (!finds[axis].size && !list.firstElementChild) continue;
     const parts = [""];
     list.textContent.split("\n").forEach((line, index) => {
       if (index) parts[parts.length - 1] += "\n";
-      if (marked.has(line)) parts.push(element("mark", line), "");
+      if (finds[axis].has(holds[axis][index])) parts.push(element("mark", line), "");
       else parts[parts.length - 1] += line;
     });
     list.replaceChildren(...parts);
+    list.scrollTop = (list.firstElementChild?.offsetTop ?? 0) - 40;
   }
 }
 
-function addSearch(box, entries) {
-  const [input, output] = box.children;
-  box.hidden = false;
+function findsOf(hits) {
+  const on = (axis) => new Set(hits.filter((hit) => hit.axis === axis).map((hit) => hit.position));
+  return { row: on("row"), column: on("column") };
+}
+
+function addSearch(section, data, entries) {
+  const [input, output] = section.querySelector(".pf-search").children;
+  const draw = (figures, finds) => {
+    for (const shown of figures) drawFinds(shown.querySelector(".pf-area"), data, data.figures[shown.dataset.figure], finds);
+  };
+  input.parentNode.hidden = false;
   input.addEventListener("input", () => {
-    const query = input.value.trim().toLowerCase();
-    const found = query ? matches(entries, query) : entries.map(() => []);
-    entries.forEach((entry, index) => {
-      entry.row.hidden = entry.card.hidden = Boolean(query) && !found[index].length;
-      showMatches(entry, found[index]);
+    const answers = input.value.trim() ? search(data, input.value) : [];
+    const hits = answers.flatMap((answer) => [...answer.hits, ...answer.alike]);
+    showAnswers(output, data, entries, answers);
+    entries.forEach((entry, place) => {
+      const own = hits.filter((hit) => hit.holders.has(place));
+      for (const part of [entry.row, entry.card]) part.classList.toggle("pf-left-out", answers.length > 0 && !own.length);
+      markHits(entry, [...new Set(own.map((hit) => labelOf(data, hit)))], findsOf(own));
+      draw(entry.card.querySelectorAll("figure"), findsOf(own));
     });
-    const count = found.filter((lines) => lines.length).length;
-    const all = `${entries.length} ${output.dataset.noun}${entries.length === 1 ? "" : "s"}`;
-    output.value = query ? `Found in ${count || "none"} of the ${all} on this page` : "";
+    draw(section.querySelectorAll("figure:not(.pf-card *)"), findsOf(hits));
   });
 }
 
-function addCopying(members) {
-  const list = members.querySelector("pre");
-  const button = members.querySelector("h4").appendChild(element("button", "Copy ids"));
+function addCopying(list, names, positions) {
+  const button = list.parentNode.querySelector("h4").appendChild(element("button", "Copy ids"));
   button.addEventListener("click", async () => {
+    const text = Array.from(positions, (position) => escapeCell(idOf(names, position))).join("\n");
     try {
-      await navigator.clipboard.writeText(list.dataset.ids ?? list.textContent.replace(/\t.*/g, ""));
-      button.textContent = "Copied";
+      await navigator.clipboard.writeText(text);
+      button.textContent = `Copied ${counted(positions.length, "id")}`;
     } catch {
       // A browser keeps the clipboard from a page that is served over plain HTTP.
-      getSelection().selectAllChildren(list);
-      button.textContent = "Selected: now copy";
+      const box = list.parentNode.querySelector("textarea") ?? list.parentNode.appendChild(element("textarea", text));
+      box.focus();
+      box.select();
+      button.textContent = `Selected ${counted(positions.length, "id")}: now copy`;
     }
-    setTimeout(() => (button.textContent = "Copy ids"), 2000);
+    setTimeout(() => (button.textContent = "Copy ids"), 3000);
   });
 }
 
-for (const table of document.querySelectorAll(".pf-index table")) {
-  const entries = [...table.tBodies[0].rows].map((row) => {
+// A link shows its card, even if that takes ending the search that left it out.
+function openLinkedCard() {
+  const card = document.getElementById(location.hash.slice(1));
+  if (!card?.matches(".pf-card")) return;
+  if (card.matches(".pf-left-out")) {
+    const input = card.closest("section").querySelector(".pf-search textarea");
+    input.value = "";
+    input.dispatchEvent(new Event("input"));
+  }
+  card.open = true;
+  card.scrollIntoView();
+}
+
+// The address names the card that was last opened, so that it can be sent on.
+function addLinks({ row, card, link }) {
+  row.addEventListener("click", () => {
+    location.hash = link.hash;
+    openLinkedCard();
+  });
+  card.querySelector("summary").addEventListener("click", () => {
+    if (!card.open) history.replaceState(null, "", link.hash);
+    else if (location.hash === link.hash) history.replaceState(null, "", location.href.split("#")[0]);
+  });
+}
+
+async function setUp(section, tip) {
+  const data = await unpack(section.querySelector("template").content.textContent);
+  const table = section.querySelector(".pf-index table");
+  const entries = [...table.tBodies[0].rows].map((row, place) => {
     const link = row.querySelector("a");
-    const card = document.getElementById(link.hash.slice(1));
-    row.addEventListener("click", () => {
-      location.hash = link.hash;
-      openCard(card);
-    });
-    return { row, card };
+    return { row, link, card: document.getElementById(link.hash.slice(1)), holds: data.cards[place].holds };
   });
   addSorting(table, entries);
-  addSearch(table.closest("section").querySelector(".pf-search"), entries);
+  addSearch(section, data, entries);
+  for (const entry of entries) {
+    addLinks(entry);
+    for (const list of entry.card.querySelectorAll("pre")) {
+      addCopying(list, data.names[list.dataset.axis], entry.holds[list.dataset.axis]);
+    }
+  }
+  for (const shown of section.querySelectorAll("figure")) {
+    addPointing(shown.querySelector(".pf-area"), data, data.figures[shown.dataset.figure], tip);
+    addDownloads(shown, data, data.figures[shown.dataset.figure]);
+  }
 }
-document.querySelectorAll(".pf-members").forEach(addCopying);
-for (const event of ["load", "hashchange"]) {
-  addEventListener(event, () => openCard(document.getElementById(location.hash.slice(1))));
+
+function openAllForPrint() {
+  const closed = [...document.querySelectorAll(".pf-card:not([open])")];
+  closed.forEach((card) => (card.open = true));
+  addEventListener("afterprint", () => closed.forEach((card) => (card.open = false)), { once: true });
 }
+
+const tip = document.body.appendChild(Object.assign(element("div", "", "pf-tip"), { hidden: true }));
+addEventListener("scroll", () => (tip.hidden = true));
+addEventListener("beforeprint", openAllForPrint);
+addEventListener("hashchange", openLinkedCard);
+// A link to where the address already points changes no hash.
+addEventListener("click", ({ target }) => target.closest("a")?.hash === location.hash && openLinkedCard());
+await Promise.all([...document.querySelectorAll("section:has(template)")].map((section) => setUp(section, tip)));
+openLinkedCard();
+document.body.classList.add("pf-ready");

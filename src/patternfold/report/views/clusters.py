@@ -2,51 +2,69 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from typing import Any
-
 import numpy as np
 
 from patternfold.core.ids import titles_of
 from patternfold.io.options import counted
 from patternfold.plot.chart import Chart
+from patternfold.plot.charts.activity import activity, activity_by
 from patternfold.plot.charts.cluster import heatmap, profiles
+from patternfold.plot.charts.context import row_labels, sample_factors
+from patternfold.plot.charts.excerpt import Excerpt
 from patternfold.plot.charts.overview import overlap, overview
 from patternfold.plot.selection import best_positions, is_ranked
-from patternfold.report.model import Card, Number, Section, Table, chance, first_few, members, number
-from patternfold.report.views import run
+from patternfold.report.model import (
+    MOST_LISTED,
+    Card,
+    Members,
+    Number,
+    Section,
+    chance,
+    first_few,
+    members,
+    number,
+)
+from patternfold.report.views import enrichment, run
 from patternfold.results.cluster import Cluster
 from patternfold.results.clusters import Clusters
 
-Line = dict[str, Any]
-
-_MOST_ENRICHED = 8
-_TESTS = {"gene_sets": "gene sets", "samples": "sample groups"}
 _GLOSSARY = {
-    "Pattern cluster": "Rows that rise and fall together on some of the columns, each at its own level.",
+    "Pattern cluster": "Rows that rise and fall together on all or some columns, each at its own level.",
+    "Activity": "The pattern that a cluster's rows share: for each column, how high they are there, once "
+    "each row's own level and strength are taken out.",
+    "Correlation": "How closely the rows follow the cluster's activity: the mean size of their Pearson "
+    "correlations r with it, on the cluster's columns. 1 is perfect.",
+    "Peak": "The one of a cluster's columns in which its activity is farthest from its median.",
+    "Inverted": "An inverted row falls where the others rise.",
+    "p-value": "How often rows drawn independently, each with its own values and with the columns' "
+    "covariance, would give a cluster as good anywhere in the matrix.",
+    "Score": "How far a cluster stands out from the rest of the matrix. It orders the list, and rows that a "
+    "better cluster has count for less.",
     "δ": "Between any two of a cluster's rows, the difference varies by at most δ over its columns. "
-    "For a scaling pattern this holds for the logarithms, and for a shift-scale one after each row is "
-    "divided by its factor.",
+    "For a scaling pattern this holds for the logarithms.",
+    "pScore": "The least δ at which these cells would still be a cluster.",
     "Residue": "The mean square that is left when row and column means are removed.",
-    "Row offset": "A row's mean over the cluster's columns. A row factor is its geometric mean.",
+    "Row offset": "A row's mean over the cluster's columns.",
+    "Row factor": "How strongly a row follows the pattern, as a multiple of it. Negative if it is inverted.",
+    "Overlap": "The share of one cluster that lies in another.",
 }
-_TIGHTNESS = {"pScore": "The least δ at which these cells would still be a cluster."}
-_CHANCE = {"p-value": "How often a search of data without such patterns finds a cluster as good."}
-_SCORE = {"Score": "What the clusters are ranked by. Rows that a better cluster has count for less."}
-_ENRICHMENT = {"q": "A p-value, adjusted for the number of gene sets or sample groups tested."}
+_CHANCE_OF_RATINGS = "How often a search of such a table without patterns would find a cluster as good."
+# A list of every column would say nothing, once for each cluster.
+_MOST_LISTED_OF_ALL = 30
+_MOST_COLS_AT_HALF_WIDTH = 60
+_MINOR = ("Rank", "Score", "pScore", "Residue")
 
 
 def section(found: Clusters, most: int) -> Section:
     positions = best_positions(found, most)
-    clusters, names = [found[position] for position in positions], list(map(str, positions))
+    clusters = [found[position] for position in positions]
     cards = [card(cluster, position) for cluster, position in zip(clusters, positions, strict=True)]
     if not is_ranked(found) and len(cards) < len(found):
         for rank, each in enumerate(cards, 1):
             each.line = {"Rank": number(rank), **each.line}
-    for name, table in found.annotations.items():
-        if name in _TESTS:
-            _add_enrichment(cards, positions, name, table)
+    enrichment.add_enrichment(cards, positions, found)
     is_exact = found.parameters.get("method") == "mine"
+    charts = _overviews(clusters, list(map(str, positions)), enrichment.cluster_labels(positions, found))
     return Section(
         run.title("Pattern clusters", found.matrix),
         _headline(found, is_exact),
@@ -56,50 +74,103 @@ def section(found: Clusters, most: int) -> Section:
         found.notes,
         "cluster",
         cards,
-        _overviews(clusters, names),
+        charts[1:],
         _GLOSSARY
-        | (_CHANCE if "p_value" in found.stats else _TIGHTNESS)
-        | (_SCORE if is_ranked(found) else {})
-        | (_ENRICHMENT if found.annotations else {}),
+        | enrichment.GLOSSARY
+        | ({"p-value": _CHANCE_OF_RATINGS} if any(map(_is_of_ratings, clusters)) else {}),
         _shown(found, len(cards)),
         found.complete,
+        matrix=found.matrix,
+        lead=charts[:1],
+        minor=_minor(cards[0], bool(found.profiles)) if cards else (),
     )
 
 
 def card(cluster: Cluster, position: int | None = None) -> Card:
     matrix, (n_rows, n_cols) = cluster.matrix, cluster.shape
-    figures = {"δ": number(cluster.delta, 6)}
-    if cluster.p_value is None:  # `discover` fits δ to the cluster, so its pScore would say nothing new.
-        figures["pScore"] = number(cluster.p_score)
-    else:
-        figures["p-value"] = chance(cluster.p_value)
-    if cluster.score is not None:
-        figures["Score"] = number(cluster.score)
-    figures["Residue"] = number(cluster.residue)
+    figures = _figures(cluster)
     line: dict[str, str | Number] = {"Rows": number(n_rows), "Columns": number(n_cols), **figures}
-    # Users' numbers say less than the titles of what they rated.
-    is_ratings = matrix.absent == "missing"
-    axis, named = ("column", cluster.cols) if is_ratings else ("row", cluster.rows)
-    line["Members"] = first_few(titles_of(matrix, named[:2], axis), len(named))
+    if cluster.fitted:
+        line.pop("Score", None)
+        line["Peak"] = _peak(cluster)
+    part = Excerpt.of(cluster)
+    if _is_of_ratings(cluster):  # Users' numbers say less than the titles of what they rated.
+        line["Members"] = first_few(titles_of(matrix, cluster.cols[:2]), n_cols)
+    else:
+        line["Members"] = first_few(row_labels(matrix, part.rows[:3]), n_rows, min(n_rows, 3))
+
+    charts = [activity_by(cluster, factor) for factor in sample_factors(matrix) if _has_activity(cluster)]
+    charts += [profiles(part), profiles(part, aligned=True), heatmap(part, not _is_of_ratings(cluster))]
+    # A heatmap of few columns may fill the last place in a line.
+    charts[-1].wide = len(charts) % 2 == 1 or len(part.cols) > _MOST_COLS_AT_HALF_WIDTH
     return Card(
         f"cluster-{position}",
         "Cluster" if position is None else f"Cluster {position}",
         cluster.describe(),
         line,
         {"Size": f"{n_rows:,} × {n_cols:,}"} | {name: figure.text for name, figure in figures.items()},
-        [profiles(cluster), profiles(cluster, aligned=True), heatmap(cluster, aligned=not is_ratings)],
-        [members("Rows", matrix, cluster.rows, "row"), members("Columns", matrix, cluster.cols, "column")],
+        charts,
+        _members(cluster),
     )
 
 
-def _overviews(clusters: list[Cluster], names: list[str]) -> list[Chart]:
+def _is_of_ratings(cluster: Cluster) -> bool:
+    return cluster.matrix.absent == "missing" and not cluster.fitted
+
+
+def _has_activity(cluster: Cluster) -> bool:
+    """In a sparse table, a pCluster's rows have next to nothing in common outside its columns."""
+    return bool(cluster.fitted) or not cluster.matrix.is_sparse
+
+
+def _peak(cluster: Cluster) -> str:
+    swings = cluster.levels - np.nanmedian(cluster.levels)
+    at = np.nanargmax(np.abs(swings))
+    return f"{'low' if swings[at] < 0 else 'high'} in {titles_of(cluster.matrix, [cluster.cols[at]])[0]}"
+
+
+def _figures(cluster: Cluster) -> dict[str, Number]:
+    """A fitted pattern's δ is set by its one worst cell, and so says little."""
+    if cluster.fitted:
+        figures = {"Correlation": number(np.abs(cluster.correlations).mean(), 2)}
+    else:
+        figures = {"δ": number(cluster.delta, 6)}
+    if cluster.p_value is not None:
+        figures["p-value"] = chance(cluster.p_value)
+    elif not cluster.fitted:  # `discover` fits δ to the cluster, so its pScore would say nothing new.
+        figures["pScore"] = number(cluster.p_score)
+    if cluster.score is not None:
+        figures["Score"] = number(cluster.score)
+    return figures if cluster.fitted else figures | {"Residue": number(cluster.residue)}
+
+
+def _members(cluster: Cluster) -> list[Members]:
+    matrix = cluster.matrix
+    remarks = [f"r {number(r, 2).text}" for r in cluster.correlations.tolist()] if cluster.fitted else []
+    most = _MOST_LISTED_OF_ALL if len(cluster.cols) == matrix.shape[1] else MOST_LISTED
+    return [
+        members("Rows", matrix, cluster.rows, "row", remarks),
+        members("Columns", matrix, cluster.cols, "column", most=most),
+    ]
+
+
+def _minor(first: Card, is_fitted: bool) -> tuple[str, ...]:
+    """A phone has room for three figures and one text: the last, which says the most."""
+    texts = [name for name, cell in first.line.items() if isinstance(cell, str)]
+    return (*_MINOR, "Columns" if is_fitted else "δ" if "p-value" in first.line else "", *texts[:-1])
+
+
+def _overviews(clusters: list[Cluster], names: list[str], labels: list[str]) -> list[Chart]:
+    charts = [activity(clusters, labels)] if clusters and _has_activity(clusters[0]) else []
     if len(clusters) < 2:
-        return []
-    patterns, rows = overview(clusters, names), np.concatenate([cluster.rows for cluster in clusters])
+        return charts
+    if not clusters[0].fitted or any(2 * len(each.cols) < each.matrix.shape[1] for each in clusters):
+        charts.append(overview(clusters, names))
+    rows = np.concatenate([cluster.rows for cluster in clusters])
     if len(np.unique(rows)) == len(rows):
-        patterns.caption = "No two of these clusters share a row."
-        return [patterns]
-    return [patterns, overview(clusters, names, "rows"), overlap(clusters, names)]
+        charts[-1].caption = "No two of these clusters share a row."
+        return charts
+    return [*charts, overview(clusters, names, "rows"), overlap(clusters, names)]
 
 
 def _headline(found: Clusters, is_exact: bool) -> str:
@@ -113,16 +184,15 @@ def _headline(found: Clusters, is_exact: bool) -> str:
 
 
 def _status(found: Clusters, is_exact: bool) -> str:
+    valid = "" if found.profiles else ", but each one here is valid"
     if not found.complete:
-        return (
-            f"The search stopped early: {found.stopped}. Clusters may be missing, but each one here is valid."
-        )
+        return f"The search stopped early: {found.stopped}. Clusters may be missing{valid}."
     if is_exact:
         return (
             "The search is exact, and ran to its end."
             + " These are its best distinct clusters." * is_ranked(found)
         )
-    return "The search ran to its end. It is local and can miss a cluster, but each one here is valid."
+    return f"The search ran to its end. It is local and can miss a cluster{valid}."
 
 
 def _shown(found: Clusters, count: int) -> str:
@@ -141,45 +211,8 @@ def _chosen(found: Clusters) -> dict[str, str]:
     return run.what_was_chosen(
         parameters,
         including=names or None,
-        delta="one per cluster" if parameters.get("delta") is None else parameters["delta"],
+        delta="one per cluster"
+        if parameters.get("delta") is None and not found.profiles
+        else parameters.get("delta"),
         pruning=parameters.get("pruning") if parameters.get("algorithm") == "pairs" else None,
     )
-
-
-def _add_enrichment(cards: list[Card], positions: list[int], name: str, table: dict[str, list[Any]]) -> None:
-    hits: dict[int, list[Line]] = defaultdict(list)
-    for cells in zip(*table.values(), strict=True):
-        hit = dict(zip(table, cells, strict=True))
-        hits[hit["cluster"]].append(hit)
-    for each, position in zip(cards, positions, strict=True):
-        own = hits[position]
-        lines = [_enrichment_line(hit) for hit in own[:_MOST_ENRICHED]]
-        note = f"The best {len(lines)} of {len(own):,}." * (len(lines) < len(own)) if own else "None."
-        each.tables.append(Table(f"Enriched {_TESTS[name]}", lines, note))
-        if table.get("cluster"):
-            each.line.pop("Members", None)
-            best = f"{_set_name(own[0])} (q {chance(own[0]['p_adjusted']).text})" if own else ""
-            each.line[f"Best {_TESTS[name][:-1]}"] = best
-
-
-def _set_name(hit: Line) -> str:
-    if "direction" in hit:
-        return f"{hit['factor']}: {hit['group']} {hit['direction']}"
-    return f"{hit['factor']}: {hit['group']}" if "factor" in hit else hit["description"] or hit["set"]
-
-
-def _enrichment_line(hit: Line) -> dict[str, str | Number]:
-    if "direction" in hit:
-        return {"Group": _set_name(hit), "Effect": number(hit["effect"], 2), "q": chance(hit["p_adjusted"])}
-    names = (
-        {"Group": _set_name(hit)}
-        if "factor" in hit
-        else {"Set": hit["set"], "Description": hit["description"]}
-    )
-    return {
-        **names,
-        "In cluster": number(hit["overlap"]),
-        "In data": number(hit["set_size"]),
-        "Fold": number(hit["fold"], 2),
-        "q": chance(hit["p_adjusted"]),
-    }

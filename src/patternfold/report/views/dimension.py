@@ -12,10 +12,13 @@ from patternfold.report.views import run
 
 _FEWEST_PROFILE_COLS = 4
 _GLOSSARY = {
-    "Local dimension d": "How fast the number of a point's neighbours grows with the radius: about 1 along a "
-    "line, 2 on a sheet, and so on. It reads low where there are many dimensions and few points.",
-    "Local density c": "The logarithm of the share of all points that lie within one common radius, by the "
-    "line fitted to the point's growth curve.",
+    "Correlation dimension": "How fast the number of pairs of points grows with the distance between them.",
+    "Local dimension": "How fast the number of a point's neighbours grows with the radius: about 1 along a "
+    "line, 2 on a sheet, and so on. It reads low where there are many dimensions and few points, and high "
+    "beside a denser region.",
+    "Density": "The natural logarithm of the share of all points within one common radius, by the "
+    "line fitted to the point's growth curve. That line is extended at its own slope, so points that are "
+    "equally crowded get different densities if their dimensions differ.",
     "Confidence": "The mean probability that the cluster's points belong to it.",
 }
 
@@ -25,7 +28,7 @@ def section(found: DimensionClusters, most: int) -> Section:
     if has_coordinates(found):
         sides = views(found) if found.coordinates.shape[1] == 3 else ["top"]
         charts = [*(points(found, view=side) for side in sides), points(found, "dimension")]
-    charts += [plane(found), dimensions(found), growth_curves(found)]
+    lead, charts = charts, [plane(found), dimensions(found), growth_curves(found)]
     headline = f"{counted(found.n_clusters, 'cluster')} among {len(found.labels):,} points."
     if found.correlation is not None:
         charts.append(correlation_integral(found.correlation))
@@ -43,6 +46,20 @@ def section(found: DimensionClusters, most: int) -> Section:
         charts,
         _GLOSSARY,
         run.first_of(len(cards), found.n_clusters),
+        matrix=found.matrix,
+        lead=lead,
+        minor=("Share, %", "Confidence"),
+    )
+
+
+def excess_dimension(found: DimensionClusters, summary: ClusterSummary) -> str:
+    """Why a dimension is more than the columns allow, if it is."""
+    n_cols = found.coordinates.shape[1]
+    if not has_coordinates(found) or not round(summary.dimension, 1) > n_cols:
+        return ""
+    return (
+        f"That is more than {counted(n_cols, 'column')} can hold: the estimate reads high where the "
+        "neighbours come into reach all at once, as beside a denser region"
     )
 
 
@@ -60,6 +77,7 @@ def _card(found: DimensionClusters, summary: ClusterSummary) -> Card:
         low, high = np.nanquantile(found.dimension[rows], [0.25, 0.75])
         sentence += f" of local dimension about {summary.dimension:.1f}; "
         sentence += f"the middle half are from {low:.1f} to {high:.1f}"
+    sentence += f". {why}" if (why := excess_dimension(found, summary)) else ""
     charts = [growth_curves(found, cluster)]
     if has_coordinates(found):
         is_wide = found.coordinates.shape[1] >= _FEWEST_PROFILE_COLS

@@ -16,10 +16,12 @@ _GLOSSARY = {
     "Offset, factor": "On the shared columns, the neighbour is about the query plus its offset or, for a "
     "scaling pattern, times its factor.",
     "pScore": "How much the difference does vary on the shared columns.",
-    "Similarity": "From 0 to 1: high when most of the compared columns are shared, and much of both rows.",
+    "Similarity": "What orders the list. It grows with the share of the compared columns that are shared, "
+    "and of each row's own. Rows with few columns in common score far below 1, even the nearest.",
 }
 _SIGNAL_GLOSSARY = {
-    "Similarity": "From 0 to 1: how much the agreement tells. What many rows share counts for little.",
+    "Similarity": "What orders the list: the size of the two rows' correlation, once what many rows share "
+    "has been played down. Compare it within the list only.",
     "Correlation": "Pearson's, on the columns in which both rows have a value. Negative if one is inverted.",
     "Factor": "How far the neighbour moves for each unit that the query does.",
 }
@@ -39,7 +41,6 @@ def _at_delta(table: dict[str, list[Any]], index: int, query: str) -> tuple[dict
         "Compared": number(table["n_compared"][index]),
         step.title(): number(table[step][index]),
         "pScore": number(table["p_score"][index]),
-        "Similarity": number(table["similarity"][index], 2),
     }
     size, where = table[step][index], some_of(table["n_shared"][index], table["n_compared"][index], "column")
     relation = f"{number(abs(size)).text} {'below' if size < 0 else 'above'}"
@@ -58,6 +59,10 @@ def section(found: Neighbours, most: int) -> Section:
     cards = []
     for index, (name, cluster) in enumerate(zip(names, shown, strict=True)):
         figures, sentence = (_at_delta if delta is not None else _by_signal)(table, index, query)
+        if (
+            found.parameters["rank_by"] == "similarity"
+        ):  # Otherwise it orders nothing, and would only mislead.
+            figures["Similarity"] = number(table["similarity"][index], 2)
         cards.append(
             Card(
                 f"neighbour-{index}",
@@ -85,4 +90,6 @@ def section(found: Neighbours, most: int) -> Section:
         [],
         _SIGNAL_GLOSSARY if delta is None else _GLOSSARY,
         run.first_of(len(cards), len(found)),
+        matrix=matrix,
+        minor=("pScore",),
     )

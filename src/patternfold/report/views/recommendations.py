@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from patternfold.core.ids import titles_of
+from patternfold.core.ids import id_text, titles_of
 from patternfold.io.options import counted
 from patternfold.plot.charts.ratings import most_recommended, predictions, votes
 from patternfold.recommender.explanation import Explanation
@@ -30,6 +30,9 @@ def section(found: Recommendations | AllRecommendations, most: int) -> Section:
         return _all_users(found, most)
     items, user = found[:most], found.parameters["user"]
     total = counted(len(found), "item") if len(found) else "No item"
+    cards = [card(item, position) for position, item in enumerate(items)]
+    for each, item in zip(cards, items, strict=True):
+        each.holds["column"] = np.flatnonzero(found.matrix.col_names == id_text(item.item))
     return Section(
         run.title(f"Recommendations for user {user}", found.matrix),
         f"{total} out of {found.matrix.shape[1]:,}, from the ratings of {found.matrix.shape[0]:,} users.",
@@ -38,10 +41,12 @@ def section(found: Recommendations | AllRecommendations, most: int) -> Section:
         run.what_was_chosen(found.parameters),
         found.notes,
         "item",
-        [card(item, position) for position, item in enumerate(items)],
+        cards,
         [predictions(items)] if items else [],
         _glossary(found),
         run.first_of(len(items), len(found)),
+        matrix=found.matrix,
+        minor=("Baseline", "Ratings", "Score"),
     )
 
 
@@ -105,6 +110,7 @@ def _all_users(found: AllRecommendations, most: int) -> Section:
         [most_recommended(titles_of(matrix, top), counts[top])] if len(top) else [],
         _glossary(found),
         run.first_of(len(cards), found.n_users),
+        matrix=matrix,
     )
 
 
@@ -126,6 +132,7 @@ def _user_card(found: AllRecommendations, span: slice, position: int) -> Card:
         {"Id": user},
         [],
         tables=[Table("List", lines)],
+        holds={"row": own["user"][:1], "column": np.sort(own["item"])},
     )
 
 

@@ -13,7 +13,7 @@ _WORDS = {
     "n_clusters": "clusters asked for",
     "max_blocks": "most blocks",
     "delta": "δ",
-    "units": "δ is in",
+    "units": "units",
     "min_rows": "fewest rows",
     "min_cols": "fewest columns",
     "min_ratings": "fewest ratings of an item",

@@ -28,6 +28,8 @@ def section(found: Submatrices, most: int) -> Section:
         [],
         _GLOSSARY,
         run.first_of(len(cards), len(found)),
+        matrix=found.matrix,
+        minor=("Explained, %",),
     )
 
 

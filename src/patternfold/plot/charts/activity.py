@@ -1,0 +1,92 @@
+"""How active clusters are in each sample, and how that goes with sample groups and traits."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from patternfold.core.errors import InputError
+from patternfold.core.ids import titles_of
+from patternfold.core.preparation import INPUT_UNITS
+from patternfold.plot.chart import LABEL_PITCH, Axis, Cells, Chart, Dots, Lines, Mark, some_of
+from patternfold.plot.charts import context
+from patternfold.plot.numbers import Records, Summary
+from patternfold.plot.palette import BLUE, INK, MISSING, Scale
+from patternfold.results.cluster import Cluster
+from patternfold.results.groups import as_trait
+
+# About a pixel each on a wide screen.
+_MOST_COLS = 800
+_MOST_DOTS = 1000
+_MOST_ALL_NAMED = 60
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+def activity(clusters: Sequence[Cluster], names: Sequence[str], groups: Any = None) -> Chart:
+    matrix = clusters[0].matrix
+    factors = context.sample_groups(matrix, groups)
+    levels = np.array([cluster.activity for cluster in clusters])
+    levels -= np.nanmedian(levels, axis=1, keepdims=True)
+    cols = context.by_group(context.with_extremes(levels, _MOST_COLS), factors)
+    values, col_names = levels[:, cols], titles_of(matrix, cols)
+    order = f", by {' and '.join(factors)}" if factors else ""
+    chart = Chart(
+        "Activity by cluster and sample",
+        Axis.across(col_names, some_of(len(cols), matrix.shape[1], "column") + order),
+        Axis.down(names, "cluster"),
+        [Cells(values)],
+        [("missing", MISSING)] * bool(np.isnan(values).any()),
+        Scale.about_zero(values, _label("activity − its median", clusters[0])),
+        height=max(context.grid_height(len(names)), (LABEL_PITCH + 1) * min(len(names), _MOST_ALL_NAMED)),
+        wide=True,
+        numbers=Summary("cluster", names, col_names, values),
+    )
+    return context.with_groups(chart, cols, factors)
+
+
+def activity_by(cluster: Cluster, by: Any = None) -> Chart:
+    """`by` is as `groups` elsewhere. By default, it is the first of the matrix's groupings and traits."""
+    matrix = cluster.matrix
+    by = next(iter(context.sample_factors(matrix)), None) if by is None else by
+    if by is None or not (factors := context.sample_groups(matrix, by)):
+        raise InputError("the columns have no groups or traits; give some with by=")
+    ((factor, every_label),) = factors.items()
+    levels, trait = cluster.activity, as_trait(every_label)
+    cols = np.flatnonzero(np.isfinite(levels) & (np.array(every_label) != ""))
+    labels, levels = [every_label[col] for col in cols], levels[cols]
+    y, drawn = (
+        Axis.around(levels, _label("activity", cluster)),
+        context.with_extremes(levels[None], _MOST_DOTS),
+    )
+    size = float(np.clip(70 / max(len(drawn), 1) ** 0.5, 3, 8))
+    marks: list[Mark] = []
+    if trait is not None:
+        places, x = trait[cols], Axis.around(trait[cols], factor)
+        marks.append(Dots(places[drawn], levels[drawn], BLUE, size, 0.8))
+        caption = ""
+    else:
+        # The colours are those of the strips above the heatmaps.
+        known = context.sample_groups(matrix)
+        colours = context.group_colours(known if known.get(factor) == every_label else factors)[factor]
+        codes = np.array([*map({name: code for code, name in enumerate(colours)}.get, labels)], int)
+        x, places = Axis.across(list(colours), factor), codes.astype(float)
+        for code, colour in enumerate(colours.values()):
+            own = np.flatnonzero(codes == code)
+            places[own] += 0.5 * ((0.5 + _GOLDEN * np.arange(len(own))) % 1 - 0.5)
+            shown = np.intersect1d(own, drawn)
+            marks.append(Dots(places[shown], levels[shown], colour, size, 0.8))
+            if len(own):
+                marks.append(Lines([code - 0.35, code + 0.35], [levels[own].mean()] * 2, INK, 2))
+        caption = " A bar is the mean of a group."
+    return Chart(
+        f"Activity by {factor}",
+        x,
+        y,
+        marks,
+        caption=f"A dot for each of {some_of(len(drawn), len(cols), 'column')}.{caption}",
+        numbers=Records(places, levels, {factor: labels, y.label: levels}, "column", cols, drawn),
+    )
+
+
+def _label(words: str, cluster: Cluster) -> str:
+    return words if cluster.units in (None, INPUT_UNITS) else f"{words}, {cluster.units}"

@@ -1,0 +1,81 @@
+"""The part of a matrix that a cluster's profiles and heatmap show."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from patternfold.core.chunks import present_means
+from patternfold.core.tightness import pattern_values
+from patternfold.plot.chart import evenly
+from patternfold.plot.charts import context
+from patternfold.results.cluster import Cluster
+
+# Members are kept, to be drawn when a reader finds them, up to this many cells: a megabyte of the report.
+_MOST_KEPT_CELLS = 250_000
+_MOST_OTHER_COLS = 30
+# So few columns are all named on the axis, so a line can pass over those between them and hide nothing.
+_MOST_ALWAYS_JOINED = 24
+
+
+class Excerpt(NamedTuple):
+    """The first `n_members` of `rows` and the first `width` of `cols` are the cluster's; others follow.
+
+    The members go from the most correlated to the most inverted. `joins[j]` says whether a line goes on
+    from column j to the next.
+    """
+
+    cluster: Cluster
+    rows: np.ndarray
+    cols: np.ndarray
+    n_members: int
+    width: int
+    values: np.ndarray
+    factors: np.ndarray
+    joins: np.ndarray
+    groups: context.Groups
+
+    @classmethod
+    def of(cls, cluster: Cluster, groups: Any = None, outside: bool = True) -> "Excerpt":
+        matrix, groups = cluster.matrix, context.sample_groups(cluster.matrix, groups)
+        own = cluster.cols[context.with_extremes(cluster.levels[None], context.MOST_COLS)]
+        inside = context.by_group(own, groups)
+        if cluster.fitted:
+            order = np.argsort(-cluster.correlations, kind="stable")
+        else:  # A pCluster's rows all fit, and may not vary at all, so they go by their level.
+            order = np.argsort(-matrix.block(cluster.rows, evenly(own, 20)).mean(axis=1), kind="stable")
+        order = evenly(order, _MOST_KEPT_CELLS // len(inside))
+        members = cluster.rows[order]
+        room = min(max(12, 2 * len(inside)), _MOST_OTHER_COLS) * outside
+        beside = context.other_cols(matrix, evenly(members, context.MOST_ROWS), cluster.cols, room)
+        others = context.other_rows(matrix, cluster.rows, inside, context.other_row_room(len(members)))
+        rows, cols = np.r_[members, others], np.r_[inside, context.by_group(beside, groups)]
+        factors = np.ones(len(rows))
+        if cluster.pattern == "shift-scale" or (cluster.fitted and cluster.pattern == "scale"):
+            factors[: len(members)] = cluster.factors[order]
+        values = matrix.block(rows, cols).astype(float)
+        joins = _joins(cluster, cols, len(inside), groups)
+        return cls(cluster, rows, cols, len(members), len(inside), values, factors, joins, groups)
+
+    def alignment(self, log: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """The offset to take from each row, and the factor to divide it by, so that the members coincide."""
+        own, ones = self.values[:, : self.width], np.ones(len(self.rows))
+        if log:
+            return present_means(pattern_values(own, "scale"), axis=1), ones
+        factors = np.where(self.factors == 0, np.nan, self.factors)
+        if self.cluster.pattern != "scale":
+            return present_means(own, axis=1), factors
+        if not self.cluster.fitted:
+            factors = np.where(own[:, 0] < 0, -1, 1) * 2 ** self.alignment(log=True)[0]
+        return 0 * ones, factors
+
+
+def _joins(cluster: Cluster, cols: np.ndarray, width: int, groups: context.Groups) -> np.ndarray:
+    """In a wide cluster, only neighbours are joined: in the file, or among the samples of one group."""
+    has_order = cluster.fitted or cluster.matrix.absent != "missing"
+    joins = np.ones(len(cols) - 1, bool)
+    if has_order and width > _MOST_ALWAYS_JOINED:
+        codes = context.group_codes(groups, cluster.matrix.shape[1])
+        ranks = np.argsort(np.argsort(codes, kind="stable"))
+        joins = (np.diff(cols) == 1) | ((np.diff(ranks[cols]) == 1) & (np.diff(codes[cols]) == 0))
+    joins[width - 1 : width] = False
+    return joins
