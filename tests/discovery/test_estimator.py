@@ -10,7 +10,11 @@ import patternfold as pf
 
 @pytest.mark.parametrize(
     "options",
-    [{"n_clusters": 2, "absent": "zero"}, {"method": "mine", "delta": 0, "min_rows": 5, "min_cols": 3}],
+    [
+        {"n_clusters": 2, "absent": "zero"},
+        {"n_clusters": 2, "absent": "zero", "transpose": True},
+        {"method": "mine", "delta": 0, "min_rows": 5, "min_cols": 3},
+    ],
 )
 def test_scikit_learn_accepts_it(options):
     check_estimator(pf.PCluster(**options, n_jobs=1), on_skip=None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -22,6 +23,12 @@ GeneSets = Annotated[
 Samples = Annotated[
     Path | None,
     typer.Option(metavar="SHEET", help="Groups and traits to test each cluster's activity against."),
+]
+AdjustFor = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="COLUMN", help="A batch or covariate in the sample sheet to take out. May be repeated."
+    ),
 ]
 Titles = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Ids and their titles, such as movies.csv.")
@@ -45,7 +52,7 @@ class SideFiles:
 
         self.matrix = matrix if titles is None else with_titles(matrix, titles)
         self._gene_sets = None
-        self._samples = None
+        self.samples = None
         if gene_sets is not None:
             from patternfold.io.gene_sets import read_gene_sets
             from patternfold.io.side import code_page_of
@@ -57,7 +64,7 @@ class SideFiles:
             from patternfold.stats.samples import match_samples
 
             groups = sample_groups(matrix, samples)
-            self._samples = match_samples(groups)
+            self.samples = match_samples(groups)
             self.matrix = self.matrix.replace(col_annotations=self.matrix.col_annotations | groups)
 
     def annotate(self, found: Clusters) -> None:
@@ -67,8 +74,11 @@ class SideFiles:
 
             sets = match_gene_sets(found.matrix, self._gene_sets, is_searched=searched_rows(found))
             _add_table(found, "gene_sets", sets.test(found), sets.summary, "are enriched")
-        if self._samples is not None:
-            _add_table(found, "samples", self._samples.test(found), self._samples.summary, "follow the sheet")
+        if self.samples is not None:
+            from patternfold.core.preparation import adjusted_share
+
+            table = self.samples.test(found.activity.to_numpy(), lost=adjusted_share(found.matrix))
+            _add_table(found, "samples", table, self.samples.summary, "follow the sheet")
 
 
 def _add_table(found: Clusters, name: str, table: pd.DataFrame, summary: str, verb: str) -> None:
@@ -79,16 +89,21 @@ def _add_table(found: Clusters, name: str, table: pd.DataFrame, summary: str, ve
 
 def best_annotations(found: Clusters) -> list[str]:
     """For each cluster, its best gene set and sample group in a few words; blank if it has none."""
-    words: list[dict[str, str]] = [{} for _ in range(len(found))]
-    for name in ("gene_sets", "samples"):
-        table = found.annotations.get(name, {})
-        for cells in zip(*table.values(), strict=True):
-            line = dict(zip(table, cells, strict=True))
-            label = _sample_label(line) if name == "samples" else line["description"] or line["set"]
-            words[line["cluster"]].setdefault(name, f"{label} (q={line['p_adjusted']:.1g})")
-    return ["; ".join(best.values()) for best in words]
+    labels = [best_labels(found.annotations.get(name, {}), len(found)) for name in ("gene_sets", "samples")]
+    return ["; ".join(filter(None, own)) for own in zip(*labels, strict=True)]
 
 
-def _sample_label(line: dict[str, Any]) -> str:
+def best_labels(table: Mapping[Any, list[Any]], n_clusters: int) -> list[str]:
+    """Each cluster's first line of a table from `enrich` or `enrich_samples`."""
+    labels = [""] * n_clusters
+    for cells in zip(*table.values(), strict=True):
+        line = dict(zip(table, cells, strict=True))
+        labels[line["cluster"]] = labels[line["cluster"]] or f"{_label(line)} (q={line['p_adjusted']:.1g})"
+    return labels
+
+
+def _label(line: dict[str, Any]) -> str:
+    if "set" in line:
+        return line["description"] or line["set"]
     where = f"in {line['factor']}={line['group']}" if line["group"] else f"with {line['factor']}"
     return f"{line['direction']} {where}"

@@ -21,6 +21,7 @@ COMMANDS: tuple[str, ...] = (
     "dimension",
     "submatrix",
     "similar",
+    "project",
     "recommend",
     "inspect",
     "export",

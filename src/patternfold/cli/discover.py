@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from patternfold.cli.annotations import GeneSets, Samples, SideFiles, Titles, best_annotations
+from patternfold.cli.annotations import AdjustFor, GeneSets, Samples, SideFiles, Titles, best_annotations
 from patternfold.cli.inputs import Source, reads_matrix
 from patternfold.cli.options import Jobs, Output, Overwrite, Scheduler, TimeLimit, dask_client
 from patternfold.cli.output import check_output, say, write_run
@@ -65,6 +65,13 @@ def discover(
     standardize: Annotated[
         bool, typer.Option("--standardize", help="Scale each row to mean 0 and variance 1.")
     ] = False,
+    adjust_for: AdjustFor = None,
+    stability: Annotated[
+        bool,
+        typer.Option(
+            "--stability", help="Measure how well each cluster survives resampling; ten times the work."
+        ),
+    ] = False,
     seed: Annotated[int, typer.Option(help="The same seed gives the same clusters.")] = 0,
     time_limit: TimeLimit = None,
     jobs: Jobs = -1,
@@ -89,6 +96,8 @@ def discover(
         "normalize": normalize,
         "top_rows": top_rows,
         "standardize": standardize,
+        "adjust_for": adjust_for or None,
+        "stability": stability,
     }
     with (
         dask_client(scheduler) as client,
@@ -131,6 +140,7 @@ def _print_clusters(found: Clusters) -> None:
         "delta": [f"{cluster.delta:g}" for cluster in found],
         "p_value": [f"{cluster.p_value:.1g}" for cluster in found],
         "score": [f"{score:.{0 if score >= 100 else 2}f}" for score in found.stats["score"]],
+        **({"stability": found.stats["stability"].round(2).tolist()} if "stability" in found.stats else {}),
         "rows": [abridge(titles_of(matrix, cluster.rows, "row"), 2) for cluster in found],
         "cols": [_columns(cluster) for cluster in found],
     }

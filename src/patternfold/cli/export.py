@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from patternfold.cli.options import Jobs
-from patternfold.cli.output import say
-from patternfold.core.errors import InputError
+from patternfold.cli.output import load_clusters, say
 
 
 def export(
@@ -16,8 +15,9 @@ def export(
     what: Annotated[
         str | None,
         typer.Option(
-            metavar="table|members|values",
-            help="A .tsv or .csv has a line per cluster (table), per member, or per cell (values). "
+            metavar="table|members|values|activity",
+            help="A .tsv or .csv has a line per cluster (table), per member or per cell (values), "
+            "or the activities in every column. "
             "With values, a FILE without an ending becomes a folder with one matrix per cluster.",
         ),
     ] = None,
@@ -26,12 +26,7 @@ def export(
     jobs: Jobs = -1,
 ) -> None:
     """Write saved clusters, under their own ids, for a spreadsheet or another tool."""
-    from patternfold.results.clusters import Clusters
-    from patternfold.results.registry import load
-
-    clusters = load(folder)
-    if not isinstance(clusters, Clusters):
-        raise InputError(f"{folder} holds no pattern clusters; its table is the .tsv file in that folder")
+    clusters = load_clusters(folder)
     clusters = clusters if first is None else clusters[:first]
     clusters.export(file, what, overwrite=overwrite)
     say(f"Wrote {len(clusters):,} cluster{'s' * (len(clusters) != 1)} to {file}")

@@ -80,15 +80,16 @@ _OPTIONS = (
 
 
 def reads_matrix(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command FILE and the reading options. Its first parameter, `source`, receives them."""
+    """Give a command FILE and the reading options. Its parameter `source` receives them."""
 
     @functools.wraps(command)
     def wrapper(file: str, **given: Any) -> None:
         options = {option.name: given.pop(option.name) for option in _OPTIONS}
-        command(Source(file, {k: v for k, v in options.items() if v is not None and v != []}), **given)
+        command(source=Source(file, {k: v for k, v in options.items() if v is not None and v != []}), **given)
 
-    own = list(inspect.signature(command, eval_str=True).parameters.values())[1:]
-    parameters = [_FILE, *(parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in own), *_OPTIONS]
+    own = list(inspect.signature(command, eval_str=True).parameters.values())
+    parameters = [_FILE if each.name == "source" else each.replace(kind=each.KEYWORD_ONLY) for each in own]
+    parameters += _OPTIONS
     wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return wrapper

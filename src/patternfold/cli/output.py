@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from patternfold import __version__
+from patternfold.core.errors import InputError
 
 claimed_folders = ExitStack()
 
@@ -23,6 +24,16 @@ def check_output(folder: Path | None, overwrite: bool) -> None:
 
     if folder is not None:
         claimed_folders.enter_context(claim(folder, overwrite))
+
+
+def load_clusters(folder: Path) -> Any:
+    from patternfold.results.clusters import Clusters
+    from patternfold.results.registry import load
+
+    clusters = load(folder)
+    if not isinstance(clusters, Clusters):
+        raise InputError(f"{folder} holds no pattern clusters; its table is the .tsv file in that folder")
+    return clusters
 
 
 def write_run(result: Any, folder: Path, overwrite: bool) -> None:

@@ -2,11 +2,13 @@
 
 import warnings
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from patternfold.core.adjustment import Adjustment
 from patternfold.core.chunks import is_mostly_missing, live_lines
 from patternfold.core.clock import Deadline
 from patternfold.core.errors import IncompleteWarning, InputError
@@ -15,10 +17,12 @@ from patternfold.core.preparation import dense_rows, prepare
 from patternfold.core.progress import progress_bar
 from patternfold.core.randomness import RandomState, as_seed
 from patternfold.discovery.advice import why_nothing
+from patternfold.discovery.covariates import read_covariates
 from patternfold.discovery.dense.search import DenseSearch
 from patternfold.discovery.driver import Driver, Findings
 from patternfold.discovery.maximal import round_up
 from patternfold.discovery.options import DiscoveryOptions, chosen_pattern, default_sizes, included_lines
+from patternfold.discovery.stability import stabilities
 from patternfold.results.batch import Batch
 from patternfold.results.cluster import Cluster
 from patternfold.results.clusters import Clusters
@@ -40,6 +44,8 @@ def discover(
     normalize: bool = False,
     top_rows: int | None = None,
     standardize: bool = False,
+    adjust_for: Any = None,
+    stability: bool = False,
     absent: str | None = None,
     layer: str | None = None,
     time_limit: float | None = None,
@@ -82,6 +88,12 @@ def discover(
         Search only this many of the most variable rows. Positions still refer to `X`.
     standardize : bool
         Last, scale each row to mean 0 and variance 1.
+    adjust_for : Series, DataFrame, dict, sequence, or names of column annotations, optional
+        Batches or other covariates to take out of each row, after any logarithms. A Series, DataFrame or dict
+        is matched to the columns by id, and a sequence by position. Words and repeated whole numbers are
+        groups, and other numbers a linear trend.
+    stability : bool
+        Measure each cluster's `stability`, by ten more searches.
     absent : {"zero", "missing"}, optional
         What an unstored cell of a bare sparse array means.
     layer : str, optional
@@ -127,18 +139,39 @@ def discover(
     )
     if transform == "auto" and (delta is not None or pattern == "scale"):
         transform = "none"
+    covariates = None if adjust_for is None else read_covariates(matrix, adjust_for)
+    if covariates and (is_ratings or pattern == "scale"):
+        raise InputError('adjust_for subtracts, so it takes no ratings and no pattern="scale"')
+    basis = covariates.basis if covariates else None
     prepared = prepare(
-        matrix, transform, normalize, top_rows, standardize, options.rows, not options.is_exact
+        matrix, transform, normalize, top_rows, standardize, options.rows, not options.is_exact, basis
     )
-    matrix, notes = prepared.matrix, prepared.notes
+    matrix, notes = prepared.matrix, prepared.notes + ([covariates.note] if covariates else [])
 
     # The tasks share the cores. One thread each also keeps their sums, and so the result, the same.
-    with progress_bar("Searching", progress) as show, threadpool_limits(1, "blas"):
-        findings = _search(matrix, options, is_ratings, Driver(n_jobs, client, deadline, show))
+    with threadpool_limits(1, "blas"):
+        with progress_bar("Searching", progress) as show:
+            findings = _search(
+                matrix, options, prepared.adjustment, is_ratings, Driver(n_jobs, client, deadline, show)
+            )
+        if stability:
+            with progress_bar("Resampling", progress) as show:
+                search = partial(
+                    _search, is_ratings=is_ratings, driver=Driver(n_jobs, client, deadline, show)
+                )
+                findings.stats["stability"], is_measured = stabilities(
+                    findings.members, matrix, options, prepared.adjustment, search
+                )
+            findings = findings._replace(is_complete=findings.is_complete and is_measured)
 
     asked = asdict(options)
     asked["including"] = {"rows": list(asked.pop("rows")), "cols": list(asked.pop("cols"))}
-    steps = {"normalize": bool(normalize), "top_rows": top_rows, "standardize": bool(standardize)}
+    steps: dict[str, Any] = {
+        "normalize": bool(normalize),
+        "top_rows": top_rows,
+        "standardize": bool(standardize),
+    }
+    steps |= {"adjust_for": covariates and covariates.names, "stability": bool(stability)}
     units = "log2 units" if pattern == "scale" else prepared.units
     notes += findings.notes
     if findings.is_complete and not findings.members.size:
@@ -159,7 +192,9 @@ def discover(
     return found
 
 
-def _search(matrix: Matrix, options: DiscoveryOptions, is_ratings: bool, driver: Driver) -> Findings:
+def _search(
+    matrix: Matrix, options: DiscoveryOptions, adjustment: Adjustment | None, is_ratings: bool, driver: Driver
+) -> Findings:
     """Search the rows and columns that hold values."""
     rows, cols = np.flatnonzero(live_lines(matrix, axis=1)), np.flatnonzero(live_lines(matrix, axis=0))
     inside = replace(
@@ -176,7 +211,11 @@ def _search(matrix: Matrix, options: DiscoveryOptions, is_ratings: bool, driver:
 
         return driver.run(RatingsSearch(matrix, options), matrix, options)
     values = dense_rows(matrix, rows)
-    search = DenseSearch(values if len(cols) == matrix.shape[1] else values[:, cols], inside)
+    search = DenseSearch(
+        values if len(cols) == matrix.shape[1] else values[:, cols],
+        inside,
+        adjustment and adjustment.part(rows, cols),
+    )
     findings = driver.run(search, matrix, options, rows, cols)
     profiles = []
     for candidate in findings.fitted:

@@ -4,6 +4,8 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, BiclusterMixin
+from sklearn.utils import TransformerTags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from patternfold.core.errors import InputError, check_choice
@@ -13,7 +15,14 @@ from patternfold.results.clusters import Clusters
 
 # `rows_` and `columns_` take a byte for each cluster and line.
 _MAX_INDICATOR_BYTES = 2_000_000_000
-_DISCOVER_ONLY = ("including", "normalize", "top_rows", "standardize")
+_DISCOVER_ONLY = ("including", "normalize", "top_rows", "standardize", "adjust_for", "stability")
+
+
+def _has_samples(model: "PCluster") -> bool:
+    """scikit-learn takes a bare array's rows for samples, and activities are of the columns searched."""
+    if model.transpose or (hasattr(model, "clusters_") and model.clusters_.matrix.given_row_names):
+        return True
+    raise AttributeError("transform needs transpose=True, or a fit on rows with ids; see clusters_.project")
 
 
 class PCluster(BiclusterMixin, BaseEstimator):
@@ -29,8 +38,11 @@ class PCluster(BiclusterMixin, BaseEstimator):
         As in `patternfold.discover`. With "mine", `rank_by` and `max_overlap` choose the `n_clusters` kept.
     transform_values : {"auto", "none", "log2"}
         `transform` in `patternfold.discover`; scikit-learn reserves that name for a method.
-    normalize, top_rows, standardize, absent, layer, time_limit, n_jobs, client
+    normalize, top_rows, standardize, adjust_for, stability, absent, layer, time_limit, n_jobs, client
         As in `patternfold.discover`.
+    transpose : bool
+        `X` has samples as rows, as in a pipeline, so search for features that move together. `rows_` and
+        `columns_` refer to `X`, and `clusters_` to its transpose. AnnData is always read so.
     random_state : int, RandomState or None
 
     Attributes
@@ -65,6 +77,9 @@ class PCluster(BiclusterMixin, BaseEstimator):
         normalize: bool = False,
         top_rows: int | None = None,
         standardize: bool = False,
+        adjust_for: Any = None,
+        stability: bool = False,
+        transpose: bool = False,
         absent: str | None = None,
         layer: str | None = None,
         time_limit: float | None = None,
@@ -86,6 +101,9 @@ class PCluster(BiclusterMixin, BaseEstimator):
         self.normalize = normalize
         self.top_rows = top_rows
         self.standardize = standardize
+        self.adjust_for = adjust_for
+        self.stability = stability
+        self.transpose = transpose
         self.absent = absent
         self.layer = layer
         self.time_limit = time_limit
@@ -97,12 +115,30 @@ class PCluster(BiclusterMixin, BaseEstimator):
         """Find the clusters of an array, DataFrame, sparse array, AnnData or Matrix. NaN is missing."""
         check_choice("method", self.method, ("discover", "mine"))
         matrix = self._validated(X)
+        matrix = matrix.transpose() if self._turns(X) else matrix
         found = self._discover(matrix) if self.method == "discover" else self._mine(matrix)
         if len(found) * sum(matrix.shape) > _MAX_INDICATOR_BYTES:
             raise InputError(f"{len(found):,} clusters are too many for rows_; set n_clusters, or call mine")
         self.clusters_ = found
-        self.rows_, self.columns_ = _indicators(found)
+        self.rows_, self.columns_ = _indicators(found)[:: -1 if self._turns(X) else 1]
         return self
+
+    @available_if(_has_samples)
+    def transform(self, X: Any) -> np.ndarray:
+        """Samples x clusters: the activities in new data, laid out as in `fit`. See `Clusters.project`."""
+        check_is_fitted(self)
+        if self.transpose and not _has_ids(X):
+            matrix = self._validated(X, reset=False)
+        else:
+            matrix = as_matrix(X, absent=self.absent, layer=self.layer)
+        return self.clusters_.project(matrix.transpose() if self._turns(X) else matrix).to_numpy().T
+
+    @available_if(lambda model: model.transpose)
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        return self.fit(X).transform(X)
+
+    def _turns(self, X: Any) -> bool:
+        return self.transpose and not hasattr(X, "var_names")
 
     def get_submatrix(self, i: int, data: Any) -> np.ndarray:
         """Cluster `i`'s cells of `data`, which may hold NaN elsewhere."""
@@ -113,16 +149,17 @@ class PCluster(BiclusterMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         tags.input_tags.sparse = self.absent is not None
+        tags.transformer_tags = TransformerTags() if self.transpose else None
         return tags
 
-    def _validated(self, X: Any) -> Matrix:
+    def _validated(self, X: Any, reset: bool = True) -> Matrix:
         """Ids are kept, so scikit-learn checks only what has none."""
-        if isinstance(X, Matrix | str) or hasattr(X, "columns") or hasattr(X, "var_names") or np.ma.isMA(X):
+        if _has_ids(X):
             matrix = as_matrix(X, absent=self.absent, layer=self.layer)
             validate_data(self, X if hasattr(X, "columns") else matrix.values, skip_check_array=True)
             return matrix
         checks = {"accept_sparse": True, "dtype": (np.float64, np.float32), "ensure_all_finite": "allow-nan"}
-        return as_matrix(validate_data(self, X, **checks), absent=self.absent, layer=self.layer)
+        return as_matrix(validate_data(self, X, reset=reset, **checks), absent=self.absent, layer=self.layer)
 
     def _shared_options(self) -> dict[str, Any]:
         names = ("delta", "min_rows", "min_cols", "time_limit", "n_jobs", "client")
@@ -157,6 +194,10 @@ class PCluster(BiclusterMixin, BaseEstimator):
         if self.n_clusters is None:
             return found
         return found.top(self.n_clusters, rank_by=self.rank_by, max_overlap=self.max_overlap)
+
+
+def _has_ids(X: Any) -> bool:
+    return isinstance(X, Matrix | str) or hasattr(X, "columns") or hasattr(X, "var_names") or np.ma.isMA(X)
 
 
 def _indicators(found: Clusters) -> tuple[np.ndarray, np.ndarray]:

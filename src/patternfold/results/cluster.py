@@ -35,6 +35,9 @@ class Cluster(Block):
         What the cluster was ranked by, if it was.
     units : str or None
         What the matrix's values are in, such as "log2 units", where the search recorded it.
+    stability : float or None
+        From 0 to 1: the mean Jaccard of its rows with their best match in searches of resampled columns.
+        Only `discover(stability=True)` measures it.
     """
 
     kind = "clusters"
@@ -43,6 +46,7 @@ class Cluster(Block):
     delta: float
     p_value: float | None = None
     score: float | None = None
+    stability: float | None = None
     fitted: Profile | None = None
     units: str | None = None
 

@@ -49,6 +49,11 @@ class ClusterSequence:
         return self.stopped is None
 
     @property
+    def is_discovered(self) -> bool:
+        """Whether these are the few that `discover` chose. `mine` may list millions."""
+        return self.parameters.get("method") == "discover"
+
+    @property
     def pattern(self) -> str:
         return self.parameters["pattern"]
 

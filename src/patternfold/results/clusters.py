@@ -16,7 +16,7 @@ from patternfold.results.batch import Batch
 from patternfold.results.cluster import Cluster
 from patternfold.results.cluster_sequence import META_FIELDS, ClusterSequence
 from patternfold.results.profile import MODELS, Profile
-from patternfold.results.registry import RANKER, resolve
+from patternfold.results.registry import PROJECTOR, RANKER, resolve
 from patternfold.results.storage import PathLike, Store
 from patternfold.results.tsv import write_tsv
 
@@ -50,6 +50,37 @@ class Clusters(ClusterSequence, Result):
         """The best distinct clusters, ranked as `discover` ranks them."""
         return resolve(RANKER)(self, n_clusters, rank_by=rank_by, max_overlap=max_overlap)
 
+    def project(
+        self,
+        Y: Any,
+        *,
+        transform: str = "auto",
+        adjust_for: Any = None,
+        absent: str | None = None,
+        layer: str | None = None,
+    ) -> Any:
+        """The clusters' activities in another matrix, prepared as this result's was.
+
+        Parameters
+        ----------
+        Y : Matrix, array, DataFrame, sparse array or AnnData
+            Rows are matched by id or gene symbol, or by position if either side has no ids.
+        transform : {"auto", "none", "log2"}
+            Whether `Y` needs logarithms. "auto" brings it to the scale that was searched.
+        adjust_for, absent, layer
+            As in `discover`, for `Y`.
+
+        Returns
+        -------
+        DataFrame
+            Clusters x columns of `Y`, on the scale of `activity`; NaN where no member has a value. `attrs`
+            hold `notes` and, for each cluster, `share_matched` (of its rows), `coherence` (their mean
+            correlation in `Y`) and `original_coherence` (the same in the matrix searched).
+        """
+        return resolve(PROJECTOR)(
+            self, Y, transform=transform, adjust_for=adjust_for, absent=absent, layer=layer
+        )
+
     def table(self) -> Any:
         """One line per cluster: its size, fit and members."""
         from patternfold.results.table import cluster_frame
@@ -57,10 +88,12 @@ class Clusters(ClusterSequence, Result):
         return cluster_frame(self)
 
     def write_table(self, folder: PathLike) -> None:
-        """Write clusters.tsv in a folder, and each of the annotations as enriched_NAME.tsv."""
-        from patternfold.results.table import write_cluster_table
+        """Write clusters.tsv, each annotation as enriched_NAME.tsv and, from `discover`, activity.tsv."""
+        from patternfold.results.table import activity_table, write_cluster_table
 
         write_cluster_table(self, Path(folder, self.table_file))
+        if self.is_discovered:
+            write_tsv(Path(folder, "activity.tsv"), activity_table(self))
         for name, table in self.annotations.items():
             write_tsv(Path(folder, f"enriched_{name}.tsv"), table)
 

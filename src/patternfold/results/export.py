@@ -6,7 +6,7 @@ import json
 import re
 import shutil
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, repeat
 from pathlib import Path
 from typing import IO, Any
 from uuid import uuid4
@@ -32,8 +32,9 @@ def export_clusters(
     clusters : Clusters
     path : path
         A .tsv, .csv, .json, .gmt or .xlsx file; or, for "values", a folder to hold one matrix per cluster.
-    what : {"table", "members", "values"}, optional
-        Whether a .tsv or .csv file has a line per cluster (the default), per member or per cell.
+    what : {"table", "members", "values", "activity"}, optional
+        Whether a .tsv or .csv file has a line per cluster (the default), per member or per cell, or the
+        clusters' activities in every column.
     overwrite : bool
         Replace what is at `path`.
     """
@@ -67,13 +68,26 @@ def _table(clusters: ClusterSequence) -> Iterator[Sequence[Any]]:
 
 
 def _members(clusters: ClusterSequence) -> Iterator[Sequence[Any]]:
-    yield "cluster", "axis", "position", "id"
+    """A row has its factor and correlation, and a column the activity there. Descriptions follow."""
+    matrix = clusters.matrix
+    header = ["cluster", "axis", "position", "id", "factor", "correlation", "activity"]
+    described = list(dict.fromkeys([*matrix.row_annotations, *matrix.col_annotations]))
+    yield [*header, *(f"{name} (annotation)" if name in header else name for name in described)]
     for number, cluster in enumerate(clusters):
-        for axis, positions, names in (
-            ("row", cluster.rows, cluster.row_names),
-            ("column", cluster.cols, cluster.col_names),
+        of_rows = zip(cluster.factors.tolist(), cluster.correlations.tolist(), repeat(None))
+        of_cols = zip(repeat(None), repeat(None), cluster.activity[cluster.cols].tolist())
+        for axis, positions, names, figures, annotations in (
+            ("row", cluster.rows, cluster.row_names, of_rows, matrix.row_annotations),
+            ("column", cluster.cols, cluster.col_names, of_cols, matrix.col_annotations),
         ):
-            yield from ((number, axis, *member) for member in zip(positions.tolist(), names, strict=True))
+            for position, name, own in zip(positions.tolist(), names, figures, strict=True):
+                texts = (annotations[key][position] if key in annotations else None for key in described)
+                yield number, axis, position, name, *own, *texts
+
+
+def _activity(clusters: ClusterSequence) -> Iterator[Sequence[Any]]:
+    yield "cluster", *clusters.matrix.col_names
+    yield from ((number, *cluster.activity.tolist()) for number, cluster in enumerate(clusters))
 
 
 def _values(clusters: ClusterSequence) -> Iterator[Sequence[Any]]:
@@ -110,12 +124,16 @@ def _write_json(file: IO[bytes], clusters: ClusterSequence) -> None:
         return json.dumps(content, ensure_ascii=False, default=lambda value: value.tolist()).encode()
 
     facts = {"input": clusters.matrix.source, "complete": clusters.complete, **clusters.meta}
+    facts |= {"activity_columns": clusters.matrix.col_names} if clusters.is_discovered else {}
     file.write(dump(facts).removesuffix(b"}") + b', "clusters": [')
     table = _table(clusters)
     header = next(table)
     for number, (cluster, line) in enumerate(zip(clusters, table, strict=True)):
         entry = {key: None if is_blank(value) else value for key, value in zip(header, line, strict=True)}
         entry |= {"row_positions": cluster.rows, "col_positions": cluster.cols}
+        if clusters.is_discovered:
+            activity = [None if is_blank(value) else value for value in cluster.activity.tolist()]
+            entry |= {"factors": cluster.factors, "correlations": cluster.correlations, "activity": activity}
         file.write((b",\n" if number else b"\n") + dump(entry))
     file.write(b"\n]}\n")
 
@@ -129,6 +147,8 @@ def _write_excel(file: IO[bytes], clusters: ClusterSequence) -> None:
             f"{n_members:,} members do not fit in a workbook; export fewer clusters, or a .tsv file"
         )
     sheets: dict[str, Records] = {"clusters": _table(clusters), "members": _members(clusters)}
+    if clusters.is_discovered and clusters.matrix.shape[1] < _SHEET_COLUMNS:
+        sheets["activity"] = _activity(clusters)
     sheets |= {
         name: [table, *zip(*table.values(), strict=True)] for name, table in clusters.annotations.items()
     }
@@ -169,5 +189,5 @@ def _write_folder(clusters: ClusterSequence, target: Path) -> None:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-_TABLES = {"table": _table, "members": _members, "values": _values}
+_TABLES = {"table": _table, "members": _members, "values": _values, "activity": _activity}
 _WRITERS = {".json": _write_json, ".gmt": _write_gmt, ".xlsx": _write_excel}

@@ -26,6 +26,7 @@ KINDS = {
     "recommendations": Kind("recommender.result:Recommendations", "report.views.recommendations"),
 }
 RANKER = "stats.ranking:top_clusters"
+PROJECTOR = "discovery.projection:project"
 NOTEBOOK_VIEW = "report.render:notebook_html"
 
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, count, pairwise
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from patternfold.core.ids import symbols_of
 from patternfold.core.jit import bare_helper, kernel
 from patternfold.core.matrix import Matrix
 from patternfold.core.tightness import PATTERNS, block_p_score, block_residue, pattern_values
@@ -28,7 +29,7 @@ _TAB, _LINE_FEED, _COMMA, _SPACE = b"\t\n, "
 def cluster_frame(clusters: ClusterSequence) -> pd.DataFrame:
     import pandas as pd
 
-    statistics, matrix = _Statistics(clusters), clusters.matrix
+    statistics, matrix, symbols = _Statistics(clusters), clusters.matrix, _row_symbols(clusters.matrix)
     frames = [
         pd.DataFrame(
             statistics.of(first, batch)
@@ -36,10 +37,30 @@ def cluster_frame(clusters: ClusterSequence) -> pd.DataFrame:
                 "row_names": _lists(matrix.row_names, batch.rows, batch.row_starts),
                 "col_names": _lists(matrix.col_names, batch.cols, batch.col_starts),
             }
+            | ({} if symbols is None else {"row_symbols": _lists(symbols, batch.rows, batch.row_starts)})
         )
         for first, batch in (list(_pieces(clusters)) or [(0, Batch.join([]))])
     ]
     return pd.concat(frames, ignore_index=True)
+
+
+def _row_symbols(matrix: Matrix) -> np.ndarray | None:
+    """Each row's gene symbol, or else its id. None if the matrix has no symbols."""
+    symbols = np.array(symbols_of(matrix, range(matrix.shape[0])), object)
+    return np.where(symbols == "", matrix.row_names, symbols) if symbols.any() else None
+
+
+def activity_table(clusters: ClusterSequence) -> dict[str, Any]:
+    return beside_activity({"cluster": range(len(clusters))}, clusters.activity)
+
+
+def beside_activity(table: Mapping[str, Any], activity: pd.DataFrame) -> dict[str, Any]:
+    """A table with a line per cluster, and a column added for each sample. A repeated name gets a number."""
+    joined = dict(table)
+    for name, values in zip(activity.columns, activity.to_numpy().T, strict=True):
+        names = chain([name], (f"{name} ({number})" for number in count(2)))
+        joined[next(each for each in names if each not in joined)] = values.tolist()
+    return joined
 
 
 def _lists(names: np.ndarray, members: np.ndarray, starts: np.ndarray) -> list[list[str]]:
@@ -51,6 +72,7 @@ def write_cluster_table(clusters: ClusterSequence, path: PathLike) -> None:
     """Members are joined by a comma and a space, which no spreadsheet takes for a number."""
     writer = _TableText(clusters)
     header = [*writer.statistics.of(0, Batch.join([])), "row_names", "col_names"]
+    header += ["row_symbols"] * writer.has_symbols
     with atomic_file(path) as file, Workers(writer) as workers:
         file.write("\t".join(header).encode() + b"\n")
         for text in workers.map(_TableText.of, _pieces(clusters)):
@@ -132,6 +154,9 @@ class _TableText:
         self.statistics = _Statistics(clusters)
         self._row_words = _vocabulary([escape(name) for name in clusters.matrix.row_names])
         self._col_words = _vocabulary([escape(name) for name in clusters.matrix.col_names])
+        symbols = _row_symbols(clusters.matrix)
+        self.has_symbols = symbols is not None
+        self._symbol_words = _vocabulary([] if symbols is None else [escape(name) for name in symbols])
 
     def of(self, piece: tuple[int, Batch]) -> np.ndarray:
         first, batch = piece
@@ -140,7 +165,7 @@ class _TableText:
         heads = _vocabulary(
             [form % line for line in zip(*(v.tolist() for v in statistics.values()), strict=True)]
         )
-        return _assemble(heads, self._row_words, self._col_words, batch)
+        return _assemble(heads, self._row_words, self._col_words, self._symbol_words, batch)
 
 
 Vocabulary = tuple[np.ndarray, np.ndarray]
@@ -153,26 +178,43 @@ def _vocabulary(words: Sequence[str]) -> Vocabulary:
 
 
 @kernel
-def _assemble(heads: Vocabulary, row_words: Vocabulary, col_words: Vocabulary, batch: Batch) -> np.ndarray:
-    """For each cluster: its head, its rows' words and its columns' words."""
-    size = len(heads[0])
-    for row in batch.rows:
-        size += row_words[1][row + 1] - row_words[1][row] + 1
-    for col in batch.cols:
-        size += col_words[1][col + 1] - col_words[1][col] + 1
+def _assemble(
+    heads: Vocabulary, row_words: Vocabulary, col_words: Vocabulary, symbols: Vocabulary, batch: Batch
+) -> np.ndarray:
+    """For each cluster: its head, its rows' words, its columns' words and, if there are any, its symbols."""
+    has_symbols = len(symbols[0]) > 0
+    size = len(heads[0]) + _length(row_words, batch.rows) + _length(col_words, batch.cols)
+    size += _length(symbols, batch.rows) if has_symbols else 0
     out, end = np.empty(size + 1, np.uint8), 0
     for index in range(len(batch.row_starts) - 1):
+        rows = batch.rows[batch.row_starts[index] : batch.row_starts[index + 1]]
         end = _copy_word(heads, index, out, end) - 1
         out[end - 1] = _TAB
-        for row in batch.rows[batch.row_starts[index] : batch.row_starts[index + 1]]:
-            end = _copy_word(row_words, row, out, end)
-        end -= 1
-        out[end - 1] = _TAB
-        for col in batch.cols[batch.col_starts[index] : batch.col_starts[index + 1]]:
-            end = _copy_word(col_words, col, out, end)
-        end -= 1
+        end = _copy_cell(row_words, rows, out, end)
+        end = _copy_cell(
+            col_words, batch.cols[batch.col_starts[index] : batch.col_starts[index + 1]], out, end
+        )
+        if has_symbols:
+            end = _copy_cell(symbols, rows, out, end)
         out[end - 1] = _LINE_FEED
     return out[:end]
+
+
+@bare_helper
+def _length(words: Vocabulary, members: np.ndarray) -> int:
+    size = 0
+    for member in members:
+        size += words[1][member + 1] - words[1][member] + 1
+    return size
+
+
+@bare_helper
+def _copy_cell(words: Vocabulary, members: np.ndarray, out: np.ndarray, end: int) -> int:
+    """Append the members' words, and a tab."""
+    for member in members:
+        end = _copy_word(words, member, out, end)
+    out[end - 2] = _TAB
+    return end - 1
 
 
 @bare_helper

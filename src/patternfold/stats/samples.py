@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from patternfold.core.errors import InputError, check_choice, check_number
+from patternfold.core.matrix import Matrix
+from patternfold.core.preparation import adjusted_share
 from patternfold.io.sheets import as_numbers, sample_groups
 from patternfold.results.cluster import Cluster
 from patternfold.results.clusters import Clusters, unpack
@@ -20,7 +22,7 @@ _COLUMNS = ["cluster", "factor", "group", "direction", *Associations._fields, "p
 
 
 def enrich_samples(
-    clusters: Clusters | Cluster, samples: Any, *, alpha: float = 0.05, correction: str = "fdr"
+    clusters: Clusters | Cluster | pd.DataFrame, samples: Any, *, alpha: float = 0.05, correction: str = "fdr"
 ) -> pd.DataFrame:
     """The sample groups in which each cluster's activity is high or low, and the traits that it follows.
 
@@ -30,7 +32,7 @@ def enrich_samples(
 
     Parameters
     ----------
-    clusters : Clusters or Cluster
+    clusters : Clusters, Cluster, or the activities from `Clusters.project`
     samples : path of a sample sheet, DataFrame, Series or dict
         One column, or the index, names the samples. Each other one is a factor, such as treatment or age.
     alpha : float
@@ -47,8 +49,14 @@ def enrich_samples(
         slope per unit of a trait. Its `attrs` hold the number of `measured` samples, of columns that are not
         in the sheet (`unmapped`), and of groups and traits (`sets_tested`).
     """
-    matrix, members = unpack(clusters)
-    return match_samples(sample_groups(matrix, samples)).test(members, alpha, correction)
+    activities: Iterable[np.ndarray]
+    if isinstance(clusters, pd.DataFrame):
+        matrix = Matrix(np.zeros((1, clusters.shape[1])), None, clusters.columns)
+        activities, lost = clusters.to_numpy(float), clusters.attrs.get("adjusted_share", 0)
+    else:
+        matrix, members = unpack(clusters)
+        activities, lost = (cluster.activity for cluster in members), adjusted_share(matrix)
+    return match_samples(sample_groups(matrix, samples)).test(activities, alpha, correction, lost)
 
 
 class _Factor(NamedTuple):
@@ -82,15 +90,15 @@ class MatchedSamples(NamedTuple):
     summary: str
 
     def test(
-        self, clusters: Iterable[Cluster], alpha: float = 0.05, correction: str = "fdr", lost: float = 0
+        self, activities: Iterable[np.ndarray], alpha: float = 0.05, correction: str = "fdr", lost: float = 0
     ) -> pd.DataFrame:
         check_choice("correction", correction, CORRECTIONS)
         alpha = check_number("alpha", alpha, 0, 1)
         lines = [
             (position, factor.name, *line)
-            for position, cluster in enumerate(clusters)
+            for position, activity in enumerate(activities)
             for factor in self.factors
-            for line in factor.test(cluster.activity, lost)
+            for line in factor.test(activity, lost)
         ]
         table = pd.DataFrame(lines, columns=["cluster", "factor", "group", "mirrors", *Associations._fields])
         # The two groups of a factor are one test.

@@ -4,6 +4,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from patternfold.core.adjustment import Adjustment
 from patternfold.core.tightness import pattern_values
 from patternfold.discovery.candidates import Candidate, Seed, SeedTask, Test, distinct_seeds, in_groups
 from patternfold.discovery.dense.block_seeds import distinct_columns, seeds_from_program, spike_tasks
@@ -30,14 +31,15 @@ _PROGRAMS_AS_BLOCKS, _NEIGHBOURHOODS = 10, 30
 class DenseSearch:
     """Over values with no empty row or column. NaN is missing."""
 
-    def __init__(self, values: np.ndarray, options: DiscoveryOptions) -> None:
-        self._options, self._shape = options, values.shape
+    def __init__(
+        self, values: np.ndarray, options: DiscoveryOptions, adjustment: Adjustment | None = None
+    ) -> None:
+        self._given, self._options, self._shape = values, options, values.shape
         rows, cols = np.array(options.rows, np.int64), np.array(options.cols, np.int64)
         least = max(options.min_rows, len(rows)), max(options.min_cols, len(cols))
         self._constraints = Constraints(*least, rows, cols, not options.is_exact)
-        self._values = working_values(
-            pattern_values(values, "scale") if options.pattern == "scale" else values
-        )
+        shifts = pattern_values(values, "scale") if options.pattern == "scale" else values
+        self._values = working_values(*adjustment) if adjustment else working_values(shifts)
         residuals = self._values.residuals
         principal = axes_after_imputing(residuals, np.isnan(self._values.given))
         self._views = Views(specific_view(residuals, principal), broad_view(residuals, principal))
@@ -83,7 +85,7 @@ class DenseSearch:
 
     def profile(self, candidate: Candidate) -> Profile:
         """A program's pattern is what its rows share beyond the column effects. A block's is as given."""
-        values = self._values.given[candidate.rows].astype(np.float64)
+        values = self._given[candidate.rows].astype(np.float64)
         if len(candidate.cols) == self._shape[1]:
             residuals = self._values.residuals[candidate.rows].astype(np.float64) * self._values.unit
             values = np.where(np.isnan(values), np.nan, residuals + row_quantiles(values, 0.5)[:, None])

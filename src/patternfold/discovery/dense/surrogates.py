@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from patternfold.core.adjustment import without_covariates
 from patternfold.discovery.dense.values import WorkingValues
 from patternfold.discovery.dense.views import View
 from patternfold.stats.background import row_quantiles
@@ -45,7 +46,10 @@ def draw_surrogates(values: WorkingValues, view: View) -> Surrogates:
         own = np.sort(_standardised(values.residuals[distinct], spreads), axis=1)[which]
         draws = _standardised(_gaussian_draws(values.residuals, view, stratum, count, rng), spreads)
         np.put_along_axis(draws, np.argsort(draws, axis=1), own, axis=1)
-        parts.append((draws * spreads, sources))
+        draws *= spreads
+        if values.covariates is not None:  # The real rows have nothing left in these directions.
+            draws = without_covariates(draws, values.covariates)
+        parts.append((draws, sources))
     return Surrogates(*map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from patternfold.core.adjustment import without_covariates
 from patternfold.core.chunks import present_means, row_chunks
 from patternfold.stats.background import column_floors, measure_background, row_facts, row_quantiles
 
@@ -45,10 +46,11 @@ class WorkingValues(NamedTuple):
     uncensored: np.ndarray
     unit: float
     censored_share: float
+    covariates: np.ndarray | None
 
 
-def working_values(values: np.ndarray) -> WorkingValues:
-    """From dense values in which patterns are shifts. NaN is missing."""
+def working_values(values: np.ndarray, covariates: np.ndarray | None = None) -> WorkingValues:
+    """From dense values in which patterns are shifts. NaN is missing. `covariates` is a basis to take out."""
     floors, ceilings = column_floors(values), -column_floors(-values)
     censored = (values == floors) | (values == ceilings)
     medians, row_floors, steps = np.empty((3, len(values)))
@@ -66,6 +68,13 @@ def working_values(values: np.ndarray) -> WorkingValues:
             _share_floor(residuals, sign, values == limits, limits / unit - trend, medians / unit)
     for rows in row_chunks(values.shape):
         residuals[rows] = _completed(residuals[rows])
+    if covariates is not None:
+        adjusted = np.nan_to_num(
+            without_covariates(np.where(np.isnan(values), np.nan, residuals), covariates)
+        )
+        shared = (covariates @ (trend @ covariates)).astype(np.float32)
+        by_row -= residuals - adjusted + shared
+        residuals, trend = adjusted, trend - shared
     levels = medians + unit * present_means(by_row, axis=1)
     if np.isfinite(row_floors).mean() > _ROWS_WITH_FLOORS:  # As after counts are scaled row by row.
         censored |= values == row_floors[:, None]
@@ -78,7 +87,9 @@ def working_values(values: np.ndarray) -> WorkingValues:
     col_spread = np.sqrt(np.einsum("ij,ij,i->j", residuals, residuals, row_spread**-2) + 1e-3)
     col_spread /= np.sqrt(np.mean(col_spread**2))
     scaled = ScaledValues(by_row, by_row.T.copy(), trend, row_spread, col_spread, least_noise, step)
-    return WorkingValues(values, levels, scaled, residuals, uncensored, unit, float(censored.mean()))
+    return WorkingValues(
+        values, levels, scaled, residuals, uncensored, unit, float(censored.mean()), covariates
+    )
 
 
 def _centred(values: np.ndarray, medians: np.ndarray) -> tuple[np.ndarray, float]:

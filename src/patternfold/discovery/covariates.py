@@ -1,0 +1,83 @@
+"""What `adjust_for` names, as directions among the columns."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from patternfold.core.adjustment import covariate_basis
+from patternfold.core.chunks import live_lines
+from patternfold.core.errors import InputError
+from patternfold.core.ids import Table, abridge
+from patternfold.core.matrix import Matrix
+from patternfold.io.sheets import as_numbers, sample_groups
+
+_FEWEST_FREEDOMS = 2
+
+
+class Covariates(NamedTuple):
+    """`basis` is columns x degrees of freedom, and orthonormal."""
+
+    names: list[str]
+    basis: np.ndarray
+    note: str
+
+
+def read_covariates(matrix: Matrix, adjust_for: Any) -> Covariates:
+    table, parts, words = _as_table(matrix, adjust_for), [], []
+    is_live = live_lines(matrix, axis=0)
+    for name, cells in table.items():
+        if blank := matrix.col_names[is_live & (np.array(cells) == "")].tolist():
+            raise InputError(
+                f"to adjust for {name!r}, every sample needs one; it is blank for {abridge(blank)}"
+            )
+        cells = np.array(cells)[is_live].tolist()
+        levels, codes, sizes = np.unique(cells, return_inverse=True, return_counts=True)
+        numbers = as_numbers(cells)
+        if numbers is None or _are_codes(numbers, sizes):
+            parts.append(codes[:, None] == np.arange(len(levels)))
+            words.append(f"{name} ({len(levels):,} group{'s' * (len(levels) > 1)})")
+        else:
+            parts.append(numbers[:, None])
+            words.append(f"{name} (a linear trend)")
+    live_basis = covariate_basis(np.hstack(parts).astype(np.float64))
+    if is_live.sum() - 1 - live_basis.shape[1] < _FEWEST_FREEDOMS:
+        raise InputError(
+            f"adjusting {is_live.sum():,} samples for {', '.join(words)} leaves nothing to search"
+        )
+    basis = np.zeros((len(is_live), live_basis.shape[1]))
+    basis[is_live] = live_basis
+    return Covariates(list(table), basis, f"Each row was adjusted for {', '.join(words)}.")
+
+
+def _are_codes(numbers: np.ndarray, sizes: np.ndarray) -> bool:
+    """Batches are often numbered, or dated: whole numbers that most samples share with another."""
+    is_whole = bool((numbers == np.rint(numbers)).all())
+    is_run = np.ptp(numbers) < len(sizes)
+    return is_whole and 2 * len(sizes) <= len(numbers) and bool(is_run or np.mean(sizes > 1) >= 0.75)
+
+
+def _as_table(matrix: Matrix, adjust_for: Any) -> Table:
+    """Each covariate's cells, in the order of the matrix's columns."""
+    import pandas as pd
+
+    known = matrix.col_annotations
+    if isinstance(adjust_for, Mapping | os.PathLike | pd.Series | pd.DataFrame):
+        return sample_groups(matrix, adjust_for)
+    given = np.atleast_1d(np.asarray(adjust_for, object))
+    are_names = given.ndim == 1 and all(isinstance(name, str) for name in given)
+    if are_names and len(given) and all(name in known for name in given):
+        return {name: known[name] for name in given}
+    if len(given) == matrix.shape[1] and given.ndim <= 2:
+        frame = pd.DataFrame(given)
+        frame.columns = [f"covariate {k + 1}" for k in range(frame.shape[1])]
+        return sample_groups(
+            Matrix(np.zeros((1, len(given)))), frame.rename(index=str).rename_axis("column").reset_index()
+        )
+    if are_names and (unknown := [name for name in given if name not in known]):
+        choices = f"there are: {abridge(list(known), 12)}" if known else "give a sample sheet that has it"
+        raise InputError(f"no sample annotation {unknown[0]!r} to adjust for; {choices}")
+    raise InputError(
+        f"adjust_for needs a value for each of the {matrix.shape[1]:,} columns; got {len(given):,}"
+    )

@@ -1,0 +1,58 @@
+"""How much of each cluster comes back when the data is resampled (Hennig 2007)."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from patternfold.core.adjustment import Adjustment
+from patternfold.core.chunks import live_lines
+from patternfold.core.matrix import Matrix
+from patternfold.discovery.driver import Findings
+from patternfold.discovery.options import DiscoveryOptions
+from patternfold.results.batch import Batch
+
+_N_RESAMPLES = 10
+# Columns are drawn without replacement, since a repeated one would pass for a replicate.
+_KEPT_SHARE = 0.8
+
+
+def stabilities(
+    members: Batch,
+    matrix: Matrix,
+    options: DiscoveryOptions,
+    adjustment: Adjustment | None,
+    search: Callable[[Matrix, DiscoveryOptions, Adjustment | None], Findings],
+) -> tuple[np.ndarray, bool]:
+    """Each cluster's mean best Jaccard of rows in searches of some of the columns, and whether all ran.
+
+    Those searches test nothing and list twice as many, so that a cluster at the end of the list is not lost
+    for its rank alone.
+    """
+    rng, n_cols = np.random.default_rng(options.random_state), matrix.shape[1]
+    again = replace(options, n_clusters=2 * options.n_clusters, alpha=1)
+    matches = []
+    for _ in range(_N_RESAMPLES if members.size else 0):
+        drawn = rng.permutation(n_cols)[: max(int(_KEPT_SHARE * n_cols), options.min_cols)]
+        cols = np.union1d(drawn, np.array(options.cols, int))
+        part = Matrix(matrix.values[:, cols], absent=matrix.absent)
+        if not live_lines(part, axis=1)[list(options.rows)].all():
+            matches.append(np.zeros(members.size))
+            continue
+        inside = replace(again, cols=tuple(np.searchsorted(cols, options.cols).tolist()))
+        findings = search(part, inside, adjustment and adjustment.part(slice(None), cols))
+        if not findings.is_complete:
+            return np.mean(matches or [np.full(members.size, np.nan)], axis=0), False
+        matches.append(_best_jaccards(members, findings.members, matrix.shape[0]))
+    return np.mean(matches or [np.empty(0)], axis=0), True
+
+
+def _best_jaccards(members: Batch, others: Batch, n_rows: int) -> np.ndarray:
+    from scipy.sparse import csr_array
+
+    first, second = (
+        csr_array((np.ones(len(batch.rows)), batch.rows, batch.row_starts), (batch.size, n_rows))
+        for batch in (members, others)
+    )
+    shared = (first @ second.T).toarray()
+    return np.max(shared / (members.n_rows[:, None] + others.n_rows - shared), axis=1, initial=0)

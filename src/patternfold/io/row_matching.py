@@ -1,0 +1,72 @@
+"""Find one matrix's rows in another."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from patternfold.core.errors import InputError
+from patternfold.core.ids import abridge, id_parts, symbols_of
+from patternfold.core.matrix import Matrix
+from patternfold.io.gene_sets import gene_key
+
+
+def match_rows(own: Matrix, other: Matrix) -> tuple[np.ndarray, str]:
+    """Each row's position in `other`, or -1, and whether ids or symbols matched more of them."""
+    if own.given_row_names is None or other.given_row_names is None:
+        if own.shape[0] != other.shape[0]:
+            raise InputError(
+                f"rows without ids are matched by position, but there are {other.shape[0]:,} "
+                f"where the result has {own.shape[0]:,}"
+            )
+        return np.arange(own.shape[0]), "position"
+    if own.given_row_names == other.given_row_names and not _are_numbered(own, other):
+        return np.arange(own.shape[0]), "id"
+    own_labels, other_labels = _labels(own), _labels(other)
+    if _are_numbered(own, other):
+        del own_labels["id"], other_labels["id"]
+    matches = [
+        (_places(wanted, labels), own_kind if own_kind == kind else "id and symbol")
+        for own_kind, wanted in own_labels.items()
+        for kind, labels in other_labels.items()
+    ]
+    places, matched_on = max(matches, key=lambda match: np.sum(match[0] >= 0))
+    if (places < 0).all():
+        is_turned = not set(own.given_row_names).isdisjoint(other.given_col_names or ())
+        raise InputError(
+            f"no row id matches: the result has {abridge(own.given_row_names)}, and the new matrix "
+            f"{abridge(other.given_row_names)}" + "; its columns match, so transpose it" * is_turned
+        )
+    return places, matched_on
+
+
+def _labels(matrix: Matrix) -> dict[str, list[str]]:
+    symbols = symbols_of(matrix, range(matrix.shape[0]))
+    return {"id": matrix.row_names.tolist()} | ({"symbol": symbols} if any(symbols) else {})
+
+
+def _are_numbered(*matrices: Matrix) -> bool:
+    """Two platforms may both number their probes. Where both have symbols too, those decide."""
+    return all(all(map(str.isdigit, matrix.row_names)) and "symbol" in _labels(matrix) for matrix in matrices)
+
+
+def _places(wanted: Sequence[str], labels: Sequence[str]) -> np.ndarray:
+    """As typed, or else in another case or version, or by a part. Rows of one name pair off in order."""
+    rows_of: dict[str, list[int]] = defaultdict(list)
+    for keys_of in (lambda label: [label], _loose_keys):
+        level: dict[str, list[int]] = defaultdict(list)
+        for row, label in enumerate(labels):
+            for key in keys_of(label):
+                level[key].append(row)
+        rows_of = level | rows_of
+    places, uses = np.full(len(wanted), -1), dict.fromkeys(wanted, 0)
+    for row, label in enumerate(wanted):
+        rows = rows_of.get(label) or next(filter(None, map(rows_of.get, _loose_keys(label))), None)
+        if rows and _loose_keys(label):
+            places[row] = rows[uses[label] % len(rows)]
+            uses[label] += 1
+    return places
+
+
+def _loose_keys(label: str) -> list[str]:
+    return [key for key in dict.fromkeys(map(gene_key, [label, *id_parts(label)])) if key]
