@@ -5,7 +5,7 @@ from scipy.stats import binom
 import patternfold as pf
 from patternfold.datasets import make_noise
 from patternfold.datasets.noise import KINDS
-from patternfold.discovery.dense.evidence import _binomial_evidence
+from patternfold.discovery.evidence import _binomial_evidence
 
 
 @pytest.mark.parametrize("kind", KINDS)

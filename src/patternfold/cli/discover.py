@@ -43,8 +43,8 @@ def discover(
     pattern: Annotated[
         str,
         typer.Option(
-            metavar="auto|shift-scale|shift|scale",
-            help="How rows may differ: by an offset and a factor, or as exact pClusters by one of them.",
+            metavar="auto|shift-scale|trend|shift|scale",
+            help="How rows may differ: by offset and factor, by all but their order, or as exact pClusters.",
         ),
     ] = "auto",
     rank_by: Annotated[

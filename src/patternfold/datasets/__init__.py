@@ -12,3 +12,4 @@ from patternfold.datasets.points import make_low_rank as make_low_rank
 from patternfold.datasets.points import make_point_cloud as make_point_cloud
 from patternfold.datasets.ratings import make_ratings as make_ratings
 from patternfold.datasets.street import make_street_scan as make_street_scan
+from patternfold.datasets.trends import make_trends as make_trends

@@ -23,6 +23,7 @@ from patternfold.discovery.driver import Driver, Findings
 from patternfold.discovery.maximal import round_up
 from patternfold.discovery.options import DiscoveryOptions, chosen_pattern, default_sizes, included_lines
 from patternfold.discovery.stability import stabilities
+from patternfold.discovery.trends.search import TrendSearch
 from patternfold.results.batch import Batch
 from patternfold.results.cluster import Cluster
 from patternfold.results.clusters import Clusters
@@ -137,7 +138,7 @@ def discover(
         as_seed(random_state),
         *included_lines(matrix, including),
     )
-    if transform == "auto" and (delta is not None or pattern == "scale"):
+    if transform == "auto" and (delta is not None or pattern in ("scale", "trend")):
         transform = "none"
     covariates = None if adjust_for is None else read_covariates(matrix, adjust_for)
     if covariates and (is_ratings or pattern == "scale"):
@@ -211,11 +212,12 @@ def _search(
 
         return driver.run(RatingsSearch(matrix, options), matrix, options)
     values = dense_rows(matrix, rows)
-    search = DenseSearch(
-        values if len(cols) == matrix.shape[1] else values[:, cols],
-        inside,
-        adjustment and adjustment.part(rows, cols),
-    )
+    values = values if len(cols) == matrix.shape[1] else values[:, cols]
+    search: DenseSearch | TrendSearch
+    if options.pattern == "trend":
+        search = TrendSearch(values, inside)
+    else:
+        search = DenseSearch(values, inside, adjustment and adjustment.part(rows, cols))
     findings = driver.run(search, matrix, options, rows, cols)
     profiles = []
     for candidate in findings.fitted:

@@ -24,7 +24,8 @@ class Candidate(NamedTuple):
     """A cluster that is yet to be tested, with sorted members.
 
     It is either a pCluster that is valid and maximal at `delta`, or a fit with `factors` and a `signal`. A
-    fit on all columns has a unit `direction`, by which its pattern is compared with others.
+    fit on all columns has a unit `direction`, by which its pattern is compared with others. A trend
+    has the `order` of its columns.
     """
 
     rows: np.ndarray
@@ -33,6 +34,7 @@ class Candidate(NamedTuple):
     factors: np.ndarray | None = None
     signal: float = 0.0
     direction: np.ndarray | None = None
+    order: np.ndarray | None = None
 
 
 # A task has its own random seed, so its result does not depend on where or when it runs.
@@ -63,6 +65,14 @@ def distinct_seeds(seeds: list[Seed], shape: tuple[int, int], count: int, max_ov
     batch = Batch.from_members((seed.rows, seed.cols) for seed in seeds)
     picks = pick_distinct([batch], [scores], shape, "signal", max_overlap)
     return [seeds[position] for position, _ in islice(picks, count)]
+
+
+def line_pairs(count: int, most: int, rng: np.random.Generator) -> np.ndarray:
+    """Every pair of `count` lines in random order, or `most` random ones."""
+    if count * (count - 1) // 2 <= most:
+        return rng.permutation(np.column_stack(np.triu_indices(count, 1)))
+    first = rng.integers(count, size=most)
+    return np.column_stack([first, (first + rng.integers(1, count, most)) % count])
 
 
 def in_groups(seeds: list[Seed], size: int) -> list[list[Seed]]:

@@ -36,6 +36,10 @@ class Findings(NamedTuple):
     notes: Sequence[str] = ()
 
 
+class _OutOfTime(Exception):
+    pass
+
+
 @dataclass(frozen=True)
 class Driver:
     n_jobs: int | None
@@ -54,7 +58,7 @@ class Driver:
         """`search` covers these `rows` and `cols` of the matrix, or all of it."""
         candidates, is_complete = self._candidates(search)
         test = search.test
-        if not options.is_exact:
+        if any(candidate.direction is not None for candidate in candidates):
             candidates, test = _blocks_first(candidates, test, matrix.shape[1] if cols is None else len(cols))
         batch = Batch.from_members((candidate.rows, candidate.cols) for candidate in candidates)
         batch = batch if rows is None or cols is None else batch.renumber(rows, cols)
@@ -76,13 +80,20 @@ class Driver:
         began = clock()
         with Workers(search, self.n_jobs, self.client) as workers:
 
+            def poll() -> None:
+                if workers.remote and self.deadline.passed():  # A cluster may never get a worker.
+                    raise _OutOfTime
+
             def gather(function: Callable, tasks: Sequence, start: float, end: float) -> tuple[list, bool]:
                 results, until = [], began + end * (self.deadline.at - began)
-                for done, result in enumerate(workers.map(function, tasks), 1):
-                    results += result
-                    self.show(start + (end - start) * done / len(tasks))
-                    if done < len(tasks) and clock() > until:
-                        return results, False
+                try:
+                    for done, result in enumerate(workers.map(function, tasks, poll), 1):
+                        results += result
+                        self.show(start + (end - start) * done / len(tasks))
+                        if done < len(tasks) and clock() > until:
+                            return results, False
+                except _OutOfTime:
+                    return results, False
                 return results, True
 
             seeds, is_seeded = gather(_run_seed_task, search.seed_tasks(), 0, _SEEDING_SHARE)

@@ -10,7 +10,7 @@ from patternfold.core.matrix import Matrix
 from patternfold.core.tightness import PATTERNS
 from patternfold.stats.ranking import RANKINGS
 
-FITTED_PATTERNS = ("auto", "shift-scale")
+FITTED_PATTERNS = ("auto", "shift-scale", "trend")
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,8 @@ class DiscoveryOptions:
 
 def chosen_pattern(pattern: str, needs_exact: bool) -> str:
     """A δ, a ranking by volume and ratings all call for pClusters, which "auto" then takes to be shifts."""
-    if pattern == "shift-scale" and needs_exact:
-        raise InputError('pattern="shift-scale" takes no delta, no rank_by="volume" and no ratings')
+    if pattern in FITTED_PATTERNS[1:] and needs_exact:
+        raise InputError(f'pattern="{pattern}" takes no delta, no rank_by="volume" and no ratings')
     return "shift" if pattern == "auto" and needs_exact else pattern
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from patternfold.core.chunks import present_means
 from patternfold.core.ids import abridge
-from patternfold.core.tightness import block_p_score, block_residue, pattern_values
+from patternfold.core.tightness import PATTERNS, block_p_score, block_residue, pattern_values
 from patternfold.results.block import Block
 from patternfold.results.profile import Profile, active_columns, fit_profile
 
@@ -75,6 +75,11 @@ class Cluster(Block):
         return active_columns(self.activity)
 
     @property
+    def order(self) -> np.ndarray:
+        """The cluster's columns from its lowest to its highest. For a trend, the order that its rows keep."""
+        return self.cols[np.argsort(self.levels, kind="stable")]
+
+    @property
     def levels(self) -> np.ndarray:
         """The pattern on the cluster's own columns, in the units of δ."""
         if self.fitted and self.pattern != "scale":
@@ -83,7 +88,7 @@ class Cluster(Block):
 
     def _as_shift(self) -> np.ndarray:
         """The values, changed so that the rows differ by offsets alone."""
-        if self.pattern == "shift-scale":
+        if self.pattern not in PATTERNS:
             return self.values / np.where(self.factors == 0, np.nan, self.factors)[:, None]
         return pattern_values(self.values, self.pattern)
 

@@ -8,7 +8,7 @@ import numpy as np
 from patternfold.core.chunks import present_means
 
 # Positions in this tuple are written in saved results, so it only ever grows.
-MODELS = ("shift", "scale", "shift-scale")
+MODELS = ("shift", "scale", "shift-scale", "trend")
 _ALTERNATIONS = 2
 _TINY = 1e-300
 # Two groups of columns stand apart if their means differ by this many of their own standard deviations, with

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from patternfold.discovery.candidates import Seed, SeedTask
+from patternfold.discovery.candidates import Seed, SeedTask, line_pairs
 from patternfold.discovery.dense.spikes import find_spikes, follow_spike
 from patternfold.discovery.dense.values import ScaledValues
 from patternfold.discovery.dense.views import PrincipalAxes, normalise
@@ -57,19 +57,14 @@ def spike_tasks(shape: tuple[int, int], n_seeds: int, rng: np.random.Generator) 
     tasks: list[SeedTask] = []
     for on_side in sides:
         height, width = shape[::-1] if on_side else shape
-        pairs = _pairs(width, min(int(_PAIR_WORK * cells / (height + 2000)), _MOST_PAIRS // len(sides)), rng)
+        pairs = line_pairs(
+            width, min(int(_PAIR_WORK * cells / (height + 2000)), _MOST_PAIRS // len(sides)), rng
+        )
         followed = min(_FOLLOW_WORK * cells / (width * (_SPIKE_HEIGHT * height + 200)), 2 * len(pairs))
         for part in np.array_split(pairs, -(-len(pairs) // _PAIRS_PER_TASK)):
             n_followed, n_kept = (int(np.ceil(n * len(part) / len(pairs))) for n in (followed, n_seeds))
             tasks.append(partial(_spike_seeds, part, on_side, n_followed, n_kept, int(rng.integers(2**63))))
     return tasks
-
-
-def _pairs(count: int, most: int, rng: np.random.Generator) -> np.ndarray:
-    if count * (count - 1) // 2 <= most:
-        return rng.permutation(np.column_stack(np.triu_indices(count, 1)))
-    first = rng.integers(count, size=most)
-    return np.column_stack([first, (first + rng.integers(1, count, most)) % count])
 
 
 def _spike_seeds(

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from patternfold.discovery.dense.evidence import evidence, naming_cost, naming_sizes
 from patternfold.discovery.dense.rounding import RoundingNoise
 from patternfold.discovery.dense.surrogates import Surrogates
 from patternfold.discovery.dense.values import ScaledValues
+from patternfold.discovery.evidence import evidence, naming_cost, naming_sizes
 from patternfold.stats.background import row_quantiles
 from patternfold.stats.description_length import log_choose
 

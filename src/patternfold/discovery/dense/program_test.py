@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from patternfold.core.jit import float_kernel
-from patternfold.discovery.dense.evidence import evidence, naming_cost, naming_sizes
 from patternfold.discovery.dense.views import View, normalise
+from patternfold.discovery.evidence import evidence, naming_cost, naming_sizes
 
 _WITNESSES = 4  # rows that were too weak to be members count too, up to this many for each member
 _FEW_INVERTED = 0.2  # with a smaller share of inverted members, only positive correlations count

@@ -15,7 +15,7 @@ from patternfold.discovery.dense.tightening import Tightening, exact_values
 from patternfold.discovery.dense.values import working_values
 from patternfold.discovery.dense.views import axes_after_imputing, broad_view, specific_view
 from patternfold.discovery.options import DiscoveryOptions
-from patternfold.results.profile import MODELS, Profile, fit_profile
+from patternfold.results.profile import Profile, fit_profile
 from patternfold.stats.background import row_quantiles
 from patternfold.stats.signal import block_signal
 
@@ -89,7 +89,9 @@ class DenseSearch:
         if len(candidate.cols) == self._shape[1]:
             residuals = self._values.residuals[candidate.rows].astype(np.float64) * self._values.unit
             values = np.where(np.isnan(values), np.nan, residuals + row_quantiles(values, 0.5)[:, None])
-        patterns = MODELS if self._options.pattern == "auto" else [self._options.pattern]
+        patterns = (
+            ("shift", "scale", "shift-scale") if self._options.pattern == "auto" else [self._options.pattern]
+        )
         return fit_profile(values, candidate.cols, patterns, candidate.factors)
 
     def _n_seeds(self, source: str) -> int:

@@ -13,8 +13,8 @@ from patternfold.discovery.dense.rounding import RoundingNoise
 from patternfold.discovery.dense.surrogates import draw_surrogates
 from patternfold.discovery.dense.values import WorkingValues
 from patternfold.discovery.dense.views import View
+from patternfold.discovery.evidence import p_value
 
-_MOST_EVIDENCE = -math.log(1e-300)
 _DECISIVE = 25  # nats, past which a second test is not worth its time
 
 
@@ -48,4 +48,4 @@ class SurrogateTest:
         if (is_pcluster or len(cols) < n_cols) and max(found) < _DECISIVE:
             is_fresh = fresh_rows(rows, cols, better)
             found += self._blocks.evidences(rows[is_fresh], signs[is_fresh], cols)
-        return min(math.exp(-min(max(found) - math.log(max(len(found) - 1, 1)), _MOST_EVIDENCE)), 1.0)
+        return p_value(max(found) - math.log(max(len(found) - 1, 1)))

@@ -20,6 +20,10 @@ _TAIL = 40  # the fewest of the best surrogates from which the rate of still bet
 _LADDER = 1.4  # the ratio between the numbers of fitting rows that are tried
 
 
+def p_value(nats: float) -> float:
+    return max(math.exp(-max(nats, 0)), 1e-300)
+
+
 def naming_sizes(n_members: int) -> list[int]:
     return [size for size in _NAMING_ROWS if 2 * size < n_members]
 
@@ -30,14 +34,19 @@ def naming_cost(n_rows: int, signs: np.ndarray) -> float:
     return log_choose(n_rows, size) + math.log(size // 2 + 1) + log_choose(size, int((signs < 0).sum()))
 
 
-def evidence(fits: np.ndarray, surrogate_fits: np.ndarray, n_rows: int) -> float:
-    """Of the best `fits` among `n_rows`. Beyond the best surrogates, the tail is taken to be exponential."""
+def evidence(fits: np.ndarray, surrogate_fits: np.ndarray, n_rows: int, is_surprisal: bool = False) -> float:
+    """Of the best `fits` among `n_rows`. Beyond the best surrogates, the tail is taken to be exponential.
+
+    If a fit `is_surprisal`, minus the log of a nominal p-value, the tail falls no faster than it has so far.
+    """
     fits, chance = np.sort(fits)[::-1], np.sort(surrogate_fits)
-    tail = max(_TAIL, len(chance) // 200)
-    threshold = chance[-tail - 1]
-    excess = max(float(chance[-tail:].mean() - threshold), 0.01 * abs(threshold), 1e-3)
+    threshold = chance[-max(_TAIL, len(chance) // 200)]
+    tail = chance[np.searchsorted(chance, threshold) :]
+    excess = max(float(tail.mean() - threshold), 0.01 * abs(threshold), 1e-3)
+    if is_surprisal:
+        excess = max(excess, 1.0, threshold / math.log((len(chance) + 1) / len(tail)))
     counts = len(chance) - np.searchsorted(chance, fits - np.float32(1e-6))
-    log_counts = np.log(np.maximum(counts, tail)) - np.maximum(fits - threshold, 0) / excess
+    log_counts = np.log(np.maximum(counts, len(tail))) - np.maximum(fits - threshold, 0) / excess
     return _binomial_evidence(log_counts + math.log(_TOLERANCE / len(chance)), max(n_rows, len(fits)))
 
 
