@@ -87,3 +87,15 @@ def test_the_chance_of_inversions_is_that_of_all_permutations():
     )
     expected = [np.mean(np.minimum(inversions, 15 - inversions) <= d) for d in range(8)]
     np.testing.assert_allclose(inversion_tails(6), expected)
+
+
+def test_the_sentence_the_tables_and_the_plot_show_the_order(trends, tmp_path):
+    found = pf.discover(pf.Matrix(trends[0], col_names=[f"s{j}" for j in range(50)]), pattern="trend")
+    names = [f"s{j}" for j in found[0].order]
+    assert names != found[0].col_names
+    assert " < ".join(names) in found[0].describe()
+    assert found.to_frame()["col_names"][0] == names
+    found.write_table(tmp_path)
+    assert ", ".join(names) in (tmp_path / "clusters.tsv").read_text()
+    assert [label.get_text() for label in pf.plot.profiles(found[0]).get_xticklabels()][:12] == names
+    pf.write_report(found, tmp_path / "report.html")

@@ -57,8 +57,8 @@ def discover(
 ) -> Clusters:
     """Find the best few distinct pattern clusters, with no thresholds to guess.
 
-    The search is local, so it may miss a cluster. What it returns is exact: each cluster is valid and
-    maximal at the δ that it reports, by the same rule as `mine`.
+    A cluster's rows follow one pattern, each with an offset and a signed factor of its own, on some columns
+    or on all. The search is local, so it may miss a cluster.
 
     Parameters
     ----------
@@ -67,13 +67,16 @@ def discover(
     n_clusters : int
         The most to return.
     delta : float, optional
-        One δ for all clusters. By default each gets its own.
+        One δ for all clusters, which are then pClusters as with `pattern="shift"`.
     min_rows, min_cols : int, optional
-        By default 5 and 4, or less in a tiny matrix.
-    pattern : {"shift", "scale"}
+        By default 4 and 4, or 5 and 4 for pClusters, or less in a tiny matrix.
+    pattern : {"auto", "shift-scale", "trend", "shift", "scale"}
+        "auto" fits offsets and factors, and names each cluster by the simplest pattern that fits. "trend"
+        asks only for one order of the columns. "shift" and "scale" give pClusters that are valid and maximal
+        at their δ, by the same rule as `mine`. Ratings are always searched for shifts.
     rank_by : {"signal", "volume"}
-        "signal" is what the shared pattern explains, beyond the row and column effects of the whole matrix.
-        It favours rows that no better cluster has. "volume" is the number of cells.
+        "signal" is how far the rows agree beyond their nearest rivals. It favours rows and patterns that no
+        better cluster has. "volume" is the number of cells, and gives pClusters.
     max_overlap : float
         The largest cell Jaccard of any two clusters.
     alpha : float
@@ -81,8 +84,9 @@ def discover(
     including : id, list of ids, or dict with the keys "rows" and "cols", optional
         Rows or columns that every cluster must hold. A bare id is tried as a row first.
     transform : {"auto", "none", "log2"}
-        "log2" is log2(x), or log2(x + 1) if there are zeros. "auto" applies it to plainly raw counts or
-        intensities, but never with a given `delta` or a scaling pattern.
+        "log2" is log2(x), or log2(x + 1) if there are zeros. "auto" takes logarithms of plainly raw
+        values, but never with a given `delta`, a scaling pattern or a trend. Unless pClusters are asked for,
+        it also allows for depth, low counts and undetected values.
     normalize : bool
         First scale each column to the median column total.
     top_rows : int, optional

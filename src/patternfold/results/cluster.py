@@ -24,8 +24,8 @@ class Cluster(Block):
         The matrix that was searched, after any transform.
     rows, cols : ndarray of int
         Sorted positions in the matrix.
-    pattern : {"shift", "scale", "shift-scale"}
-        Whether the rows differ by an offset, by a factor, or by both.
+    pattern : {"shift", "scale", "shift-scale", "trend"}
+        Whether the rows differ by an offset, by a factor, by both, or in all but the columns' order.
     delta : float
         A threshold at which the cluster is valid, in log2 units for a scaling pattern. Where `discover`
         fitted the pattern, it holds on the cells present, with each row divided by its factor.
@@ -108,8 +108,10 @@ class Cluster(Block):
 
     def describe(self) -> str:
         """The cluster as a sentence, with titles in place of ids where the matrix has them."""
-        from patternfold.results.sentence import describe
+        from patternfold.results.sentence import describe, describe_trend
 
+        if self.pattern == "trend":
+            return describe_trend(self, self.order, self.factors)
         factors = np.ones(len(self.rows)) if self.pattern == "shift" else self.factors
         return describe(self, self.pattern, factors, self.units)
 

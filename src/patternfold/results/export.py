@@ -131,6 +131,8 @@ def _write_json(file: IO[bytes], clusters: ClusterSequence) -> None:
     for number, (cluster, line) in enumerate(zip(clusters, table, strict=True)):
         entry = {key: None if is_blank(value) else value for key, value in zip(header, line, strict=True)}
         entry |= {"row_positions": cluster.rows, "col_positions": cluster.cols}
+        if cluster.pattern == "trend":
+            entry["order"] = cluster.order
         if clusters.is_discovered:
             activity = [None if is_blank(value) else value for value in cluster.activity.tolist()]
             entry |= {"factors": cluster.factors, "correlations": cluster.correlations, "activity": activity}

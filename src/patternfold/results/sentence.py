@@ -11,7 +11,7 @@ from patternfold.core.preparation import INPUT_UNITS
 from patternfold.results.block import Block
 from patternfold.results.groups import groupings
 
-_MOST_NAMED = 3
+_MOST_NAMED, _MOST_IN_ORDER = 3, 12
 # Sample groups are named if they explain this share of the pattern's variance (adjusted R²). Below it, the
 # difference between groups is small beside that between columns, and would hide it.
 _LEAST_EXPLAINED = 1 / 3
@@ -55,6 +55,17 @@ def describe(cluster: Block, pattern: str, factors: np.ndarray, units: str | Non
     direction = "higher" if gap > 0 else "lower"
     amount = "on average, in the input's units" if units in (None, INPUT_UNITS) else f"{units} on average"
     return f"{subject} {direction} {few} than {many}, by {_rounded(abs(gap), 2)} {amount}.{rest}"
+
+
+def describe_trend(cluster: Block, order: np.ndarray, factors: np.ndarray) -> str:
+    """Its columns from low to high, or the first and last few of them."""
+    names = titles_of(cluster.matrix, order)
+    if len(names) > _MOST_IN_ORDER:
+        names = [*names[:_MOST_NAMED], f"{len(names) - 2 * _MOST_NAMED:,} more", *names[-_MOST_NAMED:]]
+    n_rows, n_falling = len(factors), int((factors < 0).sum())
+    subject = f"Of these {n_rows:,} rows, {n_rows - n_falling:,}" if n_falling else f"These {n_rows:,} rows"
+    rest = f" The other {'falls' if n_falling == 1 else f'{n_falling:,} fall'}." * bool(n_falling)
+    return f"{subject} rise, at all steps or nearly all, along the columns {' < '.join(names)}.{rest}"
 
 
 def _split(levels: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:

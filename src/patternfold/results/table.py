@@ -85,7 +85,11 @@ def _pieces(clusters: ClusterSequence) -> Iterator[tuple[int, Batch]]:
     for batch in clusters.batches:
         step = max(1, _MEMBERS_PER_PIECE * batch.size // (len(batch.rows) + len(batch.cols) + 1))
         for start in range(0, batch.size, step):
-            yield first + start, batch.between(start, start + step)
+            piece = batch.between(start, start + step)
+            if clusters.pattern == "trend":  # Its columns are listed in their order.
+                orders = [clusters[first + start + index].order for index in range(piece.size)]
+                piece = piece._replace(cols=np.concatenate(orders).astype(piece.cols.dtype))
+            yield first + start, piece
         first += batch.size
 
 

@@ -21,6 +21,7 @@ _ALIGNED = {
     "shift": ("Offsets removed", "value − row offset"),
     "scale": ("Factors removed", "value / row factor"),
     "shift-scale": ("Offsets and factors removed", "(value − row offset) / row factor"),
+    "trend": ("Offsets removed, falling rows turned", "± (value − row offset)"),
 }
 
 

@@ -38,7 +38,8 @@ class Excerpt(NamedTuple):
     def of(cls, cluster: Cluster, groups: Any = None, outside: bool = True) -> "Excerpt":
         matrix, groups = cluster.matrix, context.sample_groups(cluster.matrix, groups)
         own = cluster.cols[context.with_extremes(cluster.levels[None], context.MOST_COLS)]
-        inside = context.by_group(own, groups)
+        is_trend = cluster.pattern == "trend"
+        inside = cluster.order[np.isin(cluster.order, own)] if is_trend else context.by_group(own, groups)
         if cluster.fitted:
             order = np.argsort(-cluster.correlations, kind="stable")
         else:  # A pCluster's rows all fit, and may not vary at all, so they go by their level.
@@ -50,7 +51,7 @@ class Excerpt(NamedTuple):
         others = context.other_rows(matrix, cluster.rows, inside, context.other_row_room(len(members)))
         rows, cols = np.r_[members, others], np.r_[inside, context.by_group(beside, groups)]
         factors = np.ones(len(rows))
-        if cluster.pattern == "shift-scale" or (cluster.fitted and cluster.pattern == "scale"):
+        if cluster.fitted:
             factors[: len(members)] = cluster.factors[order]
         values = matrix.block(rows, cols).astype(float)
         joins = _joins(cluster, cols, len(inside), groups)
@@ -71,7 +72,7 @@ class Excerpt(NamedTuple):
 
 def _joins(cluster: Cluster, cols: np.ndarray, width: int, groups: context.Groups) -> np.ndarray:
     """In a wide cluster, only neighbours are joined: in the file, or among the samples of one group."""
-    has_order = cluster.fitted or cluster.matrix.absent != "missing"
+    has_order = cluster.pattern != "trend" and (cluster.fitted or cluster.matrix.absent != "missing")
     joins = np.ones(len(cols) - 1, bool)
     if has_order and width > _MOST_ALWAYS_JOINED:
         codes = context.group_codes(groups, cluster.matrix.shape[1])
