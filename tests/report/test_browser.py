@@ -104,8 +104,18 @@ class Page:
         return pd.read_csv(io.BytesIO(self.download(figure, 3)[1]), sep="\t", index_col=0, quoting=3)
 
     def copy(self, css):
-        self.run("() => { navigator.clipboard.writeText = async (text) => { window.copied = text; }; }")
+        """What the clipboard took. Firefox lets no page read it back."""
+        self.run(
+            """() => {
+                window.copied = null;
+                navigator.clipboard.writeText = async function (text) {
+                    await Clipboard.prototype.writeText.call(this, text);
+                    window.copied = text;
+                };
+            }"""
+        )
         self.click(css)
+        self.wait("window.copied")
         return self.run("() => window.copied").split("\n")
 
 

@@ -62,7 +62,9 @@ class Axis(NamedTuple):
 
     def fits_level(self, pixels: float) -> bool:
         """Whether all the names can stand side by side, unturned."""
-        return self.names is None or (self.name_room() + 5) * len(self.names) <= pixels
+        if self.names is None:
+            return True
+        return all((text_room([shorten(name)]) + 5) * len(self.names) <= pixels for name in self.names)
 
 
 class Lines(NamedTuple):

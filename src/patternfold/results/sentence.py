@@ -54,7 +54,8 @@ def describe(cluster: Block, pattern: str, factors: np.ndarray, units: str | Non
         return f"{subject} on average {_rounded(2**gap, digits)} times as large {few} as {many}."
     direction = "higher" if gap > 0 else "lower"
     amount = "on average, in the input's units" if units in (None, INPUT_UNITS) else f"{units} on average"
-    return f"{subject} {direction} {few} than {many}, by {_rounded(abs(gap), 2)} {amount}.{rest}"
+    size = _rounded(abs(gap), 2)
+    return f"{subject} {direction} {few} than {many}, by {'1.0' if size == '1' else size} {amount}.{rest}"
 
 
 def describe_trend(cluster: Block, order: np.ndarray, factors: np.ndarray) -> str:

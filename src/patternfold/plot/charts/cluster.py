@@ -134,7 +134,9 @@ def _broken_lines(
 ) -> list[Mark]:
     """Lines over a span of the columns, and a dot for each value that is joined to none."""
     places = np.arange(len(joins) + 1, dtype=float)[span]
-    breaks = np.flatnonzero(~joins[span][: max(len(places) - 1, 0)]) + 1
+    if not len(places):
+        return []
+    breaks = np.flatnonzero(~joins[span][: len(places) - 1]) + 1
     x, y = np.insert(places, breaks, np.nan), np.insert(values[:, span], breaks, np.nan, axis=1)
     present = np.pad(~np.isnan(y), ((0, 0), (1, 1)))
     is_alone = present[:, 1:-1] & ~present[:, :-2] & ~present[:, 2:]

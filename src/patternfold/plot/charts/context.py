@@ -16,6 +16,8 @@ from patternfold.results.groups import groupings, traits
 Groups = Mapping[str, list[str]]
 
 MOST_ROWS, MOST_COLS = 120, 200
+# Members are kept, to be drawn when a reader finds them, up to this many cells: a megabyte of the report.
+MOST_KEPT_CELLS = 250_000
 _MOST_FACTORS, _MOST_ALL_NAMED = 3, 48
 _CANDIDATES = 2000
 _MOST_OTHER_ROWS = 20

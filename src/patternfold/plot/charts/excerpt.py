@@ -10,8 +10,6 @@ from patternfold.plot.chart import evenly
 from patternfold.plot.charts import context
 from patternfold.results.cluster import Cluster
 
-# Members are kept, to be drawn when a reader finds them, up to this many cells: a megabyte of the report.
-_MOST_KEPT_CELLS = 250_000
 _MOST_OTHER_COLS = 30
 # So few columns are all named on the axis, so a line can pass over those between them and hide nothing.
 _MOST_ALWAYS_JOINED = 24
@@ -44,7 +42,7 @@ class Excerpt(NamedTuple):
             order = np.argsort(-cluster.correlations, kind="stable")
         else:  # A pCluster's rows all fit, and may not vary at all, so they go by their level.
             order = np.argsort(-matrix.block(cluster.rows, evenly(own, 20)).mean(axis=1), kind="stable")
-        order = evenly(order, _MOST_KEPT_CELLS // len(inside))
+        order = evenly(order, context.MOST_KEPT_CELLS // len(inside))
         members = cluster.rows[order]
         room = min(max(12, 2 * len(inside)), _MOST_OTHER_COLS) * outside
         beside = context.other_cols(matrix, evenly(members, context.MOST_ROWS), cluster.cols, room)

@@ -23,7 +23,9 @@ def submatrix(block: Submatrix) -> Chart:
     scale = (Scale.about_zero if is_signed else Scale.over)(values, "value")
     chart = context.framed_heatmap("The block, reordered", block, rows, cols, values, scale, groups)
     chart.caption = "Rows and columns follow the block's leading singular vectors."
-    chart.wide, chart.numbers = False, Grid(rows, cols, np.arange(len(rows)))
+    # Those left out come first, so that one that is found is drawn at the top, within the frame.
+    left_out = evenly(np.setdiff1d(block.rows, rows), context.MOST_KEPT_CELLS // len(cols))
+    chart.wide, chart.numbers = False, Grid(np.r_[left_out, rows], cols, len(left_out) + np.arange(len(rows)))
     return chart
 
 

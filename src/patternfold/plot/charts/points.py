@@ -14,10 +14,9 @@ from patternfold.plot.numbers import Grid, Records
 from patternfold.plot.palette import GREY, VIRIDIS, Scale, category
 
 _MOST_POINTS, _FEWEST_OF_A_CLUSTER = 5000, 100
-_MOST_FEATURES = 200
+_MOST_FEATURES, _MOST_PROFILE_COLS = 200, 60
 # Every point of a cloud up to this size is kept, to be drawn when a reader finds it. Each costs 20 bytes.
 _MOST_KEPT, _MOST_PROJECTED_CELLS = 150_000, 5_000_000
-_MOST_KEPT_PROFILES = 4000
 _MOST_IN_LEGEND = 8
 _VIEWS = {"top": [0, 1], "front": [0, 2], "side": [1, 2]}  # The axes across and up.
 
@@ -103,9 +102,9 @@ def dimensions(found: DimensionClusters) -> Chart:
 def rows_of(found: DimensionClusters, cluster: int) -> Chart:
     """What some of a cluster's points look like, column by column."""
     matrix, members = found.coordinates, np.flatnonzero(found.labels == cluster)
-    kept = evenly(members, _MOST_KEPT_PROFILES)
+    kept = evenly(members, context.MOST_KEPT_CELLS // _MOST_PROFILE_COLS)
     rows = evenly(kept, 30)
-    cols = context.other_cols(matrix, rows, np.empty(0, int), 60)
+    cols = context.other_cols(matrix, rows, np.empty(0, int), _MOST_PROFILE_COLS)
     values = matrix.block(rows, cols)
     return Chart(
         "Values",

@@ -73,7 +73,12 @@ def section(found: Neighbours, most: int) -> Section:
                 [pair(cluster, found.query)],
                 [
                     members("Rows", matrix, cluster.rows, "row"),
-                    members("Shared columns", matrix, cluster.cols, "column"),
+                    members(
+                        "Compared columns" if delta is None else "Shared columns",
+                        matrix,
+                        cluster.cols,
+                        "column",
+                    ),
                 ],
             )
         )
