@@ -35,5 +35,5 @@ def test_the_current_version_has_a_sample_of_every_kind():
 
 def test_a_first_format_cluster_has_its_activity_from_its_matrix():
     cluster = pf.load(SAVED / "v1/discover")[0]
-    means = cluster.values.mean(axis=0)
+    means = cluster.values.mean(axis=0, dtype=float)
     assert cluster.activity[cluster.cols] == pytest.approx(means - means.mean())

@@ -156,6 +156,13 @@ def test_inverted_rows_coincide_with_the_others_once_aligned():
     np.testing.assert_allclose(drawn[:, :, 1], [4.5 * (np.array([1, 2, 7, 3]) - 3.25)] * 9)
 
 
+def test_a_row_with_a_tiny_factor_does_not_flatten_the_aligned_pattern():
+    values = np.outer(np.ones(200), [-1, -1, 1, 1])
+    values[1] = 0.001 * values[1] + [1, -1, 1, -1]
+    cluster = pf.Cluster(pf.Matrix(values), np.arange(200), np.arange(4), "shift-scale", 0)
+    assert np.abs(pf.plot.profiles(cluster, aligned=True).get_ylim()).max() < 2
+
+
 def test_no_two_sample_groups_share_a_colour():
     annotations = {
         name: [f"{name}{j % n}" for j in range(60)] for name, n in (("a", 24), ("b", 10), ("c", 5))

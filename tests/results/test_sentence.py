@@ -118,6 +118,18 @@ def test_every_sentence_holds_against_its_clusters_values(seed, pattern, n_cols,
     assert float(size.replace(",", "")) == pytest.approx(expected, rel=0.05)
 
 
+@given(st.integers(0, 10**6), st.integers(3, 12))
+def test_every_sentence_on_a_trend_holds(seed, n_cols):
+    rng = np.random.default_rng(seed)
+    values = rng.exponential(size=(7, n_cols)).cumsum(axis=1) * rng.choice([1, 1, -1], (7, 1))
+    values = values[:, rng.permutation(n_cols)]
+    sentence = describe(whole(pf.Matrix(values, col_names=(f"c{j}" for j in range(n_cols))), "trend"))
+    steps = np.diff(values[:, [int(j) for j in re.findall(r"\bc(\d+)", sentence)]])
+    n_rising = int(re.search(r"(\d+)( rows)? rise", sentence)[1])
+    assert steps.shape[1] == n_cols - 1
+    assert ((steps > 0).all(axis=1).sum(), (steps < 0).all(axis=1).sum()) == (n_rising, 7 - n_rising)
+
+
 @given(st.integers(0, 10**6), st.integers(2, 12))
 def test_every_sentence_on_ratings_holds(seed, n_items):
     stars = np.random.default_rng(seed).integers(1, 11, (4, n_items)) / 2

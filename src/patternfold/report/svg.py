@@ -16,7 +16,7 @@ from patternfold.plot.ticks import number_ticks
 
 _WIDTH, _HEIGHT = 1000, 600
 # The least width of the plotting area in each of the style sheet's classes.
-_WIDTHS = {"s": 200, "m": 400, "l": 800}
+_WIDTHS = {"xs": 150, "s": 200, "m": 400, "l": 800}
 CELL_LEVELS, _DOT_LEVELS = 33, 24
 
 Attributes = dict[str, Any]

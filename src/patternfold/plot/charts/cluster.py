@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from patternfold.core.chunks import present_means
 from patternfold.core.errors import InputError
 from patternfold.core.ids import titles_of
 from patternfold.core.preparation import INPUT_UNITS
@@ -37,9 +36,15 @@ def profiles(part: Excerpt, aligned: bool = False) -> Chart:
         values = (values - offsets[:, None]) / factors[:, None]
         title, label = _ALIGNED[cluster.pattern]
 
-    # A wild cell outside the cluster must not flatten the pattern.
+    # Dividing by a small factor magnifies a row's noise, so such a row counts for less.
+    is_magnified = aligned and (np.abs(part.factors) != 1).any()
+    weights = part.factors[own] ** 2 if aligned else 1.0 * ~is_inverted
+    totals = weights @ ~np.isnan(values)
+    means = weights @ np.nan_to_num(values) / np.where(totals > 0, totals, np.nan)
+
+    # Neither such a row, nor a wild cell outside the cluster, may flatten the pattern.
     usual = np.nanquantile(values[drawn], [0.005, 0.995], method="nearest")
-    y = Axis.around(np.r_[values[:, :width].ravel(), usual], label)
+    y = Axis.around(np.r_[(means if is_magnified else values)[..., :width].ravel(), usual], label)
     others = len(cols) - width
     x = Axis.across(
         titles_of(cluster.matrix, cols),
@@ -70,10 +75,9 @@ def profiles(part: Excerpt, aligned: bool = False) -> Chart:
         if count:
             marks += _broken_lines(part.joins, inside, values[chosen], colour, 0.9, opacity)
             legend.append((some_of(len(chosen), count, noun), colour))
-    averaged = values if aligned else values[~is_inverted]
-    means = np.where(np.isnan(averaged).all(axis=0), np.nan, present_means(averaged, axis=0))
     marks += _broken_lines(part.joins, inside, means[None], INK, 1.8 if width <= _MOST_DOTTED else 1.2, 1)
-    legend.append((mean := f"mean of {len(averaged):,} rows", INK))
+    mean = f"{'weighted mean' if is_magnified else 'mean'} of {np.count_nonzero(weights):,} rows"
+    legend.append((mean, INK))
     return Chart(title, x, y, marks, legend, numbers=numbers._replace(extra={mean: means}))
 
 

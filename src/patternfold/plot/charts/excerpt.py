@@ -49,7 +49,7 @@ class Excerpt(NamedTuple):
         others = context.other_rows(matrix, cluster.rows, inside, context.other_row_room(len(members)))
         rows, cols = np.r_[members, others], np.r_[inside, context.by_group(beside, groups)]
         factors = np.ones(len(rows))
-        if cluster.fitted:
+        if cluster.fitted or cluster.pattern == "shift-scale":
             factors[: len(members)] = cluster.factors[order]
         values = matrix.block(rows, cols).astype(float)
         joins = _joins(cluster, cols, len(inside), groups)

@@ -38,6 +38,8 @@ _GLOSSARY = {
     "Inverted": "An inverted row falls where the others rise.",
     "p-value": "How often rows drawn independently, each with its own values and with the columns' "
     "covariance, would give a cluster as good anywhere in the matrix.",
+    "Stability": "How well a cluster's rows come back when the columns are resampled: their mean overlap "
+    "(Jaccard) with the best match. 1 is always the same rows.",
     "Score": "How far a cluster stands out from the rest of the matrix. It orders the list, and rows that a "
     "better cluster has count for less.",
     "δ": "Between any two of a cluster's rows, the difference varies by at most δ over its columns. "
@@ -52,7 +54,7 @@ _CHANCE_OF_RATINGS = "How often a search of such a table without patterns would 
 # A list of every column would say nothing, once for each cluster.
 _MOST_LISTED_OF_ALL = 30
 _MOST_COLS_AT_HALF_WIDTH = 60
-_MINOR = ("Rank", "Score", "pScore", "Residue")
+_MINOR = ("Rank", "Stability", "Score", "pScore", "Residue")
 
 
 def section(found: Clusters, most: int) -> Section:
@@ -139,6 +141,8 @@ def _figures(cluster: Cluster) -> dict[str, Number]:
         figures["p-value"] = chance(cluster.p_value)
     elif not cluster.fitted:  # `discover` fits δ to the cluster, so its pScore would say nothing new.
         figures["pScore"] = number(cluster.p_score)
+    if cluster.stability is not None:
+        figures["Stability"] = number(cluster.stability, 2)
     if cluster.score is not None:
         figures["Score"] = number(cluster.score)
     return figures if cluster.fitted else figures | {"Residue": number(cluster.residue)}
