@@ -1,10 +1,13 @@
-"""What `discover` finds: hidden blocks, nothing in noise, enriched modules, and the paper's Table 3."""
+"""What `discover` finds: hidden blocks, nothing in noise, and the paper's Table 3."""
 
+import re
 import time
 from itertools import chain, starmap
+from pathlib import Path
 from statistics import mean
 
 import numpy as np
+import pandas as pd
 
 import patternfold as pf
 from benchmarks import discovery_peers as peers
@@ -12,8 +15,6 @@ from benchmarks.common import data_file, print_table
 from patternfold.datasets import make_hidden_blocks, make_noise
 from patternfold.datasets.noise import KINDS
 
-GASCH = "expression/gasch_prelic_yeast.txt"
-GO_SLIM = "yeast/yeast_go_slim.derived.gmt"
 HIDDEN = {
     "noise 0": {"noise": 0},
     "noise 0.1": {},
@@ -27,7 +28,6 @@ HIDDEN = {
     "10,000 x 30, blocks of 200 x 8": {"shape": (10_000, 30), "cluster_shape": (200, 8)},
     "100 x 2,000, blocks of 12 x 50": {"shape": (100, 2000), "cluster_shape": (12, 50)},
 }
-UNIBIC = {"II": {}, "V": {}, "III": {"rank_by": "volume"}, "VI": {"pattern": "scale"}}
 
 
 def timed(work, *arguments, **options):
@@ -36,7 +36,8 @@ def timed(work, *arguments, **options):
 
 
 def warm_up():
-    pf.discover(make_hidden_blocks((200, 20), 1, random_state=0)[0])
+    for pattern in ("auto", "shift"):
+        pf.discover(make_hidden_blocks((200, 20), 1, random_state=0)[0], pattern=pattern, alpha=1)
 
 
 def hidden_blocks():
@@ -64,54 +65,39 @@ def hidden_blocks_peers():
     print_table(["Tool", "Recovery", "Seconds"], lines)
 
 
+def unibic_sets(are_trends):
+    """The UniBic benchmark's sets, each with its name and truth. Their lines are shuffled."""
+    rng = np.random.default_rng(0)
+    for file in sorted(data_file("known/unibic").glob("*.txt.gz")):
+        name = file.name.removeprefix("square_").partition("_data")[0]
+        if (name.endswith("typeI") or "type" not in name) == are_trends:
+            values = pd.read_csv(file, sep="\t", index_col=0).dropna(axis=1, how="all").to_numpy()
+            rows, cols = (rng.permutation(size) for size in values.shape)
+            lists = re.findall(r"\[(.*?)\]", Path(str(file).replace(".txt.gz", ".truth")).read_text())
+            members = [np.array(each.split(","), int) for each in lists]
+            truth = [
+                (rows.argsort()[r], cols.argsort()[c])
+                for r, c in zip(members[::2], members[1::2], strict=True)
+            ]
+            yield name, values[np.ix_(rows, cols)], truth
+
+
 def unibic():
-    """The UniBic benchmark's three 15 x 15 blocks, both files of each type."""
-    truth = [(range(start, start + 15),) * 2 for start in (0, 15, 30)]
-
-    def measure(kind, options):
-        files = (data_file(f"planted/square_15_15_type{kind}_data{copy}.txt") for copy in (1, 2))
-        runs = [pf.discover(pf.read(file), **options) for file in files]
-        scores = (
-            mean(score(found, truth) for found in runs)
-            for score in (pf.metrics.recovery, pf.metrics.relevance)
-        )
-        return kind, options or None, *scores
-
-    print_table(["Type", "Options", "Recovery", "Relevance"], (measure(*case) for case in UNIBIC.items()))
+    """UniBic's constant (II, III), shift-scale (IV), shifting (V) and scaling (VI) blocks, by default."""
+    runs = ((name, pf.discover(values), truth) for name, values, truth in unibic_sets(are_trends=False))
+    lines = ((name, pf.metrics.recovery(*run), pf.metrics.relevance(*run)) for name, *run in runs)
+    print_table(["Set", "Recovery", "Relevance"], lines)
 
 
 def noise():
-    """Of 100 matrices of 300 x 20 with independent cells, how many give any cluster."""
+    """Of 20 matrices of 1,000 x 24 with independent rows, how many give any cluster."""
+    patterns = ("auto", "shift", "trend")
 
     def alarms(kind):
-        return sum(
-            len(pf.discover(make_noise((300, 20), kind, random_state=seed))) > 0 for seed in range(100)
-        )
+        matrices = [make_noise((1000, 24), kind, random_state=seed) for seed in range(100, 120)]
+        return kind, *(sum(len(pf.discover(X, pattern=each)) > 0 for X in matrices) for each in patterns)
 
-    print_table(["Noise", "Runs with a finding"], ((kind, alarms(kind)) for kind in KINDS))
-
-
-def print_enrichment(matrix, runs):
-    def measure(tool, found, seconds):
-        clusters = peers.as_clusters(matrix, found)
-        hits = pf.enrich(clusters, data_file(GO_SLIM), alpha=0.01, correction="bonferroni")
-        return tool, len(clusters), hits["cluster"].nunique() / len(clusters), hits["set"].nunique(), seconds
-
-    print_table(["Tool", "Clusters", "Enriched", "Sets hit", "Seconds"], starmap(measure, runs))
-
-
-def gasch():
-    """Given only n_clusters=50: the share with a GO slim set at Bonferroni p < 0.01, and the sets hit."""
-    matrix = pf.read(data_file(GASCH))
-    warm_up()
-    runs = ((f"patternfold, seed {s}", *timed(pf.discover, matrix, 50, random_state=s)) for s in range(5))
-    print_enrichment(matrix, runs)
-
-
-def gasch_peers():
-    """The same for other tools, with their default settings."""
-    matrix = pf.read(data_file(GASCH))
-    print_enrichment(matrix, peers.run_all(matrix.values, 50))
+    print_table(["Noise", *patterns], map(alarms, KINDS))
 
 
 def table3():
@@ -137,4 +123,4 @@ def table3():
     print_table(header, starmap(measure, chain(ours, theirs)))
 
 
-EXPERIMENTS = [hidden_blocks, hidden_blocks_peers, unibic, noise, gasch, gasch_peers, table3]
+EXPERIMENTS = [hidden_blocks, hidden_blocks_peers, unibic, noise, table3]

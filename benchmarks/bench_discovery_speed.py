@@ -24,21 +24,24 @@ FILES = [
 ]
 
 
-def _discover_in(n_rows):
+def _discover_in(n_rows, n_cols):
     warm_up()
-    X, truth = make_hidden_blocks((n_rows, 500), cluster_shape=(n_rows // 100, 20), random_state=0)
-    found, seconds = timed(pf.discover, X, 5)
+    X, truth = make_hidden_blocks(
+        (n_rows, n_cols), cluster_shape=(n_rows // 100, n_cols // 25), random_state=0
+    )
+    found, seconds = timed(pf.discover, X)
     return seconds, pf.metrics.recovery(found, truth)
 
 
 def scale():
-    """500 columns, with five hidden blocks of 1% of the rows by 20 columns. Memory includes the input."""
+    """Five hidden blocks, each of 1% of the rows by 4% of the columns. Memory includes the input."""
 
-    def measure(n_rows):
-        megabytes, figures = peak_memory(_discover_in, n_rows)
-        return n_rows, *figures, megabytes
+    def measure(shape):
+        megabytes, figures = peak_memory(_discover_in, *shape)
+        return *shape, *figures, megabytes
 
-    print_table(["Rows", "Seconds", "Recovery", "Peak MB"], map(measure, (2_000, 20_000, 200_000)))
+    shapes = (2_000, 500), (20_000, 500), (200_000, 500), (20_000, 5_000)
+    print_table(["Rows", "Columns", "Seconds", "Recovery", "Peak MB"], map(measure, shapes))
 
 
 def sweep():

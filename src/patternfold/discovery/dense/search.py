@@ -25,6 +25,7 @@ _PROGRAMS_PER_TASK, _CLIMBS_PER_TASK = 64, 8
 _FITTED_SEEDS = {"specific": (100, 4), "broad": (100, 0), "spikes": (100, 1)}
 _EXACT_SEEDS = {"specific": (40, 3), "broad": (20, 1), "spikes": (60, 2)}
 _VOLUME_SEEDS = {"specific": (20, 1), "broad": (20, 0), "spikes": (60, 4)}
+_MOST_CENSORED = 0.8  # beyond this share of cells on a floor, as in single cells, no pair of columns spikes
 _PROGRAMS_AS_BLOCKS, _NEIGHBOURHOODS = 10, 30
 
 
@@ -54,6 +55,8 @@ class DenseSearch:
     def seed_tasks(self) -> list[SeedTask]:
         rng = np.random.default_rng(self._options.random_state)
         trees: list[SeedTask] = [partial(DenseSearch._tree_seeds, source=source) for source in Views._fields]
+        if self._values.censored_share > _MOST_CENSORED and not self._options.seeks_volume:
+            return trees
         return trees + spike_tasks(self.distinct.values.by_row.shape, 2 * self._n_seeds("spikes"), rng)
 
     def shortlist(self, seeds: list[Seed]) -> list[list[Seed]]:
