@@ -105,14 +105,14 @@ def hormones():
 
 
 def best_f1(is_class, activities):
-    """By any one threshold on any one activity. A little jitter breaks ties, as the files sort their classes."""
+    """By any one threshold on any one activity. Jitter breaks ties, as the files sort their classes."""
     jitter = np.random.default_rng(0).random(len(is_class)) * 1e-9
     curves = (precision_recall_curve(is_class, each + jitter) for each in (*activities, *-activities))
     return max(((2 * p * r / np.maximum(p + r, 1e-9)).max() for p, r, _ in curves), default=0.0)
 
 
 def cohorts():
-    """How well the activities of 20 clusters tell apart the classes of four or more, over 20 cancer cohorts."""
+    """How well the activities of 20 clusters tell apart the classes of four or more, in 20 cohorts."""
     methods = METHODS | {"patternfold, alpha=1": partial(by_patternfold, alpha=1)}
     scores = {name: [] for name in methods if "shift" not in name}
     for file in sorted(data_file("known/cohorts").iterdir()):

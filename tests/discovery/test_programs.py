@@ -8,6 +8,7 @@ from scipy.cluster.hierarchy import linkage
 
 import patternfold as pf
 from patternfold.discovery.dense.tree import grow_tree
+from patternfold.results.profile import fit_profile
 
 
 def planted_program(seed=0, shape=(800, 30), size=25):
@@ -131,3 +132,10 @@ def test_the_tree_is_average_linkage_and_turns_inverted_rows():
     turns = np.where(np.arange(60) % 3, 1, -1).astype(np.float32)
     tree = grow_tree(directions * turns[:, None])
     assert abs(tree.signs @ turns[tree.leaves]) == 60
+
+
+def test_a_loose_program_with_inverted_rows_is_not_called_a_shift():
+    rng = np.random.default_rng(0)
+    signs = np.where(np.arange(300) % 3, 1, -1)
+    values = signs[:, None] * rng.normal(0, 0.7, 12) + rng.normal(size=(300, 12))
+    assert fit_profile(values, np.arange(12), ["shift", "shift-scale"], signs).pattern == "shift-scale"

@@ -40,7 +40,7 @@ def fit_profile(
         n_rows / max(n_cells - 2 * n_rows, 1)
     )
     for simpler in patterns[:-1]:
-        if simpler == "scale" and not _has_signs_of_scaling(cells, fit.factors):
+        if not (_has_signs_of_scaling(cells, fit.factors) if simpler == "scale" else _is_upright(cells, fit)):
             continue
         if (other := _alternate(cells, simpler, fit.factors)).squares <= most:
             pattern, fit = simpler, other
@@ -109,6 +109,14 @@ def _alternate(cells: _Cells, pattern: str, signs: np.ndarray | None) -> _Fit:
         offsets = (cells.means() - factors * cells.means(levels)) * has_offsets
     residuals = (cells.values - offsets[:, None] - factors[:, None] * levels) * cells.is_present
     return _Fit(offsets, factors, weights, levels, float(np.sum(residuals**2)))
+
+
+def _is_upright(cells: _Cells, full: _Fit) -> bool:
+    """Whether no row is plainly inverted, which a shift would hide. In a flat block, factors mean nothing."""
+    inverted_squares = np.minimum(full.factors, 0) ** 2 * full.levels.var() * cells.values.shape[1]
+    return bool(
+        inverted_squares.max() <= 2 * full.squares / len(full.factors) + 1e-12 * np.sum(cells.values**2)
+    )
 
 
 def _has_signs_of_scaling(cells: _Cells, factors: np.ndarray) -> bool:

@@ -13,7 +13,8 @@ from patternfold.stats.signal import broad_signal, signal
 # they have this share of the members' amplitude: a faint row follows any pattern by chance.
 TREE_ROWS, _LEAST_AMPLITUDE = 4000, 0.7
 _FEWEST_RIVALS = 10
-_LEAST_AGREEMENT = 0.7  # of a member, over the median; from 0.6 to 0.75 serves alike on regulons
+# Of a member over the median: in the specific view, where 0.6 to 0.75 serves alike on regulons, and as given.
+_LEAST_AGREEMENTS = 0.7, 0.3
 
 
 class Views(NamedTuple):
@@ -55,12 +56,14 @@ def neighbour_seeds(view: View, count: int, min_rows: int, required: np.ndarray)
     return [Seed(nearest[:size], cols, 0.0, "specific", signs[nearest[:size]]) for size in sizes]
 
 
-def fit_programs(views: Views, seeds: list[Seed], min_rows: int, required: np.ndarray) -> list[Candidate]:
+def fit_programs(
+    views: Views, residuals: np.ndarray, seeds: list[Seed], min_rows: int, required: np.ndarray
+) -> list[Candidate]:
     """Seeds from one view, with the rows that its tree had no room for, and their signal."""
     own_view = getattr(views, seeds[0].source)
     if np.count_nonzero(own_view.amplitudes) > TREE_ROWS:
         seeds = _with_weaker_rows(own_view, seeds, required)
-    seeds = [_without_stragglers(views.specific, seed, min_rows, required) for seed in seeds]
+    seeds = [_without_stragglers(seed, views.specific, residuals, min_rows, required) for seed in seeds]
     patterns, candidates = _centres(views.specific, seeds), []
     for seed, pattern, broad, correlations in zip(
         seeds, patterns, _centres(views.broad, seeds), patterns @ views.specific.directions.T, strict=True
@@ -112,11 +115,19 @@ def _rivals(seed: Seed, correlations: np.ndarray) -> float:
     return float(outside[-count:].mean())
 
 
-def _without_stragglers(view: View, seed: Seed, min_rows: int, required: np.ndarray) -> Seed:
-    """Among thousands of rows, some are near a small group by chance, and a tree takes them in."""
-    members = view.directions[seed.rows]
-    agreements = _agreements(seed, members @ (_signs(seed) @ members) / len(members))
-    is_kept = (agreements > _LEAST_AGREEMENT * np.median(agreements)) | np.isin(seed.rows, required)
+def _without_stragglers(
+    seed: Seed, view: View, residuals: np.ndarray, min_rows: int, required: np.ndarray
+) -> Seed:
+    """Among thousands of rows, some are near a small group by chance, and a tree takes them in.
+
+    Others agree only once the strong axes are damped, and would not be seen to follow the pattern.
+    """
+    normalise(plain := residuals[seed.rows])
+    is_kept = np.ones(len(seed.rows), bool)
+    for members, share in zip((view.directions[seed.rows], plain), _LEAST_AGREEMENTS, strict=True):
+        agreements = _agreements(seed, members @ (_signs(seed) @ members) / len(members))
+        is_kept &= agreements > share * np.median(agreements)
+    is_kept |= np.isin(seed.rows, required)
     if is_kept.sum() < min_rows:
         return seed
     return seed._replace(rows=seed.rows[is_kept], factors=_signs(seed)[is_kept])

@@ -78,7 +78,9 @@ class DenseSearch:
             starts = [(seed.source != "spikes", start) for seed in seeds for start in self._starts(seed)]
             return [found for is_program, start in starts for found in tightening(is_program).run(*start)]
         if seeds[0].source != "spikes":
-            return fit_programs(self._views, seeds, self._constraints.min_rows, self._constraints.rows)
+            return fit_programs(
+                self._views, self._values.residuals, seeds, self._constraints.min_rows, self._constraints.rows
+            )
         fits = [fit for fit in map(self._fit_block, seeds) if fit.gain > 0 and has_edges(fit)]
         return [self._block_candidate(fit) for fit in fits if self._fits_required_lines(fit)]
 

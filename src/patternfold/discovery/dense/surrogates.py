@@ -43,7 +43,7 @@ def draw_surrogates(values: WorkingValues, view: View) -> Surrogates:
     for stratum in np.array_split(live, n_strata):
         sources = stratum[np.arange(count) * len(stratum) // count]
         distinct, which = np.unique(sources, return_inverse=True)
-        own = np.sort(_standardised(values.residuals[distinct], spreads), axis=1)[which]
+        own = _own_values(values, distinct)[which]
         draws = _standardised(_gaussian_draws(values.residuals, view, stratum, count, rng), spreads)
         np.put_along_axis(draws, np.argsort(draws, axis=1), own, axis=1)
         draws *= spreads
@@ -51,6 +51,16 @@ def draw_surrogates(values: WorkingValues, view: View) -> Surrogates:
             draws = without_covariates(draws, values.covariates)
         parts.append((draws, sources))
     return Surrogates(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _own_values(values: WorkingValues, rows: np.ndarray) -> np.ndarray:
+    """Each row's values, sorted. Those present stand in for its holes, which were filled too tidily."""
+    own = _standardised(values.residuals[rows], values.scaled.col_spread)
+    own[np.isnan(values.given[rows])] = np.nan
+    own.sort(axis=1)
+    counts = np.maximum(np.count_nonzero(own == own, axis=1), 1)
+    places = (2 * np.arange(own.shape[1]) + 1) * counts[:, None] // (2 * own.shape[1])
+    return np.nan_to_num(np.take_along_axis(own, places, axis=1))
 
 
 def _standardised(rows: np.ndarray, spreads: np.ndarray) -> np.ndarray:
