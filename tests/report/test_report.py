@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 import patternfold as pf
 from patternfold.plot.chart import Axis, Cells, Chart, Dots, Lines
-from patternfold.plot.palette import Scale
+from patternfold.plot.palette import ColourScale
 from patternfold.report import save_figures
 from patternfold.report.svg import lay_out
 from patternfold.report.views import section_of
@@ -135,7 +135,7 @@ def test_svg_places_marks_where_the_axes_say():
         Lines([0, 1, 2, 3, 4], [1, 10, np.nan, 100, 10], "#000000"),
         Dots([2, 3], [10, -1], "#000000"),
     ]
-    scale = Scale(("#000000", "#ff0000"), 0, 1, "", blank="#00ff00")
+    scale = ColourScale(("#000000", "#ff0000"), 0, 1, "", blank="#00ff00")
     _, line, dot = lay_out(Chart("", Axis(0, 4), Axis(1, 100, log=True), marks, scale=scale)).shapes
     assert line.elements == [{"d": "m0 600l250-300m250-300m250 0l250 300"}]
     assert dot.elements == [{"d": "M500 300h.01"}]

@@ -15,7 +15,7 @@ _ROUNDS = 2
 _FLOOR = 0.003**2  # The least variance across a patch, in units of the spacing between close points.
 
 
-class PrincipalAxes(NamedTuple):
+class PatchAxes(NamedTuple):
     """The principal axes along which the points vary, in units of the spacing between close points."""
 
     origin: np.ndarray
@@ -33,7 +33,7 @@ class Patches(NamedTuple):
         return self.owners @ self.mixture.posterior(points)[0]
 
 
-def find_axes(coordinates: np.ndarray, spacing: float) -> PrincipalAxes | None:
+def find_axes(coordinates: np.ndarray, spacing: float) -> PatchAxes | None:
     """None if there are too many axes for patches to be estimated quickly."""
     sample = coordinates[:: len(coordinates) // 600 + 1]
     origin = sample.mean(axis=0)
@@ -48,7 +48,7 @@ def find_axes(coordinates: np.ndarray, spacing: float) -> PrincipalAxes | None:
         return None
     _, spreads, axes = np.linalg.svd(centred, full_matrices=False)
     axes = axes[matter(spreads)]
-    return PrincipalAxes(origin, axes / spacing) if 0 < len(axes) <= _MOST_AXES else None
+    return PatchAxes(origin, axes / spacing) if 0 < len(axes) <= _MOST_AXES else None
 
 
 def can_cover(points: np.ndarray, posteriors: np.ndarray) -> bool:

@@ -40,7 +40,7 @@ class Candidate(NamedTuple):
 # A task has its own random seed, so its result does not depend on where or when it runs.
 SeedTask = Callable[[Any], list[Seed]]
 # The p-value of a candidate, given the better ones that passed: what they explain is no evidence.
-Test = Callable[[Candidate, Sequence[Candidate]], float]
+ChanceTest = Callable[[Candidate, Sequence[Candidate]], float]
 
 
 class Search(Protocol):
@@ -55,7 +55,7 @@ class Search(Protocol):
     def fit(self, seeds: list[Seed]) -> list[Candidate]: ...
 
     @property
-    def test(self) -> Test: ...
+    def test(self) -> ChanceTest: ...
 
 
 def distinct_seeds(seeds: list[Seed], shape: tuple[int, int], count: int, max_overlap: float) -> list[Seed]:

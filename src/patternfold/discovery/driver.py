@@ -10,7 +10,7 @@ import numpy as np
 from patternfold.core.clock import Deadline, clock
 from patternfold.core.matrix import Matrix
 from patternfold.core.workers import Workers
-from patternfold.discovery.candidates import Candidate, Search, Seed, SeedTask, Test, fresh_rows
+from patternfold.discovery.candidates import Candidate, ChanceTest, Search, Seed, SeedTask, fresh_rows
 from patternfold.discovery.options import DiscoveryOptions
 from patternfold.results.batch import Batch
 from patternfold.results.profile import Profile
@@ -112,7 +112,9 @@ def _fit_seeds(search: Search, seeds: list[Seed]) -> list[Candidate]:
     return search.fit(seeds)
 
 
-def _blocks_first(candidates: list[Candidate], test: Test, n_cols: int) -> tuple[list[Candidate], Test]:
+def _blocks_first(
+    candidates: list[Candidate], test: ChanceTest, n_cols: int
+) -> tuple[list[Candidate], ChanceTest]:
     """A block's rows also correlate a little on all columns, and a few of them on one column more.
 
     So the blocks that beat chance claim their rows at once, even a flat one that ranks below its shadows.
@@ -131,7 +133,7 @@ def _select(
     candidates: list[Candidate],
     batch: Batch,
     scores: np.ndarray,
-    test: Test,
+    test: ChanceTest,
     options: DiscoveryOptions,
     shape: tuple[int, int],
 ) -> tuple[dict[int, float], dict[int, float]]:

@@ -13,7 +13,7 @@ from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import FixedLocator, NullLocator
 
 from patternfold.plot.chart import Axis, Box, Cells, Chart, Dots, Lines, Mark, Tag, shorten, text_room
-from patternfold.plot.palette import INK, Scale
+from patternfold.plot.palette import INK, ColourScale
 from patternfold.plot.ticks import number_ticks
 from patternfold.results.storage import PathLike, atomic_file
 
@@ -72,7 +72,7 @@ def _plot_size(ax: Axes, chart: Chart) -> tuple[float, float]:
     return width * (1 if chart.scale is None else 0.9), height
 
 
-def _paint(scale: Scale) -> ScalarMappable:
+def _paint(scale: ColourScale) -> ScalarMappable:
     colours = LinearSegmentedColormap.from_list("patternfold", scale.colours)
     return ScalarMappable(Normalize(scale.low, scale.high), colours.with_extremes(bad=scale.blank))
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patternfold.plot.numbers import Numbers
-from patternfold.plot.palette import Scale
+from patternfold.plot.palette import ColourScale
 
 LABEL_PITCH = 13  # Pixels from one name on an axis to the next.
 _LONGEST_LABEL = 26
@@ -124,7 +124,7 @@ class Chart:
     y: Axis
     marks: list[Mark]
     legend: list[tuple[str, str]] = field(default_factory=list)
-    scale: Scale | None = None
+    scale: ColourScale | None = None
     caption: str = ""
     height: int = 250
     wide: bool = False

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 
-class Grid(NamedTuple):
+class CellNumbers(NamedTuple):
     """A line, or a row of cells, for each of the matrix's `rows`. Its column `cols[j]` lies at x = j.
 
     A number is (cell - offset) / factor, where with `log` the cell is log2 |cell|. `drawn` indexes the rows
@@ -48,4 +48,4 @@ class Records(NamedTuple):
     drawn: np.ndarray | None = None
 
 
-Numbers = Grid | Summary | Records
+Numbers = CellNumbers | Summary | Records

@@ -18,7 +18,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
-from patternfold.recommender.regression import SparseRows, regress_on_neighbours
+from patternfold.recommender.regression import CompressedRows, regress_on_neighbours
 
 # What a rating adds to its input for each standard deviation above the user's usual one.
 _ENTHUSIASM = 0.25
@@ -51,8 +51,8 @@ class Affinities(NamedTuple):
     places: np.ndarray  # each item's place
     prior: np.ndarray
     overlap: float  # the share of users who have rated the item of a random rating
-    by_input: SparseRows  # the local weights, within the head
-    by_output: SparseRows  # the same, transposed
+    by_input: CompressedRows  # the local weights, within the head
+    by_output: CompressedRows  # the same, transposed
     # The global weight of i for j is input_factors[i] @ output_factors[:, j].
     input_factors: np.ndarray
     output_factors: np.ndarray
@@ -88,7 +88,7 @@ def fit_affinities(
     discounts = (np.maximum(popularity[items[:n_head]], 1) / popularity.max()) ** -_HIT_DISCOUNT
     local.data *= discounts[local.indices]
     output_factors = np.ascontiguousarray(output_factors[:n_head].T * discounts, np.float32)
-    by_input, by_output = SparseRows.of(local), SparseRows.of(local.T.tocsr())
+    by_input, by_output = CompressedRows.of(local), CompressedRows.of(local.T.tocsr())
     overlap = float(np.average(popularity, weights=popularity) / table.shape[0])
     return Affinities(
         items, places, _PRIOR * shares, overlap, by_input, by_output, input_factors, output_factors

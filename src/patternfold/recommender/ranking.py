@@ -17,7 +17,7 @@ from patternfold.core.workers import Workers
 from patternfold.recommender.affinity import fit_affinities, rating_inputs
 from patternfold.recommender.options import RecommenderOptions
 from patternfold.recommender.prediction import RatingPredictor
-from patternfold.recommender.regression import SparseRows
+from patternfold.recommender.regression import CompressedRows
 from patternfold.recommender.scoring import contributions, main_sources, shortlist
 
 # The logistic function's scale, in standard deviations of the ratings. It is wider than the predictions'
@@ -147,9 +147,9 @@ class Ranker:
         usual = np.repeat(biases.mean + biases.users[:-1], np.diff(lists.starts))
         return rating_inputs(lists.ratings, usual, self.predictor.spread)
 
-    def _by_place(self, values: np.ndarray) -> SparseRows:
+    def _by_place(self, values: np.ndarray) -> CompressedRows:
         lists = self.predictor.by_user
-        return SparseRows(lists.starts, self.affinities.places.astype(np.uint32)[lists.indices], values)
+        return CompressedRows(lists.starts, self.affinities.places.astype(np.uint32)[lists.indices], values)
 
 
 def _places_in_runs(ascending: np.ndarray) -> np.ndarray:

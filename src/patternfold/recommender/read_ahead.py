@@ -17,7 +17,7 @@ Columns = dict[str, np.ndarray]
 _GROWTH, _LARGEST_SKIP, _MOST_LINES = 6, 4, 2**13
 
 
-class Block(NamedTuple):
+class UserBlock(NamedTuple):
     key: Hashable
     rows: range
     starts: list[int]  # of each row's lines
@@ -28,7 +28,7 @@ class ReadAhead:
     """Holds the latest block. It is replaced whole, so threads may share this."""
 
     def __init__(self, n_rows: int) -> None:
-        self._n_rows, self._block = n_rows, Block(None, range(0), [], {})
+        self._n_rows, self._block = n_rows, UserBlock(None, range(0), [], {})
 
     def get(self, row: int, n: int, key: Hashable, make: Callable[[np.ndarray], Columns]) -> Columns:
         """A copy of one row's lines. `make(rows)` gives up to `n` for each row, whose column is "user"."""
@@ -39,7 +39,7 @@ class ReadAhead:
             stop = min(row + size, self._n_rows)
             columns = make(np.arange(row, stop))
             starts = columns["user"].searchsorted(np.arange(row, stop + 1)).tolist()
-            self._block = block = Block((n, key), range(row, stop), starts, columns)
+            self._block = block = UserBlock((n, key), range(row, stop), starts, columns)
         start, stop = block.starts[row - block.rows.start : row - block.rows.start + 2]
         return {name: cells[start:stop].copy() for name, cells in block.columns.items()}
 

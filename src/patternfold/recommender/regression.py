@@ -22,7 +22,7 @@ _TOLERANCE, _MOST_SWEEPS = 0.01, 50
 _ITEMS_PER_TASK = 128
 
 
-class SparseRows(NamedTuple):
+class CompressedRows(NamedTuple):
     """A CSR array's parts, in the types that the kernels are compiled for."""
 
     starts: np.ndarray
@@ -30,7 +30,7 @@ class SparseRows(NamedTuple):
     values: np.ndarray
 
     @classmethod
-    def of(cls, table: Any) -> SparseRows:
+    def of(cls, table: Any) -> CompressedRows:
         return cls(table.indptr.astype(np.int64), table.indices.astype(np.uint32), table.data)
 
 
@@ -48,7 +48,7 @@ def regress_on_neighbours(table: Any, n_jobs: int | None) -> Any:
     """The weights as a CSR array of inputs x outputs. `table` is a float32 CSR array of users x items."""
     n_items, by_item = table.shape[1], table.T.tocsr()
     gram = np.empty((n_items, n_items), np.float32)
-    lists = SparseRows.of(by_item), SparseRows.of(table)
+    lists = CompressedRows.of(by_item), CompressedRows.of(table)
     spans = [(first, min(first + _ITEMS_PER_TASK, n_items)) for first in range(0, n_items, _ITEMS_PER_TASK)]
     with Workers(None, n_jobs) as workers:
         list(workers.map(lambda _, span: _fill_gram(*lists, gram, *span), spans))
@@ -69,7 +69,9 @@ def regress_on_neighbours(table: Any, n_jobs: int | None) -> Any:
 
 
 @bare_kernel
-def _fill_gram(by_item: SparseRows, by_user: SparseRows, gram: np.ndarray, first: int, stop: int) -> None:
+def _fill_gram(
+    by_item: CompressedRows, by_user: CompressedRows, gram: np.ndarray, first: int, stop: int
+) -> None:
     """Some rows of X'X."""
     (item_starts, raters, ratings), (user_starts, items, values) = by_item, by_user
     for item in range(first, stop):

@@ -6,12 +6,12 @@ import numpy as np
 
 from patternfold.core.jit import bare_helper, bare_kernel, float_kernel
 from patternfold.recommender.affinity import Affinities
-from patternfold.recommender.regression import SparseRows
+from patternfold.recommender.regression import CompressedRows
 from patternfold.recommender.selection import keep_largest, run_end
 
 
 def shortlist(
-    model: Affinities, inputs: SparseRows, users: np.ndarray, size: int, n_eligible: int
+    model: Affinities, inputs: CompressedRows, users: np.ndarray, size: int, n_eligible: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """(users, items, affinities) of each user's best `size` unrated items among the `n_eligible` most rated.
 
@@ -28,7 +28,7 @@ def shortlist(
 @bare_kernel
 def _shortlist(
     model: Affinities,
-    inputs: SparseRows,
+    inputs: CompressedRows,
     users: np.ndarray,
     n_eligible: int,
     scores: np.ndarray,
@@ -72,7 +72,7 @@ def _add_ratings(
 
 
 @float_kernel
-def contributions(model: Affinities, inputs: SparseRows, user: int, items: np.ndarray) -> np.ndarray:
+def contributions(model: Affinities, inputs: CompressedRows, user: int, items: np.ndarray) -> np.ndarray:
     """What each of a user's ratings (columns) adds to the affinity of each item (rows)."""
     start, stop = inputs.starts[user], inputs.starts[user + 1]
     places, values, local = inputs.indices[start:stop], inputs.values[start:stop], model.by_output
@@ -98,7 +98,9 @@ def contributions(model: Affinities, inputs: SparseRows, user: int, items: np.nd
 
 
 @float_kernel
-def main_sources(model: Affinities, inputs: SparseRows, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+def main_sources(
+    model: Affinities, inputs: CompressedRows, users: np.ndarray, items: np.ndarray
+) -> np.ndarray:
     """For each pair, the cell of `inputs` that adds most affinity; -1 if none adds its share of the prior.
 
     A rating below the user's usual one makes a poor reason, so it is named only for want of another.

@@ -14,7 +14,7 @@ import numpy as np
 from patternfold.core.ids import axis_labels, titles_of
 from patternfold.core.matrix import Matrix
 from patternfold.plot.chart import Chart
-from patternfold.plot.numbers import Grid
+from patternfold.plot.numbers import CellNumbers
 from patternfold.report.model import LONGEST_ANNOTATION, Section, shown_annotations
 from patternfold.report.svg import CELL_LEVELS
 
@@ -35,7 +35,7 @@ class PageData:
         assert numbers is not None, chart.title
         figure = {"kind": type(numbers).__name__, **numbers._asdict()}
         figure["axes"] = [(float(axis.start), float(axis.stop), axis.log) for axis in (chart.x, chart.y)]
-        if isinstance(numbers, Grid):
+        if isinstance(numbers, CellNumbers):
             key = tuple(np.sort(numbers.cols).tolist())
             figure["block"], rows = self._blocks.setdefault(key, (len(self._blocks), []))
             rows.append(numbers.rows)

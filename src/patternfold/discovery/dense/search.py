@@ -6,7 +6,7 @@ import numpy as np
 
 from patternfold.core.adjustment import Adjustment
 from patternfold.core.tightness import pattern_values
-from patternfold.discovery.candidates import Candidate, Seed, SeedTask, Test, distinct_seeds, in_groups
+from patternfold.discovery.candidates import Candidate, ChanceTest, Seed, SeedTask, distinct_seeds, in_groups
 from patternfold.discovery.dense.block_seeds import distinct_columns, seeds_from_program, spike_tasks
 from patternfold.discovery.dense.blocks import BlockFit, Constraints, fit_block, has_edges
 from patternfold.discovery.dense.programs import Views, branch_seeds, fit_programs, neighbour_seeds
@@ -85,7 +85,7 @@ class DenseSearch:
         return [self._block_candidate(fit) for fit in fits if self._fits_required_lines(fit)]
 
     @cached_property
-    def test(self) -> Test:
+    def test(self) -> ChanceTest:
         return SurrogateTest(self._values, self._views.specific)
 
     def profile(self, candidate: Candidate) -> Profile:

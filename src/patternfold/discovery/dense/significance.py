@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from patternfold.discovery.candidates import Candidate, fresh_rows
-from patternfold.discovery.dense.block_test import BlockTest
-from patternfold.discovery.dense.program_test import ProgramTest
+from patternfold.discovery.dense.block_evidence import BlockEvidence
+from patternfold.discovery.dense.program_evidence import ProgramEvidence
 from patternfold.discovery.dense.rounding import RoundingNoise
 from patternfold.discovery.dense.surrogates import draw_surrogates
 from patternfold.discovery.dense.values import WorkingValues
@@ -30,11 +30,11 @@ class SurrogateTest:
             else values.scaled.least_noise
         )
         most_explained = np.clip(1 - noise / values.scaled.row_spread**2, 0, 1)
-        self._programs = ProgramTest(view, self._surrogates.residuals, most_explained)
+        self._programs = ProgramEvidence(view, self._surrogates.residuals, most_explained)
 
     @cached_property
-    def _blocks(self) -> BlockTest:
-        return BlockTest(self._values, self._surrogates, self._rounding)
+    def _blocks(self) -> BlockEvidence:
+        return BlockEvidence(self._values, self._surrogates, self._rounding)
 
     def __call__(self, candidate: Candidate, better: Sequence[Candidate]) -> float:
         (n_rows, n_cols), rows, cols = self._values.by_row.shape, candidate.rows, candidate.cols

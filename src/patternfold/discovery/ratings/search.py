@@ -5,13 +5,13 @@ from functools import partial
 import numpy as np
 
 from patternfold.core.matrix import Matrix
-from patternfold.discovery.candidates import Candidate, Seed, SeedTask, Test, distinct_seeds, in_groups
+from patternfold.discovery.candidates import Candidate, ChanceTest, Seed, SeedTask, distinct_seeds, in_groups
 from patternfold.discovery.options import DiscoveryOptions
 from patternfold.discovery.ratings.data import ratings_data
 from patternfold.discovery.ratings.null_models import NullModels
 from patternfold.discovery.ratings.seeds import anchor_groups, spike_seeds
 from patternfold.discovery.ratings.significance import p_value
-from patternfold.discovery.ratings.tightening import Tightener
+from patternfold.discovery.ratings.tightening import RatingsTightening
 
 _SEEDS_PER_TASK = 8
 
@@ -31,10 +31,10 @@ class RatingsSearch:
         return in_groups(best, _SEEDS_PER_TASK)
 
     def fit(self, seeds: list[Seed]) -> list[Candidate]:
-        tightener = Tightener(self._data)
-        return [candidate for seed in seeds for candidate in tightener.tighten(seed)]
+        tightening = RatingsTightening(self._data)
+        return [candidate for seed in seeds for candidate in tightening.tighten(seed)]
 
     @property
-    def test(self) -> Test:
+    def test(self) -> ChanceTest:
         null_models = NullModels(self._data)
         return lambda candidate, better: p_value(self._data, null_models, candidate)

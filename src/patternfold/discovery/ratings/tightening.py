@@ -22,7 +22,7 @@ _COLUMNS_TRIED = 3
 _TOO_FEW_ROWS = 10**9  # worse than any lack of columns
 
 
-class Tightener:
+class RatingsTightening:
     def __init__(self, data: RatingsData) -> None:
         self._data, self._options = data, data.options
         widest = max(3.2 * math.sqrt(data.usual.variance), 1)

@@ -6,9 +6,9 @@ import numpy as np
 
 from patternfold.discovery.candidates import (
     Candidate,
+    ChanceTest,
     Seed,
     SeedTask,
-    Test,
     distinct_seeds,
     in_groups,
     line_pairs,
@@ -60,7 +60,7 @@ class TrendSearch:
         return [self._candidate(trend) for trend in trends if trend and self._is_wanted(trend)]
 
     @property
-    def test(self) -> Test:
+    def test(self) -> ChanceTest:
         return TrendTest(self._by_col)
 
     def profile(self, candidate: Candidate) -> Profile:

@@ -11,7 +11,7 @@ from patternfold.core.preparation import INPUT_UNITS
 from patternfold.plot.chart import LABEL_PITCH, Axis, Cells, Chart, Dots, Lines, Mark, some_of
 from patternfold.plot.charts import context
 from patternfold.plot.numbers import Records, Summary
-from patternfold.plot.palette import BLUE, INK, MISSING, Scale
+from patternfold.plot.palette import BLUE, INK, MISSING, ColourScale
 from patternfold.results.cluster import Cluster
 from patternfold.results.groups import as_trait
 
@@ -36,7 +36,7 @@ def activity(clusters: Sequence[Cluster], names: Sequence[str], groups: Any = No
         Axis.down(names, "cluster"),
         [Cells(values)],
         [("missing", MISSING)] * bool(np.isnan(values).any()),
-        Scale.about_zero(values, _label("activity − its median", clusters[0])),
+        ColourScale.about_zero(values, _label("activity − its median", clusters[0])),
         height=max(context.grid_height(len(names)), (LABEL_PITCH + 1) * min(len(names), _MOST_ALL_NAMED)),
         wide=True,
         numbers=Summary("cluster", names, col_names, values),

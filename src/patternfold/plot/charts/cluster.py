@@ -9,8 +9,8 @@ from patternfold.core.tightness import pattern_values
 from patternfold.plot.chart import Axis, Box, Chart, Dots, Lines, Mark, evenly, shorten, some_of
 from patternfold.plot.charts import context
 from patternfold.plot.charts.excerpt import Excerpt
-from patternfold.plot.numbers import Grid
-from patternfold.plot.palette import BLUE, GREY, INK, SHADE, VERMILION, Scale, category
+from patternfold.plot.numbers import CellNumbers
+from patternfold.plot.palette import BLUE, GREY, INK, SHADE, VERMILION, ColourScale, category
 from patternfold.results.cluster import Cluster
 
 _MOST_NAMED = 6
@@ -27,7 +27,7 @@ _ALIGNED = {
 def profiles(part: Excerpt, aligned: bool = False) -> Chart:
     cluster, width, cols, own = part.cluster, part.width, part.cols, slice(part.n_members)
     drawn = evenly(np.arange(part.n_members), min(_MOST_LINES, _MOST_CORNERS // len(cols)))
-    numbers, values = Grid(part.rows[own], cols, drawn, joins=part.joins), part.values[own]
+    numbers, values = CellNumbers(part.rows[own], cols, drawn, joins=part.joins), part.values[own]
     title, label = "Values", "value" if cluster.units in (None, INPUT_UNITS) else f"value, {cluster.units}"
     is_inverted = part.factors[own] < 0
     if aligned:
@@ -84,7 +84,7 @@ def profiles(part: Excerpt, aligned: bool = False) -> Chart:
 def heatmap(part: Excerpt, aligned: bool = True) -> Chart:
     members = evenly(np.arange(part.n_members), context.MOST_ROWS)
     drawn = np.r_[members, part.n_members : len(part.rows)]
-    numbers, values = Grid(part.rows, part.cols, drawn), part.values[drawn]
+    numbers, values = CellNumbers(part.rows, part.cols, drawn), part.values[drawn]
     if aligned:
         log = part.cluster.pattern == "scale" and not part.cluster.fitted
         offsets, factors = part.alignment(log)
@@ -93,7 +93,7 @@ def heatmap(part: Excerpt, aligned: bool = True) -> Chart:
         values = (values - offsets[drawn, None]) / factors[drawn, None]
         label = relative_label("scale") if log else _ALIGNED[part.cluster.pattern][1]
     is_signed = aligned and (part.cluster.pattern != "scale" or numbers.log or (values < 0).any())
-    scale = (Scale.about_zero if is_signed else Scale.over)(values, label if aligned else "value")
+    scale = (ColourScale.about_zero if is_signed else ColourScale.over)(values, label if aligned else "value")
     chart = context.framed_heatmap(
         "In context", part.cluster, part.rows[drawn], part.cols, values, scale, part.groups
     )
@@ -129,7 +129,7 @@ def pair(cluster: Cluster, first: int | None = None) -> Chart:
     caption = "Dots mark the columns on which the two move together. The others are shaded." * (
         not shared.all()
     )
-    numbers = Grid(rows, cols, np.arange(2), joins=joins)
+    numbers = CellNumbers(rows, cols, np.arange(2), joins=joins)
     return Chart("Both rows", x, y, marks, legend, caption=caption, height=220, wide=True, numbers=numbers)
 
 

@@ -10,7 +10,7 @@ from patternfold.core.errors import InputError
 from patternfold.core.ids import symbols_of, titles_of
 from patternfold.core.matrix import Matrix
 from patternfold.plot.chart import LABEL_PITCH, Axis, Box, Cells, Chart, Mark, evenly, shorten, some_of
-from patternfold.plot.palette import INK, MISSING, Scale, category
+from patternfold.plot.palette import INK, MISSING, ColourScale, category
 from patternfold.results.groups import groupings, traits
 
 Groups = Mapping[str, list[str]]
@@ -151,7 +151,7 @@ def framed_heatmap(
     rows: np.ndarray,
     cols: np.ndarray,
     values: np.ndarray,
-    scale: Scale,
+    scale: ColourScale,
     groups: Groups,
 ) -> Chart:
     """The `values` of some rows and columns, of which the block's come first and get a frame."""

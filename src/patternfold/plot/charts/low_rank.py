@@ -7,8 +7,8 @@ import numpy as np
 from patternfold.lowrank.result import Submatrix
 from patternfold.plot.chart import Axis, Chart, Dots, Lines, evenly
 from patternfold.plot.charts import context
-from patternfold.plot.numbers import Grid, Records
-from patternfold.plot.palette import BLUE, GREY, Scale
+from patternfold.plot.numbers import CellNumbers, Records
+from patternfold.plot.palette import BLUE, GREY, ColourScale
 
 
 def submatrix(block: Submatrix) -> Chart:
@@ -20,12 +20,15 @@ def submatrix(block: Submatrix) -> Chart:
     rows, cols = context.block_in_context(block, rows, cols, groups)
     values = matrix.block(rows, cols).astype(float)
     is_signed = (values < 0).sum() > 0.1 * values.size
-    scale = (Scale.about_zero if is_signed else Scale.over)(values, "value")
+    scale = (ColourScale.about_zero if is_signed else ColourScale.over)(values, "value")
     chart = context.framed_heatmap("The block, reordered", block, rows, cols, values, scale, groups)
     chart.caption = "Rows and columns follow the block's leading singular vectors."
     # Those left out come first, so that one that is found is drawn at the top, within the frame.
     left_out = evenly(np.setdiff1d(block.rows, rows), context.MOST_KEPT_CELLS // len(cols))
-    chart.wide, chart.numbers = False, Grid(np.r_[left_out, rows], cols, len(left_out) + np.arange(len(rows)))
+    chart.wide, chart.numbers = (
+        False,
+        CellNumbers(np.r_[left_out, rows], cols, len(left_out) + np.arange(len(rows))),
+    )
     return chart
 
 

@@ -10,7 +10,7 @@ from patternfold.plot.chart import Axis, Cells, Chart, evenly, some_of
 from patternfold.plot.charts import context
 from patternfold.plot.charts.cluster import relative_label
 from patternfold.plot.numbers import Summary
-from patternfold.plot.palette import BLUES, DIVERGING_ON_WHITE, Scale
+from patternfold.plot.palette import BLUES, DIVERGING_ON_WHITE, ColourScale
 from patternfold.results.cluster import Cluster
 
 _MOST_COLS, _MOST_ROWS = 400, 800
@@ -36,7 +36,7 @@ def _columns(clusters: Sequence[Cluster], y: Axis) -> Chart:
         levels = cluster.levels
         held = np.isin(cols, cluster.cols)
         pattern[held] = (levels - np.nanmean(levels))[np.searchsorted(cluster.cols, cols[held])]
-    scale = Scale.about_zero(patterns, f"mean {relative_label(clusters[0].pattern)}")
+    scale = ColourScale.about_zero(patterns, f"mean {relative_label(clusters[0].pattern)}")
     if not clusters[0].fitted:  # Differences well within δ are no pattern, and get no strong colour.
         reach = max(scale.high, min(cluster.delta for cluster in clusters) / 2)
         scale = scale._replace(low=-reach, high=reach)
@@ -69,7 +69,7 @@ def _rows(clusters: Sequence[Cluster], y: Axis) -> Chart:
         y,
         [Cells(2.0 * held - repeated)],
         [("new", colours[2]), ("also in a cluster above", colours[1])],
-        Scale(colours, 0, 2, ""),
+        ColourScale(colours, 0, 2, ""),
         numbers=Summary("cluster", y.names or (), titles, held.astype(float)),
         height=context.grid_height(len(clusters)),
     )
@@ -84,7 +84,7 @@ def overlap(clusters: Sequence[Cluster], names: Sequence[str], of: str = "cells"
         Axis.across(names, "other cluster"),
         Axis.down(names, "cluster"),
         [Cells(100 * shares)],
-        scale=Scale(BLUES, 0, 100, f"% of its {of} in the other"),
+        scale=ColourScale(BLUES, 0, 100, f"% of its {of} in the other"),
         numbers=Summary("cluster", names, [f"% in cluster {name}" for name in names], 100 * shares),
         height=context.grid_height(len(clusters)),
     )

@@ -10,8 +10,8 @@ from patternfold.core.matrix import Matrix
 from patternfold.dimension.result import DimensionClusters
 from patternfold.plot.chart import Axis, Box, Chart, Dots, Lines, Mark, Tag, evenly, shorten, some_of
 from patternfold.plot.charts import context
-from patternfold.plot.numbers import Grid, Records
-from patternfold.plot.palette import GREY, VIRIDIS, Scale, category
+from patternfold.plot.numbers import CellNumbers, Records
+from patternfold.plot.palette import GREY, VIRIDIS, ColourScale, category
 
 _MOST_POINTS, _FEWEST_OF_A_CLUSTER = 5000, 100
 _MOST_FEATURES, _MOST_PROFILE_COLS = 200, 60
@@ -80,7 +80,7 @@ def points(
     else:
         values = getattr(found, by)[rows]
         chart.marks = [Dots(across, up, values, _dot_size(len(rows)), 0.9)]
-        chart.scale = Scale.over(values, f"local {by}", VIRIDIS)
+        chart.scale = ColourScale.over(values, f"local {by}", VIRIDIS)
     return chart
 
 
@@ -112,7 +112,9 @@ def rows_of(found: DimensionClusters, cluster: int) -> Chart:
         Axis.around(values, "value"),
         [Lines(np.arange(len(cols)), values, category(cluster), 1, 0.55)],
         [(some_of(len(rows), len(members), "point"), category(cluster))],
-        numbers=Grid(kept, cols, np.searchsorted(kept, rows), joins=np.ones(max(len(cols) - 1, 0), bool)),
+        numbers=CellNumbers(
+            kept, cols, np.searchsorted(kept, rows), joins=np.ones(max(len(cols) - 1, 0), bool)
+        ),
     )
 
 

@@ -13,7 +13,7 @@ from patternfold.stats.background import row_quantiles
 from patternfold.stats.description_length import log_choose
 
 
-class BlockTest:
+class BlockEvidence:
     def __init__(self, values: ScaledValues, surrogates: Surrogates, rounding: RoundingNoise) -> None:
         self._values, self._surrogates, self._rounding = values, surrogates, rounding
         distinct, which = np.unique(surrogates.sources, return_inverse=True)

@@ -15,7 +15,7 @@ _FEW_INVERTED = 0.2  # with a smaller share of inverted members, only positive c
 _MOST_EXPLAINED = np.float32(1 - 1e-4)
 
 
-class ProgramTest:
+class ProgramEvidence:
     """`most_explained` is the share of each row's variance that is not rounding."""
 
     def __init__(self, view: View, surrogates: np.ndarray, most_explained: np.ndarray) -> None:
