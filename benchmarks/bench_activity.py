@@ -1,0 +1,115 @@
+"""From clusters to conclusions: projection beside ICA, the level of the sample test, and neighbours."""
+
+import gzip
+import warnings
+
+import numpy as np
+import pandas as pd
+from sklearn.decomposition import FastICA
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import patternfold as pf
+from benchmarks.common import data_file, print_table
+
+N_CLUSTERS, N_SPLITS, FEWEST_IN_CLASS = 20, 3, 6
+HORMONES = "expression/arabidopsis_root_hormones_{}.csv"
+
+
+def cohorts():
+    for file in sorted(data_file("known/cohorts").iterdir()):
+        with gzip.open(file, "rt") as lines:
+            classes = pd.Series(lines.readline().split()[1:])
+        is_kept = (classes.map(classes.value_counts()) >= FEWEST_IN_CLASS).to_numpy()
+        if classes[is_kept].nunique() > 1:
+            yield (
+                pd.read_csv(file, sep="\t", index_col=0).to_numpy(float).T[is_kept],
+                classes[is_kept].to_numpy(),
+            )
+
+
+def by_clusters(alpha):
+    def activities(train, test):
+        found = pf.discover(train.T, N_CLUSTERS, alpha=alpha)
+        return found.activity.to_numpy().T, found.project(test.T).to_numpy().T
+
+    return activities
+
+
+def by_ica(train, test):
+    """Independent gene weights, on logarithms of raw values. New samples are fitted to those weights."""
+    if min(train.min(), test.min()) >= 0 and train.max() > 50:
+        train, test = np.log2(train + 1), np.log2(test + 1)
+    means = train.mean(axis=0)
+    model = FastICA(min(N_CLUSTERS, len(train) - 2), random_state=0, max_iter=400)
+    with warnings.catch_warnings(action="ignore"):
+        weights = model.fit_transform((train - means).T)
+    return [np.linalg.lstsq(weights, (half - means).T, rcond=None)[0].T for half in (train, test)]
+
+
+def separation(train, test, known, held):
+    """The AUC of each class's best activity, and a classifier's balanced accuracy. Chance, with none."""
+    if not train.shape[1]:
+        return 0.5, 1 / len(set(known))
+    train, test, areas = np.hstack([train, -train]), np.hstack([test, -test]), []
+    ranks = train.argsort(axis=0).argsort(axis=0)
+    for name in np.unique(known):
+        areas.append(roc_auc_score(held == name, test[:, ranks[known == name].sum(axis=0).argmax()]))
+    model = make_pipeline(StandardScaler(), LogisticRegression(class_weight="balanced", max_iter=1000))
+    return np.mean(areas), balanced_accuracy_score(held, model.fit(train, known).predict(test))
+
+
+def projection():
+    """Up to 20 activities from half of each cancer cohort, scored on the other half. Three splits."""
+    splits = [
+        train_test_split(values, classes, test_size=0.5, stratify=classes, random_state=seed)
+        for values, classes in cohorts()
+        for seed in range(N_SPLITS)
+    ]
+
+    def measure(name, method):
+        runs = [(*method(train, test), known, held) for train, test, known, held in splits]
+        n_empty = sum(not run[0].shape[1] for run in runs)
+        return name, *np.mean([separation(*run) for run in runs], axis=0), f"{n_empty} of {len(runs)}"
+
+    methods = {"patternfold": by_clusters(0.01), "patternfold, alpha=1": by_clusters(1), "FastICA": by_ica}
+    header = ["Method", "AUC of one activity", "Balanced accuracy", "Halves with no cluster"]
+    print_table(header, map(measure, methods, methods.values()))
+
+
+def sheets():
+    """The hormones' clusters in Arabidopsis, and how often 1,000 shuffled sheets give any association."""
+    found = pf.discover(pf.read(data_file(HORMONES.format("raw_counts"))))
+    sheet = pd.read_csv(data_file(HORMONES.format("sample2conditions")), index_col=0)
+    table = pf.enrich_samples(found, sheet).query("direction == 'up'").sort_values("p_adjusted")
+    best = table.drop_duplicates("group")[["group", "cluster", "effect", "p_adjusted"]]
+    print_table(["Up in", "Cluster", "Effect", "Corrected p"], best.itertuples(index=False))
+    rng = np.random.default_rng(0)
+    shuffled = (sheet.set_axis(rng.permutation(sheet.index)) for _ in range(1000))
+    print(f"\nShuffled: {np.mean([len(pf.enrich_samples(found, each)) > 0 for each in shuffled]):.1%}")
+
+
+def neighbours():
+    """Of 200 E. coli genes' ten nearest, the share that lies with the gene in a regulon of 5 to 50."""
+    matrix = pf.read(data_file("known/regulons/ecoli.csv.gz"))
+    lines = data_file("known/regulons/ecoli.gmt").read_text().splitlines()
+    regulons = [set(np.flatnonzero(np.isin(matrix.row_names, line.split("\t")[2:]))) for line in lines]
+    regulons = [genes for genes in regulons if 5 <= len(genes) <= 50]
+    queries = np.random.default_rng(0).choice(sorted(set().union(*regulons)), 200, replace=False)
+    pearson = np.corrcoef(matrix.values)
+    methods = {
+        "similar": lambda gene: pf.similar(matrix, gene, n=10).rows,
+        'similar, rank_by="columns"': lambda gene: pf.similar(matrix, gene, n=10, rank_by="columns").rows,
+        "Pearson": lambda gene: np.argsort(-pearson[gene])[1:11],
+    }
+
+    def share(nearest):
+        return np.mean([any({a, b} <= genes for genes in regulons) for a in queries for b in nearest(a)])
+
+    print_table(["Method", "Share"], ((name, share(nearest)) for name, nearest in methods.items()))
+
+
+EXPERIMENTS = [projection, sheets, neighbours]
