@@ -39,6 +39,15 @@ def test_the_searched_file_projects_to_its_own_activity_after_loading(tmp_path, 
     assert projected.attrs["coherence"] == pytest.approx(projected.attrs["original_coherence"])
 
 
+def test_depth_is_no_activity_in_sparse_counts():
+    rng = np.random.default_rng(0)
+    means = np.exp(rng.normal(-1, 1, (300, 1)) + rng.normal(0, 0.7, 200))
+    means[:25] *= np.exp(rng.normal(0, 1, 200))
+    counts = rng.poisson(means)
+    found = pf.discover(counts, 3, alpha=1, transform="log2", normalize=True)
+    assert found.project(counts).corrwith(found.activity, axis=1).min() > 0.95
+
+
 def test_a_sample_alone_has_the_activity_that_it_has_among_others(found):
     counts, truth = study(2)
     together = found.project(counts).loc[0]

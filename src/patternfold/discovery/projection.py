@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,11 @@ from patternfold.core.errors import InputError
 from patternfold.core.matrix import Matrix, as_matrix
 from patternfold.core.preparation import adjusted_share, prepare_like
 from patternfold.discovery.covariates import read_covariates
+from patternfold.discovery.dense.values import share_floor
 from patternfold.io.row_matching import match_rows
 from patternfold.results.cluster import Cluster
 from patternfold.results.clusters import Clusters
-from patternfold.stats.background import column_floors, measure_background
+from patternfold.stats.background import column_floors, measure_background, row_quantiles
 
 _FEWEST_COLS = 3  # in which rows can be said to hold together
 
@@ -44,23 +45,23 @@ def project(
     if not (places >= 0).any():
         raise InputError("none of the rows that were searched has values in the new matrix")
 
-    own_effects, effects = (
-        (0, 0) if is_panel or is_mostly_missing(own) else _column_effects(own, other, places)
-    )
+    has_effects = not (is_panel or is_mostly_missing(own))
+    own_effects, effects = _column_effects(own, other, places) if has_effects else (None, None)
     n_live_cols = live_lines(own, axis=0).sum()
     activity, figures = np.full((len(found), other.shape[1]), np.nan), np.full((3, len(found)), np.nan)
     for index, cluster in enumerate(found):
         is_matched = places[cluster.rows] >= 0
         rows, signs = cluster.rows[is_matched], np.sign(cluster.factors[is_matched])
         before, after = own.block(rows).astype(np.float64), other.block(places[rows]).astype(np.float64)
-        figures[:, index] = (
-            is_matched.mean(),
-            _coherence(after - effects, signs),
-            _coherence(before - own_effects, signs),
+        beyond = (
+            (own_effects.remove(before), effects.remove(after))
+            if own_effects and effects
+            else (before, after)
         )
+        figures[:, index] = is_matched.mean(), _coherence(beyond[1], signs), _coherence(beyond[0], signs)
         # As in the search, a program's pattern is what its rows share beyond the column effects.
         if cluster.fitted and len(cluster.cols) == n_live_cols:
-            before, after = before - own_effects, after - effects
+            before, after = beyond
         if len(rows):
             activity[index] = _activity(cluster, is_matched, before, after)
 
@@ -84,38 +85,51 @@ def _is_panel(found: Clusters, is_matched: np.ndarray, is_searched: np.ndarray) 
     return bool(is_matched.sum() < min(is_searched.sum() / 2, 2 * np.sum(is_member & is_matched)))
 
 
-def _column_effects(own: Matrix, other: Matrix, places: np.ndarray) -> tuple[Any, Any]:
-    """What all rows share in each column of either matrix, on one scale."""
+class _ColumnEffects(NamedTuple):
+    """What all rows share in each column: a level, and a floor below which nothing is measured."""
+
+    trend: np.ndarray
+    floors: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> _ColumnEffects:
+        floors, centred = column_floors(values), values - row_quantiles(values, 0.5)[:, None]
+        return cls(measure_background(centred, (values == floors).sum(axis=1)).trend, floors)
+
+    def remove(self, values: np.ndarray) -> np.ndarray:
+        residuals = values - self.trend
+        if len(values) and np.isfinite(self.floors).any():
+            share_floor(residuals, 1, values == self.floors, self.floors - self.trend, np.zeros(len(values)))
+        return residuals
+
+
+def _column_effects(own: Matrix, other: Matrix, places: np.ndarray) -> tuple[_ColumnEffects, _ColumnEffects]:
+    """Of either matrix, from the rows that both have, and on one scale."""
     rows = np.flatnonzero(places >= 0)
     rows = rows[sample_rows((len(rows), max(other.shape[1], own.shape[1])))]
     before, after = own.block(rows).astype(np.float64), other.block(places[rows]).astype(np.float64)
-    own_trend, trend = _trend(before), _trend(after)
-    rise = np.median(present_means(after - trend, axis=1) - present_means(before - own_trend, axis=1))
-    return own_trend, trend + rise
-
-
-def _trend(values: np.ndarray) -> np.ndarray:
-    centred = values - np.nanmedian(values, axis=1, keepdims=True)
-    return measure_background(centred, (values == column_floors(values)).sum(axis=1)).trend
+    own_effects, effects = _ColumnEffects.of(before), _ColumnEffects.of(after)
+    rises = present_means(after - effects.trend, axis=1) - present_means(before - own_effects.trend, axis=1)
+    return own_effects, effects._replace(trend=effects.trend + np.median(rises))
 
 
 def _activity(cluster: Cluster, is_matched: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
     """Each column's weighted regression on the factors, on the scale of the cluster's own activity.
 
-    Rows are centred on their new means, which another platform may have moved, so that it does not matter
-    which of them a column lacks. The move itself is added back, so that a single sample has an activity too.
+    Another platform moves each row by its own amount. That is taken out first, so that it does not matter
+    which rows a column lacks. Their common move is added back, so that a single sample has an activity too.
     """
     factors = weights = cluster.factors[is_matched]
+    inside = before[:, cluster.cols]
     if cluster.pattern != "shift":
-        inside = before[:, cluster.cols]
-        inside = inside - present_means(inside, axis=1)[:, None] * (cluster.pattern != "scale")
-        variances = present_means(inside**2, axis=1)
+        centres = present_means(inside, axis=1)[:, None] * (cluster.pattern != "scale")
+        variances = present_means((inside - centres) ** 2, axis=1)
         weights = factors / np.maximum(variances, 1e-6 * variances.max() + 1e-300)
-    means = present_means(after, axis=1)
+    offsets = present_means(inside - np.outer(factors, cluster.activity[cluster.cols]), axis=1)
+    moves = present_means(after, axis=1) - present_means(before, axis=1)
     with np.errstate(invalid="ignore", divide="ignore"):
-        swings = weights @ np.nan_to_num(after - means[:, None]) / (weights * factors @ ~np.isnan(after))
-        move = weights @ (means - present_means(before, axis=1)) / (weights @ factors)
-    return np.nanmean(cluster.activity) + move + swings
+        sums = weights @ np.nan_to_num(after - (offsets + moves)[:, None])
+        return sums / (weights * factors @ ~np.isnan(after)) + weights @ moves / (weights @ factors)
 
 
 def _coherence(values: np.ndarray, signs: np.ndarray) -> float:

@@ -20,10 +20,10 @@ def match_rows(own: Matrix, other: Matrix) -> tuple[np.ndarray, str]:
                 f"where the result has {own.shape[0]:,}"
             )
         return np.arange(own.shape[0]), "position"
-    if own.given_row_names == other.given_row_names and not _are_numbered(own, other):
-        return np.arange(own.shape[0]), "id"
     own_labels, other_labels = _labels(own), _labels(other)
-    if _are_numbered(own, other):
+    if own_labels == other_labels:
+        return np.arange(own.shape[0]), "id"
+    if _are_numbered(own_labels) and _are_numbered(other_labels):
         del own_labels["id"], other_labels["id"]
     matches = [
         (_places(wanted, labels), own_kind if own_kind == kind else "id and symbol")
@@ -45,9 +45,9 @@ def _labels(matrix: Matrix) -> dict[str, list[str]]:
     return {"id": matrix.row_names.tolist()} | ({"symbol": symbols} if any(symbols) else {})
 
 
-def _are_numbered(*matrices: Matrix) -> bool:
+def _are_numbered(labels: dict[str, list[str]]) -> bool:
     """Two platforms may both number their probes. Where both have symbols too, those decide."""
-    return all(all(map(str.isdigit, matrix.row_names)) and "symbol" in _labels(matrix) for matrix in matrices)
+    return "symbol" in labels and all(map(str.isdigit, labels["id"]))
 
 
 def _places(wanted: Sequence[str], labels: Sequence[str]) -> np.ndarray:

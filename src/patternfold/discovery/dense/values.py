@@ -65,7 +65,7 @@ def working_values(values: np.ndarray, covariates: np.ndarray | None = None) -> 
     residuals = by_row - trend
     for limits, sign in ((floors, 1), (ceilings, -1)):
         if np.isfinite(limits).any():
-            _share_floor(residuals, sign, values == limits, limits / unit - trend, medians / unit)
+            share_floor(residuals, sign, values == limits, limits / unit - trend, medians / unit)
     for rows in row_chunks(values.shape):
         residuals[rows] = _completed(residuals[rows])
     if covariates is not None:
@@ -102,7 +102,7 @@ def _centred(values: np.ndarray, medians: np.ndarray) -> tuple[np.ndarray, float
     return centred, unit
 
 
-def _share_floor(
+def share_floor(
     residuals: np.ndarray, sign: int, is_censored: np.ndarray, floors: np.ndarray, levels: np.ndarray
 ) -> None:
     """Raise all cells to one floor, or lower them to one ceiling if `sign` is -1.
