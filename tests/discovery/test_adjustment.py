@@ -28,7 +28,7 @@ def test_rows_with_holes_get_their_own_least_squares_fit():
 
 
 @pytest.mark.parametrize("n_batches", [2, 6, 12])
-@pytest.mark.parametrize("kind", ["triplicates", "counts"])
+@pytest.mark.parametrize("kind", ["triplicates", "counts", "floors"])
 def test_noise_with_a_batch_gives_nothing(kind, n_batches):
     rng = np.random.default_rng(0)
     batches = rng.permutation(np.arange(24) % n_batches)
@@ -36,6 +36,8 @@ def test_noise_with_a_batch_gives_nothing(kind, n_batches):
         noise = rng.poisson(
             2 ** with_batch(rng.normal(rng.normal(3, 3, (800, 1)), 0.3, (800, 24)), batches, rng)
         )
+    elif kind == "floors":
+        noise = np.maximum(rng.normal(rng.normal(5, 2, (2000, 1)), 0.5, (2000, 24)), rng.normal(4, 0.5, 24))
     else:
         noise = with_batch(rng.normal(np.repeat(rng.normal(size=(800, 8)), 3, axis=1), 0.2), batches, rng)
     assert len(pf.discover(noise, adjust_for=batches)) == 0

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from patternfold.core.adjustment import without_covariates
 from patternfold.discovery.candidates import Candidate, fresh_rows
 from patternfold.discovery.dense.block_evidence import BlockEvidence
 from patternfold.discovery.dense.program_evidence import ProgramEvidence
@@ -30,6 +31,8 @@ class SurrogateTest:
             else values.scaled.least_noise
         )
         most_explained = np.clip(1 - noise / values.scaled.row_spread**2, 0, 1)
+        if values.covariates is not None:  # One bad sample shows only in what the covariates leave of it.
+            view = view._replace(axes=without_covariates(view.axes.T, values.covariates).T)
         self._programs = ProgramEvidence(view, self._surrogates.residuals, most_explained)
 
     @cached_property
