@@ -31,8 +31,10 @@ class SurrogateTest:
             else values.scaled.least_noise
         )
         most_explained = np.clip(1 - noise / values.scaled.row_spread**2, 0, 1)
-        if values.covariates is not None:  # One bad sample shows only in what the covariates leave of it.
-            view = view._replace(axes=without_covariates(view.axes.T, values.covariates).T)
+        if values.covariates is not None:
+            # Real rows have nothing along a covariate or their mean, and some axes then point that way.
+            axes = view.axes - view.axes.mean(axis=0)
+            view = view._replace(axes=without_covariates(axes.T, values.covariates).T)
         self._programs = ProgramEvidence(view, self._surrogates.residuals, most_explained)
 
     @cached_property
