@@ -41,6 +41,15 @@ def without_covariates(values: np.ndarray, basis: np.ndarray) -> np.ndarray:
     return adjusted
 
 
+def is_moved(centred: np.ndarray, adjusted: np.ndarray, n_covariates: int) -> np.ndarray:
+    """Which rows the covariates explain more of than chance would, by the F-test."""
+    from scipy.special import fdtri
+
+    freedom = max(centred.shape[1] - 1 - n_covariates, 1)
+    explained, left = np.sum((centred - adjusted) ** 2, axis=1), np.sum(adjusted**2, axis=1)
+    return explained * freedom > fdtri(n_covariates, freedom, 0.99) * left * n_covariates
+
+
 def _fits_with_holes(centred: np.ndarray, is_present: np.ndarray, basis: np.ndarray) -> np.ndarray:
     """Each row has a design of its own: the basis, centred on the cells that it has."""
     means = is_present @ basis / is_present.sum(axis=1, keepdims=True)

@@ -10,7 +10,7 @@ import numpy as np
 
 from patternfold.core.adjustment import without_covariates
 from patternfold.discovery.dense.values import WorkingValues
-from patternfold.discovery.dense.views import View
+from patternfold.discovery.dense.views import View, principal_axes, specific_view
 from patternfold.stats.background import row_quantiles
 
 _CELLS, _FEWEST, _MOST = 1_000_000, 1000, 30_000
@@ -32,6 +32,9 @@ def draw_surrogates(values: WorkingValues, view: View) -> Surrogates:
     The draws are always the same, so that a cluster's p-value does not depend on the seed of the search.
     """
     rng = np.random.default_rng(0)
+    if values.covariates is not None:  # Drawn like the rows as they were, and then adjusted like them.
+        values = values._replace(residuals=values.shapes)
+        view = specific_view(values.shapes, principal_axes(values.shapes))
     n_cols, spreads = values.residuals.shape[1], values.scaled.col_spread
     live = np.lexsort((view.lengths, values.levels * bool(values.censored_share)))
     live = live[view.lengths[live] > 0] if view.lengths.any() else live
@@ -47,7 +50,7 @@ def draw_surrogates(values: WorkingValues, view: View) -> Surrogates:
         draws = _standardised(_gaussian_draws(values.residuals, view, stratum, count, rng), spreads)
         np.put_along_axis(draws, np.argsort(draws, axis=1), own, axis=1)
         draws *= spreads
-        if values.covariates is not None:  # The real rows have nothing left in these directions.
+        if values.covariates is not None:
             draws = without_covariates(draws, values.covariates)
         parts.append((draws, sources))
     return Surrogates(*map(np.concatenate, zip(*parts, strict=True)))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patternfold.core.adjustment import without_covariates
+from patternfold.core.adjustment import is_moved, without_covariates
 from patternfold.core.chunks import present_means, row_chunks
 from patternfold.stats.background import column_floors, measure_background, row_facts, row_quantiles
 
@@ -37,7 +37,10 @@ class ScaledValues(NamedTuple):
 
 class WorkingValues(NamedTuple):
     """`residuals` are complete, centred and free of the trend. `uncensored` is `scaled.by_row` with the
-    cells on a floor or a ceiling kept. `unit` is in the matrix's own values."""
+    cells on a floor or a ceiling kept. `unit` is in the matrix's own values.
+
+    `shapes` are the residuals before `covariates` were taken out, but for the rows that those truly moved.
+    """
 
     given: np.ndarray
     levels: np.ndarray
@@ -47,6 +50,7 @@ class WorkingValues(NamedTuple):
     unit: float
     censored_share: float
     covariates: np.ndarray | None
+    shapes: np.ndarray
 
 
 def working_values(values: np.ndarray, covariates: np.ndarray | None = None) -> WorkingValues:
@@ -68,12 +72,14 @@ def working_values(values: np.ndarray, covariates: np.ndarray | None = None) -> 
             share_floor(residuals, sign, values == limits, limits / unit - trend, medians / unit)
     for rows in row_chunks(values.shape):
         residuals[rows] = _completed(residuals[rows])
+    shapes = residuals
     if covariates is not None:
         adjusted = np.nan_to_num(
             without_covariates(np.where(np.isnan(values), np.nan, residuals), covariates)
         )
         shared = (covariates @ (trend @ covariates)).astype(np.float32)
         by_row -= residuals - adjusted + shared
+        shapes = np.where(is_moved(residuals, adjusted, covariates.shape[1])[:, None], adjusted, residuals)
         residuals, trend = adjusted, trend - shared
     levels = medians + unit * present_means(by_row, axis=1)
     if np.isfinite(row_floors).mean() > _ROWS_WITH_FLOORS:  # As after counts are scaled row by row.
@@ -88,7 +94,7 @@ def working_values(values: np.ndarray, covariates: np.ndarray | None = None) -> 
     col_spread /= np.sqrt(np.mean(col_spread**2))
     scaled = ScaledValues(by_row, by_row.T.copy(), trend, row_spread, col_spread, least_noise, step)
     return WorkingValues(
-        values, levels, scaled, residuals, uncensored, unit, float(censored.mean()), covariates
+        values, levels, scaled, residuals, uncensored, unit, float(censored.mean()), covariates, shapes
     )
 
 
