@@ -39,7 +39,8 @@ class WorkingValues(NamedTuple):
     """`residuals` are complete, centred and free of the trend. `uncensored` is `scaled.by_row` with the
     cells on a floor or a ceiling kept. `unit` is in the matrix's own values.
 
-    `shapes` are the residuals before `covariates` were taken out, but for the rows that those truly moved.
+    `shapes` are the residuals before `covariates` were taken out, but for rows that those truly moved, and
+    rows with holes, which have a fit of their own.
     """
 
     given: np.ndarray
@@ -79,7 +80,8 @@ def working_values(values: np.ndarray, covariates: np.ndarray | None = None) -> 
         )
         shared = (covariates @ (trend @ covariates)).astype(np.float32)
         by_row -= residuals - adjusted + shared
-        shapes = np.where(is_moved(residuals, adjusted, covariates.shape[1])[:, None], adjusted, residuals)
+        is_changed = is_moved(residuals, adjusted, covariates.shape[1]) | np.isnan(values).any(axis=1)
+        shapes = np.where(is_changed[:, None], adjusted, residuals)
         residuals, trend = adjusted, trend - shared
     levels = medians + unit * present_means(by_row, axis=1)
     if np.isfinite(row_floors).mean() > _ROWS_WITH_FLOORS:  # As after counts are scaled row by row.
