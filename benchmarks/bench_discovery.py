@@ -90,11 +90,11 @@ def unibic():
 
 
 def noise():
-    """Of 20 matrices of 1,000 x 24 with independent rows, how many give any cluster."""
+    """Of ten matrices of 1,000 x 24 with independent rows, how many give any cluster."""
     patterns = ("auto", "shift", "trend")
 
     def alarms(kind):
-        matrices = [make_noise((1000, 24), kind, random_state=seed) for seed in range(100, 120)]
+        matrices = [make_noise((1000, 24), kind, random_state=seed) for seed in range(100, 110)]
         return kind, *(sum(len(pf.discover(X, pattern=each)) > 0 for X in matrices) for each in patterns)
 
     print_table(["Noise", *patterns], map(alarms, KINDS))

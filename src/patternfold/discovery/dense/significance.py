@@ -24,6 +24,7 @@ class SurrogateTest:
 
     def __init__(self, values: WorkingValues, view: View) -> None:
         self._values, self._rounding = values.scaled, RoundingNoise(values)
+        self._uncensored = values.uncensored
         self._surrogates = draw_surrogates(values, view)
         noise = (
             self._rounding.on(np.arange(len(view.axes)))
@@ -51,6 +52,9 @@ class SurrogateTest:
                 is_fresh[other.rows] = False
             found += self._programs.evidences(rows, signs, is_fresh)
         if (is_pcluster or len(cols) < n_cols) and max(found) < _DECISIVE:
-            is_fresh = fresh_rows(rows, cols, better)
+            # What is left of a row without its cells on a floor is tighter than a surrogate, with them.
+            cells = np.ix_(rows, cols)
+            is_censored = np.isnan(self._values.by_row[cells]) & ~np.isnan(self._uncensored[cells])
+            is_fresh = fresh_rows(rows, cols, better) & ~is_censored.any(axis=1)
             found += self._blocks.evidences(rows[is_fresh], signs[is_fresh], cols)
         return p_value(max(found) - math.log(max(len(found) - 1, 1)))

@@ -74,12 +74,16 @@ def _standardised(rows: np.ndarray, spreads: np.ndarray) -> np.ndarray:
 def _gaussian_draws(
     residuals: np.ndarray, view: View, rows: np.ndarray, count: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """With the covariance of the rows' directions, as in Tyler's (1987): a few strong rows do not set it."""
+    """With the mean and covariance of the rows' directions, so that a few strong rows do not set them."""
     directions = view.directions[rows]
+    mean = directions.mean(axis=0)
+    directions = directions - mean
     scatter = (directions.T @ directions).astype(np.float64)
     root = np.linalg.cholesky(scatter + np.eye(len(scatter)) * (1e-6 * scatter.trace() + 1e-12))
-    loadings = (view.axes / np.sum(view.axes**2, axis=0)) @ root.astype(np.float32)
+    to_columns = view.axes / np.sum(view.axes**2, axis=0)
+    loadings = to_columns @ root.astype(np.float32)
     draws = rng.standard_normal((count, len(root)), np.float32) @ loadings.T
+    draws += to_columns @ mean * len(rows) ** 0.5
     if len(root) < min(residuals.shape) - 1:  # The view has only the leading axes.
         weights = np.zeros_like(view.lengths)
         weights[rows] = np.maximum(view.lengths[rows], 1e-9) ** -2
