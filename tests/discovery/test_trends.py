@@ -99,3 +99,9 @@ def test_the_sentence_the_tables_and_the_plot_show_the_order(trends, tmp_path):
     assert ", ".join(names) in (tmp_path / "clusters.tsv").read_text()
     assert [label.get_text() for label in pf.plot.profiles(found[0]).get_xticklabels()][:12] == names
     pf.write_report(found, tmp_path / "report.html")
+
+
+def test_a_trend_projects_onto_its_own_matrix_as_its_activity(trends):
+    found = pf.discover(trends[0], pattern="trend")
+    difference = (found.project(trends[0]) - found.activity).to_numpy()
+    assert np.ptp(difference, axis=1).max() < 1e-6

@@ -5,7 +5,7 @@ import numpy as np
 from patternfold.core.chunks import present_means
 
 # The 99th percentile of the positive values over their median. Logarithms of sparse counts reach 5.
-_LONG_TAIL, _LONG_TAIL_WITHOUT_ZEROS = 8, 4
+_LONG_TAIL, _LONG_TAIL_OF_RATIOS = 8, 4
 _FEWEST_VALUES, _FEWEST_ROWS = 100, 50
 # A row whose positive values lie this many standard deviations above zero did not fall to zero by itself.
 _FAR_FROM_ZERO = 2.5
@@ -20,8 +20,10 @@ def looks_raw(sample: np.ndarray) -> bool:
     positive = sample[sample > 0]
     if len(positive) < _FEWEST_VALUES:
         return False
-    middle, high = np.quantile(positive, [0.5, 0.99])
-    if high >= (_LONG_TAIL if (sample == 0).any() else _LONG_TAIL_WITHOUT_ZEROS) * middle:
+    low, middle, high = np.quantile(positive, [0.01, 0.5, 0.99])
+    # Ratios reach about as far down as up. Logarithms of x + 1 reach much further down.
+    are_ratios = not (sample == 0).any() and (high / middle) ** 2 > middle / low
+    if high >= (_LONG_TAIL_OF_RATIOS if are_ratios else _LONG_TAIL) * middle:
         return True
     if len(sample) < _FEWEST_ROWS or (positive != np.rint(positive)).any() or not _has_many_levels(sample):
         return False

@@ -34,9 +34,12 @@ def naming_cost(n_rows: int, signs: np.ndarray) -> float:
     return log_choose(n_rows, size) + math.log(size // 2 + 1) + log_choose(size, int((signs < 0).sum()))
 
 
-def evidence(fits: np.ndarray, surrogate_fits: np.ndarray, n_rows: int, is_surprisal: bool = False) -> float:
-    """Of the best `fits` among `n_rows`. Beyond the best surrogates, the tail is taken to be exponential.
+def evidence(
+    fits: np.ndarray, surrogate_fits: np.ndarray, n_rows: int, fewest: int = 1, is_surprisal: bool = False
+) -> float:
+    """Of the best `fewest` or more `fits` among `n_rows`.
 
+    Beyond the best surrogates, the tail is taken to be exponential.
     If a fit `is_surprisal`, minus the log of a nominal p-value, the tail falls no faster than it has so far.
     """
     fits, chance = np.sort(fits)[::-1], np.sort(surrogate_fits)
@@ -47,16 +50,17 @@ def evidence(fits: np.ndarray, surrogate_fits: np.ndarray, n_rows: int, is_surpr
         excess = max(excess, 1.0, threshold / math.log((len(chance) + 1) / len(tail)))
     counts = len(chance) - np.searchsorted(chance, fits - np.float32(1e-6))
     log_counts = np.log(np.maximum(counts, len(tail))) - np.maximum(fits - threshold, 0) / excess
-    return _binomial_evidence(log_counts + math.log(_TOLERANCE / len(chance)), max(n_rows, len(fits)))
+    return _binomial_evidence(log_counts + math.log(_TOLERANCE / len(chance)), max(n_rows, len(fits)), fewest)
 
 
-def _binomial_evidence(log_rates: np.ndarray, n: int) -> float:
+def _binomial_evidence(log_rates: np.ndarray, n: int, fewest: int = 1) -> float:
     """The best -log P(k or more of n rows fit at the k-th rate) on a ladder of k, less its cost.
 
     The tail's terms fall at least as fast as its first two do, so a geometric series bounds it.
     """
     every = np.arange(1, len(log_rates) + 1)
     k = np.unique(np.ceil(len(every) / _LADDER ** np.arange(1 + math.log(len(every), _LADDER)))).astype(int)
+    k = k[k >= min(fewest, len(every))]
     log_rates = np.minimum(log_rates[k - 1], -1e-9)
     rates = np.exp(log_rates)
     first = np.cumsum(np.log((n - every + 1) / every))[k - 1] + k * log_rates + (n - k) * np.log1p(-rates)

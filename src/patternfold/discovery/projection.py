@@ -13,9 +13,11 @@ from patternfold.core.matrix import Matrix, as_matrix
 from patternfold.core.preparation import adjusted_share, prepare_like
 from patternfold.discovery.covariates import read_covariates
 from patternfold.discovery.dense.values import share_floor
+from patternfold.discovery.trends.ranks import row_ranks
 from patternfold.io.row_matching import match_rows
 from patternfold.results.cluster import Cluster
 from patternfold.results.clusters import Clusters
+from patternfold.results.profile import fit_profile
 from patternfold.stats.background import column_floors, measure_background, row_quantiles
 
 _FEWEST_COLS = 3  # in which rows can be said to hold together
@@ -60,9 +62,11 @@ def project(
         )
         figures[:, index] = is_matched.mean(), _coherence(beyond[1], signs), _coherence(beyond[0], signs)
         # As in the search, a program's pattern is what its rows share beyond the column effects.
-        if cluster.fitted and len(cluster.cols) == n_live_cols:
+        if cluster.fitted and cluster.pattern != "trend" and len(cluster.cols) == n_live_cols:
             before, after = beyond
-        if len(rows):
+        if len(rows) and cluster.pattern == "trend":
+            activity[index] = _mean_ranks(after, signs)
+        elif len(rows):
             activity[index] = _activity(cluster, is_matched, before, after)
 
     frame = pd.DataFrame(activity, columns=other.col_names).rename_axis("cluster")
@@ -130,6 +134,11 @@ def _activity(cluster: Cluster, is_matched: np.ndarray, before: np.ndarray, afte
     with np.errstate(invalid="ignore", divide="ignore"):
         sums = weights @ np.nan_to_num(after - (offsets + moves)[:, None])
         return sums / (weights * factors @ ~np.isnan(after)) + weights @ moves / (weights @ factors)
+
+
+def _mean_ranks(values: np.ndarray, signs: np.ndarray) -> np.ndarray:
+    """A trend's activity, with falling rows turned."""
+    return fit_profile(row_ranks(values) * signs[:, None], np.arange(values.shape[1]), ["shift"]).activity
 
 
 def _coherence(values: np.ndarray, signs: np.ndarray) -> float:

@@ -16,11 +16,10 @@ from patternfold.stats.description_length import log_choose
 class BlockEvidence:
     def __init__(self, values: ScaledValues, surrogates: Surrogates, rounding: RoundingNoise) -> None:
         self._values, self._surrogates, self._rounding = values, surrogates, rounding
-        distinct, which = np.unique(surrogates.sources, return_inverse=True)
-        self._surrogate_variances = self._variances(distinct)[which]
+        self._surrogate_variances = self._variances(surrogates.residuals, surrogates.sources)
 
     def evidences(self, rows: np.ndarray, signs: np.ndarray, cols: np.ndarray) -> Iterator[float]:
-        """One for each way of naming the pattern."""
+        """One for each way of naming the pattern. It must rest on a quarter of the rows or more."""
         values, (n_rows, n_cols) = self._values, self._values.by_row.shape
         block = values.by_row[np.ix_(rows, cols)] * signs[:, None].astype(np.float64)
         freedom = np.count_nonzero(block == block, axis=1) - 2
@@ -32,7 +31,10 @@ class BlockEvidence:
         rows, signs, block, freedom, centred = (
             each[order] for each in (rows, signs, block, freedom, centred)
         )
-        variances, least_noise = self._variances(rows), self._rounding.on(cols)[rows]
+        variances, least_noise = (
+            self._variances(values.by_row[rows] - values.trend, rows),
+            self._rounding.on(cols)[rows],
+        )
         surrogates = (self._surrogates.residuals[:, cols] + values.trend[cols]).astype(np.float64)
         for size in sizes:
             pattern = centred[:size].sum(axis=0) / np.maximum((block == block)[:size].sum(axis=0), 1)
@@ -42,12 +44,11 @@ class BlockEvidence:
             usual = np.median(chance)
             fits = np.log(usual / own) * freedom / (len(cols) - 2)
             cost = naming_cost(n_rows, signs[:size]) + log_choose(n_cols, len(cols)) + math.log(n_cols)
-            yield evidence(fits[size:], np.log(usual / chance), n_rows - size) - cost
+            yield evidence(fits[size:], np.log(usual / chance), n_rows - size, len(rows) // 4) - cost
 
-    def _variances(self, rows: np.ndarray) -> np.ndarray:
+    def _variances(self, residuals: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """From upper quartiles, since one outlier would make the rest of a row look tight."""
         values = self._values
-        residuals = values.by_row[rows] - values.trend
         sizes = np.abs(residuals - row_quantiles(residuals, 0.5)[:, None]) / values.col_spread
         return row_quantiles(sizes, 0.75) ** 2 + values.least_noise[rows]
 
