@@ -76,7 +76,7 @@ WRITES = {
     "out.csv": lambda found, folder: found.export(folder / "out.csv"),
     "out.xlsx": lambda found, folder: found[:2].export(folder / "out.xlsx"),
     "out.html": lambda found, folder: pf.write_report(found[:1], folder / "out.html"),
-    "values.svg": lambda found, folder: save_figures(found[:1], folder, "svg"),
+    "activity-by-cluster-and-sample.svg": lambda found, folder: save_figures(found[:1], folder, "svg"),
 }
 
 

@@ -11,7 +11,7 @@ from patternfold.discovery.candidates import Candidate, fresh_rows
 from patternfold.discovery.dense.block_evidence import BlockEvidence
 from patternfold.discovery.dense.program_evidence import ProgramEvidence
 from patternfold.discovery.dense.rounding import RoundingNoise
-from patternfold.discovery.dense.surrogates import draw_surrogates
+from patternfold.discovery.dense.surrogates import draw_surrogates, with_holes
 from patternfold.discovery.dense.values import WorkingValues
 from patternfold.discovery.dense.views import View
 from patternfold.discovery.evidence import p_value
@@ -36,7 +36,7 @@ class SurrogateTest:
             # Real rows have nothing along a covariate or their mean, and some axes then point that way.
             axes = view.axes - view.axes.mean(axis=0)
             view = view._replace(axes=without_covariates(axes.T, values.covariates).T)
-        self._programs = ProgramEvidence(view, self._surrogates.residuals, most_explained)
+        self._programs = ProgramEvidence(view, with_holes(self._surrogates, values), most_explained)
 
     @cached_property
     def _blocks(self) -> BlockEvidence:

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from patternfold.core.adjustment import without_covariates
+from patternfold.core.chunks import present_means
 from patternfold.discovery.dense.values import WorkingValues
-from patternfold.discovery.dense.views import View, principal_axes, specific_view
+from patternfold.discovery.dense.views import View, impute, principal_axes, specific_view
 from patternfold.stats.background import row_quantiles
 
 _CELLS, _FEWEST, _MOST = 1_000_000, 1000, 30_000
@@ -54,6 +55,17 @@ def draw_surrogates(values: WorkingValues, view: View) -> Surrogates:
             draws = without_covariates(draws, values.covariates)
         parts.append((draws, sources))
     return Surrogates(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def with_holes(surrogates: Surrogates, values: WorkingValues) -> np.ndarray:
+    """The residuals with their sources' holes, filled as those were. Rows with the same holes grow alike."""
+    is_missing = np.isnan(values.given[surrogates.sources])
+    if not is_missing.any():
+        return surrogates.residuals
+    holed = np.where(is_missing, np.nan, surrogates.residuals)
+    filled = np.nan_to_num(holed - present_means(holed, axis=1)[:, None]).astype(np.float32)
+    impute(filled, is_missing, principal_axes(filled))
+    return filled if values.covariates is None else without_covariates(filled, values.covariates)
 
 
 def _own_values(values: WorkingValues, rows: np.ndarray) -> np.ndarray:

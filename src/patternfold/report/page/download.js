@@ -14,7 +14,7 @@ function tableOf(data, figure) {
     const line = (name, i) => [name, ...figure.values.subarray(i * width, (i + 1) * width)];
     return [[figure.heading, ...figure.col_names], ...figure.names.map(line)];
   }
-  if (figure.kind === "Grid") {
+  if (figure.kind === "CellNumbers") {
     const blanks = named("row").slice(1).fill("");
     return [
       [...named("row"), ...Array.from(figure.cols, (col) => idOf(data.names.column, col))],

@@ -39,7 +39,7 @@ const DESCRIBE = {
     const value = figure.values[i * figure.col_names.length + j];
     return [`${figure.heading} ${figure.names[i]}`, `${figure.col_names[j]}: ${isNaN(value) ? "–" : shortNumber(value)}`];
   },
-  Grid(data, grid, left, top, { height }) {
+  CellNumbers(data, grid, left, top, { height }) {
     const j = indexAt(grid.axes[0], left);
     if (!(j in grid.cols)) return null;
     const line = (i) => [titleOf(data.names.row, grid.rows[i]), gridLine(data, grid, i)];
@@ -165,7 +165,7 @@ function drawFinds(area, data, figure, finds) {
   area.querySelectorAll(".pf-find").forEach((old) => old.remove());
   const among = (positions, axis, most) =>
     finds[axis].size ? [...positions.keys()].filter((i) => finds[axis].has(positions[i])).slice(0, most) : [];
-  if (figure.kind === "Grid") {
+  if (figure.kind === "CellNumbers") {
     const overlay = new Overlay(area, figure);
     figure.found = among(figure.rows, "row", figure.joins ? MOST_FINDS : Math.ceil(figure.drawn.length * 0.6));
     figure.slots = [...figure.drawn];
