@@ -14,6 +14,8 @@ _TURNS = 6
 # not belong breaks one of its two steps in nearly every row.
 _MOST_BROKEN = 0.3
 _MOST_DISCORDANT = 0.1  # of a member's pairs of columns
+# The loosest members have no say in the order, or those of an overlapping trend would pull it to their own.
+_LOOSEST = 0.2
 _STRAY_ROWS = 0.2  # the number of rows that may join a trend by chance
 _VOTERS, _MOST_COLS = 150, 300  # the rows and columns from which an order is read
 
@@ -29,18 +31,19 @@ class Trend(NamedTuple):
 
 def fit_trend(by_row: np.ndarray, by_col: np.ndarray, rows: np.ndarray, min_rows: int) -> Trend | None:
     """From the ranks in both layouts. None if the seed comes to nothing."""
-    signs, trend = np.ones(len(rows), np.float32), None
+    voters, signs, trend = rows, np.ones(len(by_row), np.float32), None
     for _ in range(_TURNS):
-        voters = slice(None, None, -(-len(rows) // _VOTERS))
-        order = best_order(by_row[rows[voters]] * signs[voters, None])
+        voters = voters[:: -(-len(voters) // _VOTERS)]
+        order = best_order(by_row[voters] * signs[voters, None])
         if len(order) < 3 or (trend and np.array_equal(order, trend.order)):
             break
         agreements = kendall_correlations(by_col, order)
-        rows = np.flatnonzero(np.abs(agreements) >= _least_agreement(len(order), len(by_row)))
+        signs, agreements = np.sign(agreements), np.abs(agreements)
+        rows = np.flatnonzero(agreements >= _least_agreement(len(order), len(by_row)))
         if len(rows) < min_rows:
             return None
-        signs = np.sign(agreements[rows])
-        trend = Trend(rows, signs, order, float(np.abs(agreements[rows]).mean()))
+        trend = Trend(rows, signs[rows], order, float(agreements[rows].mean()))
+        voters = rows[agreements[rows] >= np.quantile(agreements[rows], _LOOSEST, method="lower")]
     return trend
 
 
