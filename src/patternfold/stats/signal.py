@@ -36,9 +36,12 @@ def broad_signal(n_rows: int, amplitude: float, agreement: float) -> float:
 
 
 def block_signal(n_rows: Any, share_of_cols: Any, swing: Any, noise: Any) -> Any:
-    """The signal of blocks whose pattern and noise have these variances, in units."""
+    """The signal of blocks whose pattern and noise have these variances, in units.
+
+    The amplitude is spread over all columns, or the sharpest few of a block's would outrank the whole.
+    """
     swing = swing + _LEAST_SWING
-    return signal(n_rows, np.sqrt(swing * share_of_cols), swing / (swing + noise))
+    return signal(n_rows, np.sqrt(swing) * share_of_cols, swing / (swing + noise))
 
 
 class ScoredValues(NamedTuple):
