@@ -11,6 +11,7 @@ from patternfold.core.matrix import Matrix
 from patternfold.discovery.driver import Findings
 from patternfold.discovery.options import DiscoveryOptions
 from patternfold.results.batch import Batch
+from patternfold.stats.metrics import jaccard
 
 _N_RESAMPLES = 10
 # Columns are drawn without replacement, since a repeated one would pass for a replicate.
@@ -43,16 +44,10 @@ def stabilities(
         findings = search(part, inside, adjustment and adjustment.part(slice(None), cols))
         if not findings.is_complete:
             return np.mean(matches or [np.full(members.size, np.nan)], axis=0), False
-        matches.append(_best_jaccards(members, findings.members, matrix.shape[0]))
+        matches.append(jaccard(_rows_alone(members), _rows_alone(findings.members)).max(axis=1, initial=0))
     return np.mean(matches or [np.empty(0)], axis=0), True
 
 
-def _best_jaccards(members: Batch, others: Batch, n_rows: int) -> np.ndarray:
-    from scipy.sparse import csr_array
-
-    first, second = (
-        csr_array((np.ones(len(batch.rows)), batch.rows, batch.row_starts), (batch.size, n_rows))
-        for batch in (members, others)
-    )
-    shared = (first @ second.T).toarray()
-    return np.max(shared / (members.n_rows[:, None] + others.n_rows - shared), axis=1, initial=0)
+def _rows_alone(batch: Batch) -> list[tuple[np.ndarray, list[int]]]:
+    """On one shared column, the Jaccard of cells is that of rows."""
+    return [(batch.members(index)[0], [0]) for index in range(batch.size)]
