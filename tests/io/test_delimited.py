@@ -203,3 +203,37 @@ def test_a_small_file_loads_no_heavy_library(tmp_path):
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
     assert "numpy" in loaded
     assert not re.findall(r"\b(pandas|scipy|numba|chardet)\b", loaded)
+
+
+@pytest.mark.parametrize("text", ["g;a;b\nx;1.125;2,25\ny;3;4\n", "g\ta\tb\nx\t1,125\t2.25\ny\t3.5\t4\n"])
+def test_two_decimal_marks_are_refused(text, read, parser):
+    with pytest.raises(pf.InputError, match=r"'1.125' stands beside '2.25'"):
+        read(text)
+    assert read(text, decimal="," if ";" in text else ".").values[0].tolist() == [1125, 2.25]
+
+
+def test_one_cell_with_the_other_mark_is_seen_anywhere(read, parser):
+    lines = [f"g{i};{i},5;{'1.125' if i == 7777 else 2}\n" for i in range(9000)]
+    with pytest.raises(pf.InputError, match=r"'1\.125' stands beside"):
+        read("g;a;b\n" + "".join(lines))
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        ",ctl,,drug,\ngene,1,2,1,2\n",
+        "gene,ctl,,drug,\n,1,2,1,2\n",
+        "gene,ctl,ctl,drug,drug\n,1,2,1,2\n",
+        "group,ctl,ctl,drug,drug\nreplicate,1,2,1,2\ngene,,,,\n",
+    ],
+)
+def test_two_header_rows_name_the_columns_together(header, read):
+    matrix = read(header + "g1,5,6,7,9\ng2,4,3,8,1\n")
+    assert matrix.col_names.tolist() == ["ctl 1", "ctl 2", "drug 1", "drug 2"]
+    assert matrix.values.tolist() == [[5, 6, 7, 9], [4, 3, 8, 1]]
+
+
+def test_a_row_of_times_under_the_header_is_no_gene(read):
+    matrix = read("gene,a,b,c\nTime (h),0,2,8\ng1,5,6,7\ng2,4,3,8\n")
+    assert matrix.row_names.tolist() == ["g1", "g2"]
+    assert matrix.col_annotations == {"Time (h)": ["0", "2", "8"]}

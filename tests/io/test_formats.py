@@ -12,7 +12,8 @@ import xlsxwriter
 
 import patternfold as pf
 from patternfold.core.matrix import as_matrix
-from patternfold.io import limits, read_ids, read_rows, read_table
+from patternfold.io import limits
+from patternfold.io.side import read_ids, read_rows, read_table
 
 MARKET = "%%MatrixMarket matrix "
 GCT = "#1.3\n2\t2\t1\t1\nid\tpr\t10\t20\ndose\tna\t0.1\t1\n5\t9\t1\t2\n6\t8\t3\t\n"
@@ -66,6 +67,8 @@ def test_matrix_market_is_what_scipy_reads(text, read):
 
 
 def test_typed_numbers_are_never_parsed_again(read):
+    with pytest.raises(pf.InputError, match="give all numbers one decimal mark"):
+        read(workbook(one={"A1": ["id", "a", "b"], "A2": ["g1", "1.125", "2,25"], "A3": ["g2", "3", "4"]}))
     mixed = workbook(one={"A1": ["id", "a", "b"], "A2": ["g1", 1.125, "2,5"], "A3": ["g2", "0,75", 1e-7]})
     for options in ({}, {"decimal": ","}):
         assert read(mixed, **options).values.tolist() == [[1.125, 2.5], [0.75, 1e-7]]

@@ -115,3 +115,12 @@ def test_unnamed_play_counts_are_asked_about(read):
     with pytest.raises(pf.InputError, match="--format long or --format matrix"):
         read(text)
     assert read(text, format="long").shape == (40, 60)
+
+
+@pytest.mark.parametrize("lead", ["", "u"])
+def test_a_full_width_digit_makes_no_second_id(lead, read):
+    matrix = read(
+        f"user,item,rating\n{lead}1,10,4\n{lead}\uff11,11,3\n{lead}2,\uff11\uff10,5\n{lead}2,11,2\n"
+    )
+    assert matrix.row_names.tolist() == [f"{lead}1", f"{lead}2"]
+    assert matrix.values.tolist() == [[4, 3], [5, 2]]

@@ -55,3 +55,8 @@ def test_naming_one_code_does_not_pass_another(read):
 def test_zero_as_missing_in_a_sparse_file(read):
     matrix = read("%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 5\n2 2 0\n", missing=0)
     assert (matrix.absent, matrix.values.nnz) == ("missing", 1)
+
+
+@pytest.mark.parametrize("code", [0, 0.0, "0,0"])
+def test_zero_is_missing_however_it_is_spelt(code, read):
+    assert np.isnan(read("g,a,b\nx,0,2\ny,3,4\n", missing=code).values).tolist() == [[1, 0], [0, 0]]

@@ -32,6 +32,8 @@ def test_a_quote_in_gmt_is_text(saved):
     [
         "term\tgene\nheat shock\t11\ncold\t12\nheat shock\t13\n",
         "heat shock\t11\ncold\t12\nheat shock\t13\n",
+        "term\tgene\nheat shock\t11\ncold\t12\nHeat Shock\t13\n",
+        "Pathways,Members\nterm,gene\nheat shock,11\ncold,12\nheat shock,13\n",
         "gs_name,entrez_gene\nheat shock,11\ncold,12\nheat shock,13\n",
         "term\tgene\tscore\tsource\nheat shock\t11\t1\tx\ncold\t12\t1\tx\nheat shock\t13\t2\ty\n",
         "Gene ID;Pathway\n11;heat shock\n12;cold\n13;heat shock\n",
@@ -91,3 +93,26 @@ def test_the_matrix_lends_its_code_page_to_side_files(encoding, saved, read):
     matrix = read("id,мозг,лёгкие\ng,1,2\n".encode("cp1251"), encoding="cp1251")
     titles = saved("\n".join(["мозг,Головной", "лёгкие,Левое"]), encoding)
     assert with_titles(matrix, titles).col_annotations["title"] == ["Головной", "Левое"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Info,Design,Design\nsample,drug,allele\ns1,ctl,AA\ns2,ctl,Aa\ns3,x,aa\ns4,x,aa\n",
+        ",Design,\nrun,drug,allele\ns1,ctl,AA\ns2,ctl,Aa\ns3,x,aa\ns4,x,aa\n",
+        "sample,drug,allele\ns0,y,B\ns1,ctl,AA\ns2,CTL,Aa\ns3,x,aa\ns4,x,aa\n",
+        "sample,drug,allele,lane\n"
+        + "".join(f"{s},L{n}\n" for s in ("s1,ctl,AA", "s2,ctl,Aa", "s3,x,aa", "s4,x,aa") for n in (1, 2)),
+    ],
+    ids=["groups above", "merged groups above", "letter case", "a line for each lane"],
+)
+def test_sample_sheets_as_people_keep_them(text, saved):
+    matrix = pf.Matrix(np.zeros((1, 4)), None, ["s1", "s2", "s3", "s4"])
+    groups = {"drug": ["ctl", "ctl", "x", "x"], "allele": ["AA", "Aa", "aa", "aa"]}
+    assert sample_groups(matrix, saved(text)) == groups
+
+
+def test_a_sample_in_two_groups_is_refused(saved):
+    matrix = pf.Matrix(np.zeros((1, 3)), None, ["s1", "s2", "s3"])
+    with pytest.raises(pf.InputError, match="lists 's1' twice, with 'a' and 'b' under 'drug'"):
+        sample_groups(matrix, saved("sample,drug\ns1,a\ns2,a\ns3,b\ns1,b\n"))

@@ -19,10 +19,8 @@ from patternfold.io.market import matrix_file
 from patternfold.io.missing import settle_missing
 from patternfold.io.options import Column, Draft, Options
 from patternfold.io.rows import leave_out_rows
-from patternfold.io.side import naming, read_ids, read_rows, read_table
+from patternfold.io.side import naming, read_ids
 from patternfold.io.summary import one_line
-
-__all__ = ["read", "read_ids", "read_rows", "read_table"]
 
 File = str | os.PathLike[str]
 
@@ -165,7 +163,7 @@ def _names(given: Any, count: int, axis: str, options: Options) -> list[str]:
     if not isinstance(given, Iterable):
         raise InputError(f"row_names and col_names take a file name or a list; got {given!r}")
     texts = list(map(str, given))
-    if len(texts) != count:
+    if len(texts) != count:  # Now, since rows may be left out before a Matrix checks it.
         raise InputError(f"{len(texts):,} {axis} names for {count:,} {axis}s")
     return texts
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from patternfold.core.errors import InputError
 from patternfold.io.body import Body, Labels
-from patternfold.io.cells import Numbers, guess_decimal
+from patternfold.io.cells import Numbers, guess_decimal, refuse_mixed_marks
 from patternfold.io.delimited import assemble, columns_to_read
 from patternfold.io.excel import cell_text
 from patternfold.io.fields import find_range
@@ -82,9 +82,11 @@ def read_parquet(data: bytes, options: Options) -> Draft:
     is_single = all(columns[position].dtype == np.float32 for position in numeric)
     numbers = np.empty((len(frame), len(numeric)), np.float32 if is_single else float)
     as_text = (layout.column(position) for position in numeric if not _is_typed(columns[position]))
-    decimal = options.decimal or guess_decimal(as_text, "\t")
+    known = Numbers(options.decimal or guess_decimal(as_text, "\t"), options.missing_marks)
     for at, position in enumerate(numeric):
-        numbers[:, at] = _numbers(columns[position], decimal, options)
+        numbers[:, at] = _numbers(columns[position], known)
+    if not options.decimal:
+        refuse_mixed_marks(known, known.decimal)
     draft = assemble(
         layout, plan, Body(numbers, [_labels(columns[position]) for position in textual]), options
     )
@@ -108,12 +110,11 @@ def _is_typed(column: Any) -> bool:
     return column.dtype.kind in "fiub" or infer_dtype(column) == "decimal"
 
 
-def _numbers(column: Any, decimal: str, options: Options) -> np.ndarray:
+def _numbers(column: Any, known: Numbers) -> np.ndarray:
     if _is_typed(column):
         return column.to_numpy(float, na_value=np.nan)
     codes, texts = _labels(column)
-    numbers = Numbers(decimal, options.missing_marks)
     try:
-        return np.array([numbers[text.strip()] for text in texts])[codes]
+        return np.array([known[text.strip()] for text in texts])[codes]
     except KeyError as error:
         raise InputError(f"column {quoted(column.name)}: {quoted(error.args[0])} is not a number") from None

@@ -24,6 +24,8 @@ _CURRENCY = re.compile(r"^([-+]?)[$€£¥] ?| ?[$€£¥]$")
 _BOUND = re.compile(r"[<>≤≥~]=? ?[-+]?[\d.,]+")
 _FLOAT_ID = re.compile(r"[0-9]{1,15}\.0+|[0-9](\.[0-9]+)?[eE]\+[01][0-9]")
 _SWAP_MARKS = str.maketrans(".,", ",.")
+_ONE_GROUP = re.compile(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*")
+_MANY_GROUPED = 20  # So many cells like 1,234, and none like 0,123 or 1,23, have thousands separators.
 
 
 def number(cell: str, decimal: str = ".") -> float | None:
@@ -48,10 +50,15 @@ def number(cell: str, decimal: str = ".") -> float | None:
     return float(cell + exponent) if PLAIN.fullmatch(cell + exponent) else None
 
 
+def any_number(cell: str) -> float | None:
+    """With a decimal point, or failing that with a decimal comma."""
+    return value if (value := number(cell)) is not None else number(cell, ",")
+
+
 @lru_cache(1 << 16)
 def is_number(cell: str) -> bool:
     """Whether a cell is meant as a number, with either decimal mark. A bound such as <0.1 is."""
-    return number(cell) is not None or number(cell, ",") is not None or bool(_BOUND.fullmatch(cell))
+    return any_number(cell) is not None or bool(_BOUND.fullmatch(cell))
 
 
 def is_whole(cell: str) -> bool:
@@ -60,7 +67,7 @@ def is_whole(cell: str) -> bool:
 
 def as_whole(cell: str) -> str:
     """A whole number's digits, or "". An id that was once held as a float may be 12.0 or 1e+05."""
-    if is_whole(cell):
+    if is_whole(cell := unicodedata.normalize("NFKC", cell)):
         return cell
     return str(int(float(cell))) if _FLOAT_ID.fullmatch(cell) and float(cell).is_integer() else ""
 
@@ -94,9 +101,29 @@ class Numbers(dict[str, float]):
             if cell.lower() not in self.missing:
                 raise KeyError(cell)
             value = math.nan
-        if len(self) < 1 << 16:
+        if len(self) < 1 << 16 or (len(self) < 1 << 17 and _other_mark(self.decimal) in cell):
             self[cell] = value
         return value
+
+
+def _other_mark(decimal: str) -> str:
+    return decimal.translate(_SWAP_MARKS)
+
+
+def refuse_mixed_marks(cells: Iterable[str], decimal: str) -> None:
+    """A few cells like 1.125 among decimal commas may be thousands, or typed with the other decimal mark.
+
+    They are thousands if any cell has both marks, or two groups.
+    """
+    other, distinct = _other_mark(decimal), set(cells)
+    grouped = [cell for cell in distinct if other in cell and number(cell, decimal) is not None]
+    if 0 < len(grouped) < _MANY_GROUPED and all(map(_ONE_GROUP.fullmatch, grouped)):
+        fractions = [cell for cell in distinct if decimal in cell and number(cell, decimal) is not None]
+        if fractions:
+            raise InputError(
+                f"{quoted(min(grouped))} stands beside {quoted(min(fractions))}; give all numbers one "
+                f"decimal mark or, if {other!r} separates thousands, say --decimal {decimal}"
+            )
 
 
 def guess_decimal(columns: Iterable[Iterable[str]], sep: str) -> str:
@@ -126,7 +153,7 @@ def guess_decimal(columns: Iterable[Iterable[str]], sep: str) -> str:
         return "."
     if mark == "," and sep == ";" and count < 5:
         return ","
-    if mark == "," and sep != ";" and count >= (1 if sep == "," else 20):
+    if mark == "," and sep != ";" and count >= (1 if sep == "," else _MANY_GROUPED):
         return "."
     raise InputError(
         f"{quoted(min(doubtful[mark]))} may have a decimal mark or a thousands separator; "

@@ -10,7 +10,7 @@ import numpy as np
 from patternfold.core.ids import SAMPLE
 from patternfold.io import names
 from patternfold.io.body import Body, Parser, StrayWord
-from patternfold.io.cells import Numbers, as_whole, guess_decimal, holds_text
+from patternfold.io.cells import Numbers, as_whole, guess_decimal, holds_text, refuse_mixed_marks
 from patternfold.io.layout import Layout, find_layout
 from patternfold.io.long import Triple, find_triple
 from patternfold.io.options import Draft, Options, counted
@@ -28,10 +28,9 @@ def read_delimited(text: Text, options: Options) -> Draft:
 def read_layout(layout: Layout, options: Options) -> Draft:
     plan, decimal = _plan(layout, options)
     for attempts_left in reversed(range(_MOST_ATTEMPTS)):
+        numbers = Numbers(decimal, options.missing_marks)
         try:
-            body = Parser(
-                layout, *columns_to_read(layout, plan), Numbers(decimal, options.missing_marks)
-            ).parse()
+            body = Parser(layout, *columns_to_read(layout, plan), numbers).parse()
             break
         except StrayWord as error:
             # The sample may have missed the first note in a column, or the first decimal comma.
@@ -39,8 +38,10 @@ def read_layout(layout: Layout, options: Options) -> Draft:
             earlier, (plan, decimal) = (plan, decimal), _plan(layout, options)
             if (plan, decimal) == earlier or not attempts_left:
                 raise
-    draft = assemble(layout, plan, body, options)
     sep = layout.body.sep
+    if not options.decimal and (sep, decimal) != (",", "."):  # Whoever writes decimal commas saves with ";".
+        refuse_mixed_marks(numbers, decimal)
+    draft = assemble(layout, plan, body, options)
     draft.layout = {
         "separator": next((name for name, mark in SEPARATORS.items() if mark == sep), options.sep or "::"),
         "decimal mark": decimal,

@@ -9,7 +9,7 @@ import zipfile
 from typing import Any
 
 from patternfold.core.errors import InputError
-from patternfold.io.cells import guess_decimal, holds_text, is_number
+from patternfold.io.cells import guess_decimal, holds_text, is_number, refuse_mixed_marks
 from patternfold.io.limits import check_size, refusing
 from patternfold.io.names import find_column
 from patternfold.io.options import Column
@@ -51,7 +51,9 @@ def decimal_of_text_cells(rows: list[list[Any]]) -> str:
         typed = [cell for cell in column if isinstance(cell, float)] if numbers else []
         if numbers and (typed or len(texts - numbers) < 3 or not holds_text(texts)):
             columns.append(numbers.union(cell_text(cell) for cell in typed[:100] if cell.is_integer()))
-    return guess_decimal(columns, "\t")
+    decimal = guess_decimal(columns, "\t")
+    refuse_mixed_marks(set().union(*columns), decimal)
+    return decimal
 
 
 def sheet_text(rows: list[list[Any]], decimal: str = ".") -> bytes:

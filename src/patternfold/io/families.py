@@ -7,7 +7,7 @@ from itertools import combinations
 
 from patternfold.core.errors import InputError
 from patternfold.io import names
-from patternfold.io.cells import number
+from patternfold.io.cells import any_number
 from patternfold.io.layout import Layout
 from patternfold.io.tools import Tool
 
@@ -33,7 +33,7 @@ def choose_family(layout: Layout, tool: Tool, families: dict[str, Family]) -> st
     for entry in names.entries(tool.quantities):
         # FragPipe fills the columns of a step that was not run with zeros.
         cells = (cell for position in families.get(entry, ()) for cell in layout.column(position))
-        if len(families.get(entry, ())) > 1 and any((number(c) or number(c, ",")) for c in cells):
+        if len(families.get(entry, ())) > 1 and any(map(any_number, cells)):
             return entry
     samples = {f"--columns '{entry}'": set(family.values()) for entry, family in families.items()}
     samples["the samples' own names"] = set(layout.names)

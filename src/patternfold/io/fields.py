@@ -12,7 +12,7 @@ from statistics import fmean, median
 
 from patternfold.core.errors import InputError
 from patternfold.io import names, tools
-from patternfold.io.cells import is_number, is_word, number
+from patternfold.io.cells import any_number, is_number, is_word, number
 from patternfold.io.layout import Layout
 from patternfold.io.options import quoted
 
@@ -173,7 +173,7 @@ def _is_unlike(values: list[float], samples: list[list[float]]) -> bool:
 
 def _is_sum(layout: Layout, position: int) -> bool:
     """Whether a column adds up the two or more columns before it."""
-    rows = [[number(cell) or number(cell, ",") or 0 for cell in row] for row in layout.sample[:20]]
+    rows = [[any_number(cell) or 0 for cell in row] for row in layout.sample[:20]]
     return any(
         all(math.isclose(sum(row[first:position]), row[position], rel_tol=0.01) for row in rows)
         for first in range(min(position - 1, 8))

@@ -93,6 +93,8 @@ def _gmt_line(name: str, description: str, *genes: str) -> GeneSet:
 
 
 def _from_pairs(table: Sequence[list[str]]) -> list[GeneSet]:
+    if len(table) > 2 and _has_gene_heading(table[1]):  # Under a row of groups or a title.
+        table = table[1:]
     if not table[0][0]:  # Row numbers, from R or pandas.
         table = [line[1:] for line in table]
     is_gene = [names.says(cell, names.GENE) for cell in table[0][:2]]
@@ -100,9 +102,9 @@ def _from_pairs(table: Sequence[list[str]]) -> list[GeneSet]:
         raise InputError(
             "gene sets need two columns, set and gene, or GMT: a name, a description and genes, with tabs"
         )
-    sets: dict[str, list[str]] = {}
+    sets: dict[str, GeneSet] = {}
     for line in table[any(is_gene) :]:
         name, gene = line[1::-1] if is_gene == [True, False] else line[:2]
         if name and gene:
-            sets.setdefault(name, []).append(gene)
-    return read_gene_sets(sets)
+            sets.setdefault(id_key(name), (name, "", []))[2].append(gene)
+    return list(sets.values())

@@ -59,14 +59,20 @@ class Top:
         return self.first_row() if self.options.header or not self.numeric else None
 
     def rows_under(self, header: Record) -> list[Record]:
-        """Further header rows, such as units or groups."""
+        """Further header rows, such as units, groups, or the numbers of replicates."""
+        names_repeat = len(set(self._values(header))) < len(self.numeric) if self._fits(header) else False
 
         def is_heading(row: Record) -> bool:
-            cells = self._values(row)
-            if len(row.cells) != self.width or any(map(is_number, cells)):
+            if len(row.cells) != self.width:
                 return False
+            cells, corner = self._values(row), row.cells[self.left]
+            if any(map(is_number, cells)):
+                is_design = names.says(corner, names.DESIGN) or (names_repeat and not corner)
+                return self.has_ids and is_design and _are_levels(cells)
+            if not any(cells):  # Under several header rows, pandas gives the ids' name a row of its own.
+                return names_repeat and names.is_id(corner)
             n_marks = sum(is_word(cell) or set(cell) == {"-"} for cell in cells)
-            has_id = row.cells[self.left].strip("-").lower() not in ("", "unit", "units")
+            has_id = corner.strip("-").lower() not in ("", "unit", "units")
             return sum(map(is_word, cells)) >= 2 or (n_marks > 0 and not has_id)
 
         return list(takewhile(is_heading, (row for row in self.rows if row.start > header.start)))
@@ -166,6 +172,15 @@ def _stands_out(labels: list[str], rows: list[list[str]], has_id: bool, is_odd_i
             return (rises and len(labels) >= 3) or (share_whole < 0.02 and len(set(labels)) >= 3)
         return (rises and len(labels) >= 5) or (counts_up and labels[0] == "0")
     return counts_up and len(labels) >= 6 and len(rows) >= 10 and not any(map(_rises, rows))
+
+
+def _are_levels(cells: list[str]) -> bool:
+    """As times, doses and replicates are: they rise, or repeat."""
+    return (
+        len(cells) > 2
+        and any(cell != "0" for cell in cells)
+        and (_rises(cells) or 2 * len(set(cells)) <= len(cells))
+    )
 
 
 def _rises(cells: list[str]) -> bool:

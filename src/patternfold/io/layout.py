@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 
 from patternfold.core.errors import InputError
 from patternfold.io import names
@@ -67,7 +68,22 @@ def find_layout(text: Text, options: Options) -> Layout:
     if header is None:
         return Layout(body, [""] * width, False, sample, notes=notes)
     column_names = _fit_header(header, sample, text)
-    return Layout(body, column_names, True, sample, [row.cells for row in extra], notes)
+    groups = [row.cells for row in top.rows if row.end == header.start and len(row.cells) == width]
+    under = [row.cells for row in extra if any(row.cells[top.left + 1 :])]
+    if compound := _compound_names([*groups, column_names, *under], column_names, top.numeric):
+        column_names = [compound.get(position, name) for position, name in enumerate(column_names)]
+        notes.append("column names joined from several rows")
+    return Layout(body, column_names, True, sample, under, notes)
+
+
+def _compound_names(rows: list[list[str]], header: list[str], columns: list[int]) -> dict[int, str]:
+    """Names such as "treated 2", if it takes several header rows to tell the columns apart."""
+    if len(rows) < 2 or len({header[i] for i in columns}) == len(columns):
+        return {}
+    # A merged cell is saved as its text and then blanks.
+    filled = (accumulate([row[i] for i in columns], lambda left, cell: cell or left) for row in rows)
+    joined = [" ".join(filter(None, parts)) for parts in zip(*filled, strict=True)]
+    return dict(zip(columns, joined, strict=True)) if len(set(joined)) == len(columns) else {}
 
 
 def sample_rows(body: Text, head: list[Record], width: int) -> list[list[str]]:

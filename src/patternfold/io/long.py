@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from patternfold.core.errors import InputError
 from patternfold.io import names
-from patternfold.io.cells import as_whole, holds_text, is_number, number
+from patternfold.io.cells import any_number, as_whole, holds_text, is_number, number
 from patternfold.io.layout import Layout
 from patternfold.io.options import Options
 
@@ -66,7 +66,7 @@ def _is_time(name: str, cells: list[str]) -> bool:
     if name:
         return names.says(name, names.TIME)
     # Seconds or milliseconds since 1970, from 1990 on.
-    stamps = [number(cell) or number(cell, ",") or 0 for cell in cells]
+    stamps = [any_number(cell) or 0 for cell in cells]
     return bool(cells) and all(6e8 < stamp < 5e9 or 6e11 < stamp < 5e12 for stamp in stamps)
 
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from patternfold.core.errors import InputError
-from patternfold.io.cells import number
+from patternfold.io.cells import any_number
 from patternfold.io.options import Draft, Options, counted
 
 _CODES = {sign * (10.0**digits - 1) for sign in (1, -1) for digits in range(2, 10)} | {-9.0, -999.9, 999.9}
 
 
 def declared_codes(options: Options) -> list[float]:
-    return [code for mark in options.missing_marks if (code := number(mark) or number(mark, ",")) is not None]
+    return [code for mark in options.missing_marks if (code := any_number(mark)) is not None]
 
 
 def settle_missing(draft: Draft, options: Options) -> None:

@@ -27,6 +27,7 @@ COLUMN_KEY = re.compile(
 ROW_NUMBER = any_of("unnamed_0 index idx no nr num number row row_number rownames row_names year")
 VALUE = any_of(r"(\w+_)?(rating|score|value|count)s? stars val expression expr plays overall tpm fpkm")
 TIME = any_of(r"(\w+_)?(timestamp|time|date|datetime) ts \w+_at")
+DESIGN = any_of(r"(time(_?point)?|hours?|days?|dose|replicate|batch)(_[a-z]{1,3})?")
 COORDINATE = any_of(
     r"(\w+_)?[xyz] [xyz]_\w+ [a-z] lat lon latitude longitude red green blue width height depth"
 )

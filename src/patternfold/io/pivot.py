@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 
 import numpy as np
 
@@ -71,11 +72,13 @@ def _in_order(key: Labels, name: str) -> Labels:
         raise InputError(f"entry {entry:,} of the table has no id in {quoted(name)}")
     if all(spelling.values()):
         ids = sorted(dict.fromkeys(spelling.values()), key=int)
-        texts = list(map(spelling.__getitem__, key.texts))
     else:
-        ids, texts = list(spelling), key.texts
+        # A full-width digit, or an accent typed on its own, makes no second id.
+        firsts: dict[str, str] = {}
+        spelling = {text: firsts.setdefault(unicodedata.normalize("NFKC", text), text) for text in spelling}
+        ids = list(firsts.values())
     places = {text: place for place, text in enumerate(ids)}
-    return Labels(np.fromiter(map(places.__getitem__, texts), np.int32)[key.codes], ids)
+    return Labels(np.array([places[spelling[text]] for text in key.texts], np.int32)[key.codes], ids)
 
 
 def _times(body: Body) -> np.ndarray | None:

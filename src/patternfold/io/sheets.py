@@ -1,6 +1,7 @@
 """Join titles and sample sheets to a matrix."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -10,10 +11,13 @@ import numpy as np
 from patternfold.core.errors import InputError
 from patternfold.core.ids import SAMPLE, TITLE, Table, abridge, axis_labels, id_key, id_text
 from patternfold.core.matrix import Matrix
-from patternfold.io.cells import MISSING, PLAIN, guess_decimal, number
+from patternfold.io.cells import MISSING, PLAIN, guess_decimal, is_word, number, refuse_mixed_marks
+from patternfold.io.names import is_id
+from patternfold.io.options import quoted
 from patternfold.io.side import code_page_of, read_table
 
 _TITLE_HEADINGS = ("title", "name", "symbol", "description")
+_GENOTYPE = re.compile(r"[a-z]|(?:([a-z]+\d*)[/|]?\1\W*)+")  # Here case matters: Aa is not aa.
 
 
 def with_titles(matrix: Matrix, titles: Any) -> Matrix:
@@ -51,7 +55,7 @@ def sample_groups(matrix: Matrix, sheet: Any) -> Table:
     names, table = matrix.col_names.tolist(), _as_table(sheet, matrix)
     # A sheet may know "LFQ intensity S1" as S1, and a GEO sample by its title.
     aliases = [matrix.col_annotations[key] for key in (SAMPLE, TITLE) if key in matrix.col_annotations]
-    factors = next(filter(None, (_join(ids, table) for ids in (names, *aliases))), None)
+    factors = next(filter(None, (_join(ids, table, is_sheet=True) for ids in (names, *aliases))), None)
     if not factors:
         raise InputError(
             f"the sample sheet needs a column of samples such as {abridge(names)}, and one of groups"
@@ -68,10 +72,14 @@ def as_numbers(cells: Sequence[str]) -> np.ndarray | None:
 
 
 def _tidy(cells: list[str]) -> list[str]:
-    """Blank what is missing, and respell numbers such as 1,5 or 20%. "None" is a group among words."""
+    """Blank what is missing, and respell numbers such as 1,5 or 20%.
+
+    Among words "None" is a group, and Control and control are one.
+    """
     filled = [cell for cell in cells if cell.lower() not in MISSING]
     with suppress(InputError):  # Where the decimal mark is in doubt, the cells are groups as typed.
         decimal = guess_decimal([filled], "\t")
+        refuse_mixed_marks(filled, decimal)
         values = {cell: number(cell, decimal) for cell in filled}
         if len(values) > 1 and None not in values.values():
             spelled = {
@@ -79,7 +87,11 @@ def _tidy(cells: list[str]) -> list[str]:
                 for cell, value in values.items()
             }
             return [spelled.get(cell, "") for cell in cells]
-    return ["" if cell in ("NA", "N/A") else cell for cell in cells]
+    firsts: dict[str, str] = {}
+    groups = (
+        cell if _GENOTYPE.fullmatch(key := id_key(cell)) else firsts.setdefault(key, cell) for cell in cells
+    )
+    return ["" if group in ("NA", "N/A") else group for group in groups]
 
 
 def _as_table(source: Any, matrix: Matrix) -> list[Sequence[str]]:
@@ -103,7 +115,7 @@ def _is_row_count(frame: Any) -> bool:
     return frame.shape[1] > 1 and frame.index.name is None and frame.index.dtype.kind == "i"
 
 
-def _join(names: Sequence[str], table: list[Sequence[str]]) -> Table:
+def _join(names: Sequence[str], table: list[Sequence[str]], is_sheet: bool = False) -> Table:
     """The table's other columns in the order of `names`, by the column that holds most of them."""
     keys = {id_key(name) for name in names} - {""}
     matches = [len(keys.intersection(map(id_key, column))) for column in table]
@@ -114,11 +126,35 @@ def _join(names: Sequence[str], table: list[Sequence[str]]) -> Table:
     loose = {id_key(name): line for line, name in enumerate(ids)}
     exact = {name: line for line, name in enumerate(ids)}
     lines = [exact.get(name, loose.get(id_key(name))) for name in names]
-    has_header = 0 not in lines
+    top = None if 0 in lines else int(1 not in lines and _has_groups_above(ids, others))
     joined: Table = {}
     for count, column in enumerate(others, 1):
-        heading = column[0].strip() if has_header else ""
+        heading = "" if top is None else column[top].strip()
         if not heading or heading in joined:
             heading = f"{heading or 'group'} {count}" if len(others) > 1 else "group"
-        joined[heading] = ["" if line is None else column[line].strip() for line in lines]
+        cells = ["" if line is None else column[line].strip() for line in lines]
+        if not is_sheet or _describes_samples(heading, dict(zip(names, cells, strict=True)), ids, column):
+            joined[heading] = cells
     return joined
+
+
+def _has_groups_above(ids: Sequence[str], others: list[Sequence[str]]) -> bool:
+    """Whether the second line has the headings, and the first only groups them."""
+    if len(ids) < 3 or not all(is_word(column[1]) and column.count(column[1]) == 1 for column in others):
+        return False
+    return is_id(ids[1]) or len({column[0] for column in others} - {""}) < len(others)
+
+
+def _describes_samples(
+    heading: str, taken: dict[str, str], ids: Sequence[str], column: Sequence[str]
+) -> bool:
+    """A sheet may list a sample once for each lane or file. What differs for most samples describes those."""
+    pairs = zip(ids, map(str.strip, column), strict=True)
+    clashes = {name: cell for name, cell in pairs if cell and id_key(taken.get(name, cell)) != id_key(cell)}
+    if clashes and 2 * len(clashes) <= len(taken.keys() & set(ids)):
+        name, cell = min(clashes.items())
+        raise InputError(
+            f"the sample sheet lists {quoted(name)} twice, with {quoted(cell)} and {quoted(taken[name])} "
+            f"under {quoted(heading)}"
+        )
+    return not clashes
