@@ -80,10 +80,14 @@ def _compound_names(rows: list[list[str]], header: list[str], columns: list[int]
     """Names such as "treated 2", if it takes several header rows to tell the columns apart."""
     if len(rows) < 2 or len({header[i] for i in columns}) == len(columns):
         return {}
-    # A merged cell is saved as its text and then blanks.
-    filled = (accumulate([row[i] for i in columns], lambda left, cell: cell or left) for row in rows)
+    filled = [accumulate([row[i] for i in columns], _or_left) for row in rows]
     joined = [" ".join(filter(None, parts)) for parts in zip(*filled, strict=True)]
     return dict(zip(columns, joined, strict=True)) if len(set(joined)) == len(columns) else {}
+
+
+def _or_left(left: str, cell: str) -> str:
+    """A merged cell is saved as its text and then blanks."""
+    return cell or left
 
 
 def sample_rows(body: Text, head: list[Record], width: int) -> list[list[str]]:
