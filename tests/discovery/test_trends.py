@@ -47,6 +47,12 @@ def test_ties_holes_swaps_and_reversed_rows_are_allowed():
     assert (cluster.factors < 0).sum() >= 12
 
 
+def test_a_trend_with_reversed_rows_among_twenty_thousand():
+    X, truth = make_trends((20_000, 200), 1, cluster_shape=(100, 12), swaps=1, random_state=0)
+    X[truth[0][0][::3]] *= -1
+    assert pf.metrics.recovery(pf.discover(X, pattern="trend"), truth) > 0.95
+
+
 def test_a_narrow_trend():
     X, truth = make_trends((1000, 30), 1, cluster_shape=(100, 7), random_state=0)
     assert pf.metrics.recovery(pf.discover(X, pattern="trend"), truth) > 0.95

@@ -1,5 +1,6 @@
 """The kernels for trends. They see only each row's ranks."""
 
+import heapq
 from functools import partial
 
 import numpy as np
@@ -16,7 +17,7 @@ from patternfold.discovery.candidates import (
 from patternfold.discovery.options import DiscoveryOptions
 from patternfold.discovery.trends.fitting import Trend, fit_trend
 from patternfold.discovery.trends.ranks import row_ranks, without_column_lattices
-from patternfold.discovery.trends.seeds import members_of, narrow_down, pair_surprises, row_sets
+from patternfold.discovery.trends.seeds import narrow_down, pair_surprises, row_sets
 from patternfold.discovery.trends.significance import TrendTest
 from patternfold.results.profile import Profile, fit_profile
 from patternfold.stats.signal import signal
@@ -24,6 +25,9 @@ from patternfold.stats.signal import signal
 _PAIRS_PER_TASK, _MOST_PAIRS = 10_000, 1_000_000
 # Pairs of sets to narrow down for each row, and the bounds on that. More rows hide a trend's pairs better.
 _NARROWED, _FEWEST_NARROWED, _MOST_NARROWED = 0.4, 1500, 8000
+# Chains followed from each pair. With one, a trend of 67 rows in 20,000 is missed every other time; with ten,
+# in none of twenty matrices, for three times the work.
+_ROWS_PER_CHAIN, _MOST_CHAINS = 2000, 10
 _SEEDS, _SEEDS_PER_CLUSTER, _FITS_PER_TASK = 40, 3, 8
 _FEWEST_SEED_ROWS = 6  # fewer rows keep a long order by chance
 
@@ -75,10 +79,12 @@ class TrendSearch:
             : int(np.ceil(share * len(pairs)))
         ]
         fewest = min(_FEWEST_SEED_ROWS, len(self._by_row) // 10)
-        bits, is_taken, merits = narrow_down(self._sets, pairs[best], max(fewest, 2))
-        kept = np.argsort(-merits, kind="stable")[: 2 * self._n_seeds]
-        seeds = (Seed(members_of(bits[s]), np.flatnonzero(is_taken[s]), merits[s], "sets") for s in kept)
-        return [seed for seed in seeds if len(seed.rows) >= 2]
+        n_chains = min(-(-len(self._by_row) // _ROWS_PER_CHAIN), _MOST_CHAINS)
+        seeds = (
+            Seed(*narrow_down(self._sets, pair, max(fewest, 2), n_chains), "sets") for pair in pairs[best]
+        )
+        kept = heapq.nlargest(2 * self._n_seeds, seeds, key=lambda seed: seed.merit)
+        return [seed for seed in kept if len(seed.rows) >= 2]
 
     def _is_wanted(self, trend: Trend) -> bool:
         options = self._options
