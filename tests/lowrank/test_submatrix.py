@@ -54,6 +54,12 @@ NOISES = {
     "ratings": lambda rng, shape: rng.integers(1, 6, shape),
     "row levels": lambda rng, shape: rng.normal(rng.normal(0, 5, (shape[0], 1)), 1, shape),
     "counts with row levels": lambda rng, shape: rng.poisson(rng.lognormal(2, 1.5, (shape[0], 1)), shape),
+    "low counts with depths": lambda rng, shape: rng.poisson(
+        rng.lognormal(0, 2, (shape[0], 1)) * rng.lognormal(0, 0.7, shape[1])
+    ),
+    "intensities on a floor": lambda rng, shape: np.maximum(
+        rng.lognormal(rng.normal(4, 2, (shape[0], 1)), 1, shape), 20
+    ),
     "overdispersed counts with depths": lambda rng, shape: rng.poisson(
         rng.lognormal(4, 1.5, (shape[0], 1)) * rng.lognormal(0, 0.5, shape[1]) * rng.gamma(20, 0.05, shape)
     ),
@@ -64,6 +70,17 @@ NOISES = {
 @pytest.mark.parametrize("shape", [(300, 200), (1000, 12), (12, 12)])
 def test_noise_has_no_block(noise, shape):
     assert pf.low_rank_submatrix(NOISES[noise](np.random.default_rng(1), shape)) is None
+
+
+@pytest.mark.parametrize("rank", [1, 2])
+def test_a_block_among_overdispersed_counts(rank):
+    rng, block = np.random.default_rng(7), (np.arange(60), np.arange(20))
+    expression = rng.gamma(4, 0.25, (600, 60))
+    expression[np.ix_(*block)] = rng.exponential(size=(60, rank)) @ rng.exponential(size=(rank, 20))
+    counts = rng.poisson(rng.lognormal(7, 1.5, (600, 1)) * rng.lognormal(0, 0.5, 60) * expression)
+    (found,) = pf.low_rank_submatrices(counts)
+    assert found.rank == rank
+    assert pf.metrics.recovery([found], [block]) > 0.85
 
 
 def test_several_blocks_are_saved_and_the_same_on_any_threads(tmp_path):

@@ -5,16 +5,19 @@ that follow the whole matrix's row and column effects, added or multiplied.
 """
 
 from collections.abc import Iterator
-from math import lgamma
 from typing import NamedTuple
 
 import numpy as np
 
 from patternfold.lowrank.fit import complete
 from patternfold.lowrank.starts import Members
+from patternfold.stats.description_length import log_choose
 
 _NAMING_WEIGHT = 1.5  # Above 1, since the rank and the fit are chosen too. Set on matrices of pure noise.
-_SCALING_STEPS = 3
+# The variances are estimates, and a slight error over a large block would pass for a fit. So a cell must save
+# this many nats more. Chosen on sparse Poisson counts; the noisiest block that can be found saves 0.5.
+_TOLERANCE = 0.2
+_SCALING_STEPS = 4  # Effects and variances are fitted in turn.
 
 
 class MainEffects(NamedTuple):
@@ -37,43 +40,60 @@ class MainEffects(NamedTuple):
 
 def fit_main_effects(values: np.ndarray) -> Iterator[MainEffects]:
     """Added, and for amounts such as counts also multiplied: a gene's level times a sample's depth."""
-    rows = np.nanmean(values, axis=1)
-    models: list[tuple[np.ufunc, np.ndarray]] = [(np.add, np.nanmean(values - rows[:, None], axis=0))]
+    yield _fit_effects(values, np.add)
     if np.nanmin(values) >= 0:
-        models.append((np.multiply, np.nansum(values, axis=0) / (rows @ ~np.isnan(values) + 1e-300)))
-    for combine, cols in models:
-        squares = np.square(values - combine.outer(rows, cols))
-        squares += 1e-18 * np.nanmean(np.square(rows)) + 1e-300
-        col_variances = np.ones(len(cols))
-        for _ in range(_SCALING_STEPS):
-            row_variances = np.nanmean(squares / col_variances, axis=1)
-            col_variances = np.nanmean(squares / row_variances[:, None], axis=0)
-        yield MainEffects(combine, rows, cols, np.sqrt(row_variances), np.sqrt(col_variances))
+        yield _fit_effects(values, np.multiply)
+
+
+def _fit_effects(values: np.ndarray, combine: np.ufunc) -> MainEffects:
+    """Weighted by precision, or the noisy rows' error in the column effects would be a pattern in others."""
+    is_present, filled = 1.0 * ~np.isnan(values), np.nan_to_num(values)
+    rows = np.nanmean(values, axis=1)
+    rounding = 1e-18 * np.mean(np.square(rows)) + 1e-150
+    row_variances, col_variances = np.ones(len(rows)), np.ones(values.shape[1])
+
+    def effects(
+        cells: np.ndarray, present: np.ndarray, others: np.ndarray, variances: np.ndarray
+    ) -> np.ndarray:
+        weights = variances.min() / variances
+        if combine is np.add:
+            return (cells @ weights - present @ (weights * others)) / (present @ weights)
+        return cells @ (weights * others) / (present @ (weights * others**2) + 1e-300)
+
+    for _ in range(_SCALING_STEPS):
+        cols = effects(filled.T, is_present.T, rows, row_variances)
+        rows = effects(filled, is_present, cols, col_variances)
+        squares = np.square(filled - combine.outer(rows, cols)) * is_present + rounding
+        row_variances = squares @ (1 / col_variances) / is_present.sum(axis=1)
+        col_variances = (1 / row_variances) @ squares / is_present.sum(axis=0)
+    return MainEffects(combine, rows, cols, np.sqrt(row_variances), np.sqrt(col_variances))
 
 
 def saving_over_marginals(
-    values: np.ndarray, block: Members, rank: int, singular_values: np.ndarray
+    values: np.ndarray, given: np.ndarray, block: Members, rank: int, singular_values: np.ndarray
 ) -> float:
     """A cell saves -log of the share of its row or its column that lies as close to it as the fit does.
 
-    That is little for a patch of zeros in sparse counts, or for ordinary cells around one huge value.
+    That is little for a patch of zeros in sparse counts, or for ordinary cells around one huge value. Ties,
+    as on a floor, show only in the values as `given`.
     """
     rows, cols = block
     reach = 2 * _residual_spread(singular_values, block, rank)
-    common = np.maximum(_share_near(values[rows], cols, reach), _share_near(values.T[cols], rows, reach).T)
+    common = np.zeros((len(rows), len(cols)))
+    for cells, near in [(values, reach)] + [(given, 0)] * (given is not values):
+        common = np.maximum(common, _share_near(cells[rows], cols, near))
+        common = np.maximum(common, _share_near(cells.T[cols], rows, near).T)
     return _net_saving(-np.log(common).mean(), values, block, rank)
 
 
 def saving_over_effects(values: np.ndarray, block: Members, rank: int, models: list[MainEffects]) -> float:
     cells = complete(values[np.ix_(*block)])
-    return _net_saving(min(m.log_likelihood_ratio(cells, block, rank) for m in models), values, block, rank)
+    per_cell = min(model.log_likelihood_ratio(cells, block, rank) for model in models)
+    return _net_saving(per_cell - _TOLERANCE, values, block, rank)
 
 
 def _net_saving(per_cell: float, values: np.ndarray, block: Members, rank: int) -> float:
-    naming = sum(
-        lgamma(whole + 1) - lgamma(len(part) + 1) - lgamma(whole - len(part) + 1) + np.log(whole)
-        for whole, part in zip(values.shape, block, strict=True)
-    )
+    naming = sum(log_choose(n, len(part)) + np.log(n) for n, part in zip(values.shape, block, strict=True))
     return float(per_cell * _degrees_of_freedom(block, rank) - _NAMING_WEIGHT * naming)
 
 

@@ -31,7 +31,7 @@ class Submatrix(Block):
         Sorted positions in the matrix.
     rank : int
     singular_values : ndarray
-        Of the block, with its missing cells estimated.
+        Of the block, with its missing cells estimated. Raw amounts are first divided by their levels.
     """
 
     kind = "submatrices"

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from patternfold.core.errors import InputError, check_choice, check_integer
 from patternfold.core.matrix import Matrix, as_matrix
+from patternfold.core.preparation import looks_raw
 from patternfold.core.progress import progress_bar
 from patternfold.core.randomness import RandomState, as_seed
 from patternfold.core.workers import Workers, thread_count
@@ -21,11 +22,11 @@ from patternfold.lowrank.evidence import (
 )
 from patternfold.lowrank.fit import clear_rank, complete, grow, refine_core
 from patternfold.lowrank.result import Submatrices, Submatrix
-from patternfold.lowrank.starts import Members, find_starts, standardise
+from patternfold.lowrank.starts import Members, find_starts, relative_amounts, standardise
 
-_CORE_SIDES = (12, 32, 80)
+_CORE_SIDES = (12, 32, 80)  # A core grows into a larger block, but is lost among lines outside a smaller one.
 _LEAST_SIDE = 6
-_MOST_CELLS = 100_000_000
+_MOST_CELLS = 100_000_000  # The search keeps several dense copies.
 
 
 @dataclass(frozen=True)
@@ -124,12 +125,16 @@ def _find_blocks(matrix: Matrix, options: SubmatrixOptions) -> Submatrices:
             f"a submatrix search needs at least {_LEAST_SIDE} rows and {_LEAST_SIDE} columns that vary"
         )
 
+    is_raw = method == "refined" and looks_raw(matrix)
+    notes = [
+        "The values look like raw amounts, so each was divided by its row's and column's level."
+    ] * is_raw
     found: list[_Candidate] = []
     with threadpool_limits(1, "blas"), progress_bar("Searching", options.progress) as show:
         if method == "paper":
             found = _as_published(matrix, n_jobs, rng)
         while method == "refined" and len(found) < max_blocks:
-            new = _search(values, n_jobs, rng, partial(show, note=f"{len(found)} found"))
+            new = _search(values, is_raw, n_jobs, rng, partial(show, note=f"{len(found)} found"))
             if not new:
                 break
             found += new
@@ -137,7 +142,7 @@ def _find_blocks(matrix: Matrix, options: SubmatrixOptions) -> Submatrices:
                 values[np.ix_(*each.block)] = np.nan
     found.sort(key=lambda each: -each.saving)
     blocks = [Submatrix(matrix, *each.block, each.rank, each.singular_values) for each in found[:max_blocks]]
-    notes = [f"Stopped at {max_blocks} blocks; there may be more."] * (len(blocks) == max_blocks > 1)
+    notes += [f"Stopped at {max_blocks} blocks; there may be more."] * (len(blocks) == max_blocks > 1)
     parameters = {"method": method, "max_blocks": max_blocks, "random_state": seed}
     return Submatrices(matrix, blocks, parameters, notes)
 
@@ -151,13 +156,18 @@ def _varied_lines(values: np.ndarray) -> Members:
 
 
 def _search(
-    values: np.ndarray, n_jobs: int | None, rng: np.random.Generator, show: Callable[[float], None]
+    values: np.ndarray,
+    is_raw: bool,
+    n_jobs: int | None,
+    rng: np.random.Generator,
+    show: Callable[[float], None],
 ) -> list[_Candidate]:
     """The best blocks that one set of starts leads to. No two share a cell."""
     rows, cols = _varied_lines(values)
     if min(len(rows), len(cols)) < _LEAST_SIDE:
         return []
-    values = values[np.ix_(rows, cols)]
+    given = values[np.ix_(rows, cols)]
+    values = relative_amounts(given) if is_raw else given
     standard = standardise(values)
     sizes = {(min(side, max(4, len(rows) // 2)), min(side, max(4, len(cols) // 2))) for side in _CORE_SIDES}
     starts = list(find_starts(standard, sorted(sizes), rng))
@@ -169,7 +179,8 @@ def _search(
                 blocks[block[0].tobytes() + b"|" + block[1].tobytes()] = block
     kept: list[_Candidate] = []
     effects: list[MainEffects] = []
-    for each in sorted((_judge(values, block) for block in blocks.values()), key=lambda each: -each.saving):
+    judged = (_judge(values, given, block) for block in blocks.values())
+    for each in sorted(judged, key=lambda each: -each.saving):
         if each.saving > 0 and not any(_overlap(each.block, other.block) for other in kept):
             effects = effects or list(fit_main_effects(values))
             if saving_over_effects(values, each.block, each.rank, effects) > 0:
@@ -186,11 +197,11 @@ def _refine(standard: np.ndarray, start: Members) -> Members | None:
     return core and grow(standard, core)
 
 
-def _judge(values: np.ndarray, block: Members) -> _Candidate:
+def _judge(values: np.ndarray, given: np.ndarray, block: Members) -> _Candidate:
     lengths = np.linalg.svd(complete(values[np.ix_(*block)]), compute_uv=False)
     rank = clear_rank(lengths)
     return _Candidate(
-        saving_over_marginals(values, block, rank, lengths) if rank else 0, block, rank, lengths
+        saving_over_marginals(values, given, block, rank, lengths) if rank else 0, block, rank, lengths
     )
 
 

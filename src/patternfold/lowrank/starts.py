@@ -4,12 +4,22 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from patternfold.core.chunks import present_means
+
 Members = tuple[np.ndarray, np.ndarray]  # The sorted positions of a block's rows and columns.
 
-_SINGULAR_VECTORS = 8
+_SINGULAR_VECTORS = 8  # Each starts a search, as a large block shows in one of them.
 _LINES = 64  # Rows, and as many columns, that each start a search.
-_STEPS = 12
-_KEPT = 6
+_STEPS = 12  # Of power iteration, which is cheap beside refining a start.
+_KEPT = 6  # Starts of each size that are refined. Time is in proportion.
+
+
+def relative_amounts(values: np.ndarray) -> np.ndarray:
+    """Each count or intensity over its row's level times its column's depth. That changes no block's rank."""
+    for axis in (1, 0, 1):
+        means = np.expand_dims(present_means(values, axis), axis)
+        values = values / np.where(means > 0, means, 1)
+    return values
 
 
 def standardise(values: np.ndarray) -> np.ndarray:
