@@ -75,6 +75,8 @@ def test_a_saved_result_is_the_same_result(tmp_path):
     header, first, *_ = (tmp_path / "labels.tsv").read_text().splitlines()
     assert header.split("\t") == ["id", "label", "dimension", "density", "probability", "input_label"]
     assert first.startswith(f"'=p0\t{found.labels[0]}\t")
+    written = np.loadtxt(tmp_path / "labels.tsv", skiprows=1, usecols=range(1, 6))
+    np.testing.assert_allclose(written, found.to_frame().iloc[:, 1:].astype(float), rtol=1e-6)
 
 
 def test_yeast_genes(data):
