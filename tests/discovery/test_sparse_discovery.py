@@ -122,3 +122,9 @@ def test_movielens_has_a_series_of_films(data):
     found = pf.discover(ratings)
     assert any(cluster.describe().count("Harry Potter") >= 4 for cluster in found)
     assert_valid_and_maximal(found)
+
+
+def test_a_noisy_group_comes_back_whole():
+    ratings, groups = make_ratings((1000, 500), 30_000, 2, noise=0.3, random_state=3)
+    found = pf.discover(ratings)
+    assert pf.metrics.recovery(found, groups) == pf.metrics.relevance(found, groups) == 1

@@ -19,6 +19,7 @@ _SEEDS_PER_TASK = 8
 class RatingsSearch:
     def __init__(self, matrix: Matrix, options: DiscoveryOptions) -> None:
         self._data, self._shape = ratings_data(matrix, options), matrix.shape
+        self._p_value = partial(p_value, self._data, NullModels(self._data))
 
     def seed_tasks(self) -> list[SeedTask]:
         return [partial(RatingsSearch._seeds, anchors=a, chains=n) for a, n in anchor_groups(self._data)]
@@ -32,9 +33,8 @@ class RatingsSearch:
 
     def fit(self, seeds: list[Seed]) -> list[Candidate]:
         tightening = RatingsTightening(self._data)
-        return [candidate for seed in seeds for candidate in tightening.tighten(seed)]
+        return [candidate for seed in seeds for candidate in tightening.tighten(seed, self._p_value)]
 
     @property
     def test(self) -> ChanceTest:
-        null_models = NullModels(self._data)
-        return lambda candidate, better: p_value(self._data, null_models, candidate)
+        return lambda candidate, better: self._p_value(candidate)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -16,8 +16,11 @@ from patternfold.discovery.ratings.data import NOISE_FLOOR, Expectation, RatingL
 from patternfold.discovery.ratings.naming import cost_by_popularity
 from patternfold.stats.description_length import log_choose
 
-_STEPS = 40
+_STEPS = 40  # A step may add a single column.
 _LADDER = (0, 1, 2, 3, 4, 6, 8)  # the δ to try, in steps of the scale
+# In standard deviations of the ratings' noise. From a wider δ a climb takes in every rater. It may rise to
+# twice this, which a whole noisy group needs, and where few others have rated all its items.
+_WIDEST_START = 3.2
 _COLUMNS_TRIED = 3
 _TOO_FEW_ROWS = 10**9  # worse than any lack of columns
 
@@ -25,27 +28,35 @@ _TOO_FEW_ROWS = 10**9  # worse than any lack of columns
 class RatingsTightening:
     def __init__(self, data: RatingsData) -> None:
         self._data, self._options = data, data.options
-        widest = max(3.2 * math.sqrt(data.usual.variance), 1)
+        widest = max(_WIDEST_START * math.sqrt(data.usual.variance), 1)
         ladder = [
-            rung and round_up(float(f"{rung * data.scale.step:.9g}")) for rung in _LADDER if rung <= widest
+            rung and round_up(float(f"{rung * data.scale.step:.9g}"))
+            for rung in _LADDER
+            if rung <= 2 * widest
         ]
+        self._n_first = sum(rung <= widest for rung in _LADDER)
         self._deltas = ladder if self._options.delta is None else [self._options.delta]
         self._limits = {delta: data.grid.units(delta) for delta in self._deltas}
         self._needed_rows = np.array(self._options.rows, np.int64)
 
-    def tighten(self, seed: Seed) -> list[Candidate]:
+    def tighten(self, seed: Seed, p_value: Callable[[Candidate], float]) -> list[Candidate]:
         """The best maximal pCluster that a seed leads to, and the seed's core if it holds much of the gain.
 
-        The gain is more hopeful than the test of chance, which a core may pass when the best does not.
+        The gain is more hopeful than the test of chance, which a core may pass when the best does not. If the
+        best passes more clearly, the core is a mere fragment of it.
         """
         core, start = (
-            best_of(self._grow(seed.rows, cols, delta) for delta in self._deltas)
+            best_of(self._grow(seed.rows, cols, delta) for delta in self._deltas[: self._n_first])
             for cols in (seed.cols[: max(self._options.min_cols, len(self._options.cols))], seed.cols)
         )
         trials = climb(start, self._moves, _STEPS + self._options.min_cols)[-1:]
-        if not core.shortfall and 3 * core.merit > max([0, *(trial.merit for trial in trials)]):
-            trials.append(core)
-        return [self._finish(trial) for trial in trials]
+        found = [self._finish(trial) for trial in trials]
+        if core.shortfall or 3 * core.merit <= max([0, *(trial.merit for trial in trials)]):
+            return found
+        fragment = self._finish(core)
+        if found and len(found[0].cols) > len(fragment.cols) and p_value(found[0]) < p_value(fragment):
+            return found
+        return [*found, fragment]
 
     def _grow(self, centre: np.ndarray, cols: np.ndarray, delta: float) -> Trial:
         """Admit the rows that have all of `cols`, the nearest to the pattern of the rows `centre` first."""
