@@ -1,7 +1,7 @@
 """From clusters to conclusions: projection beside ICA, the level of the sample test, and neighbours."""
 
-import gzip
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,22 +13,18 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import patternfold as pf
-from benchmarks.common import data_file, print_table
+from benchmarks.bench_known_answers import ECOLI, REGULONS, read_cohorts, sets_of_rows
+from benchmarks.common import data_file, on_each_core, print_table
 
 N_CLUSTERS, N_SPLITS, FEWEST_IN_CLASS = 20, 3, 6
 HORMONES = "expression/arabidopsis_root_hormones_{}.csv"
 
 
 def cohorts():
-    for file in sorted(data_file("known/cohorts").iterdir()):
-        with gzip.open(file, "rt") as lines:
-            classes = pd.Series(lines.readline().split()[1:])
+    for values, classes in read_cohorts():
         is_kept = (classes.map(classes.value_counts()) >= FEWEST_IN_CLASS).to_numpy()
         if classes[is_kept].nunique() > 1:
-            yield (
-                pd.read_csv(file, sep="\t", index_col=0).to_numpy(float).T[is_kept],
-                classes[is_kept].to_numpy(),
-            )
+            yield values.T[is_kept], classes[is_kept].to_numpy()
 
 
 def by_clusters(alpha):
@@ -70,12 +66,15 @@ def projection():
         for seed in range(N_SPLITS)
     ]
 
-    def measure(name, method):
-        runs = [(*method(train, test), known, held) for train, test, known, held in splits]
-        n_empty = sum(not run[0].shape[1] for run in runs)
-        return name, *np.mean([separation(*run) for run in runs], axis=0), f"{n_empty} of {len(runs)}"
+    def score(method, train, test, known, held):
+        activities = method(train, test)
+        return *separation(*activities, known, held), not activities[0].shape[1]
 
-    methods = {"patternfold": by_clusters(0.01), "patternfold, alpha=1": by_clusters(1), "FastICA": by_ica}
+    def measure(name, method):
+        areas, accuracies, empty = zip(*on_each_core(partial(score, method), splits), strict=True)
+        return name, np.mean(areas), np.mean(accuracies), f"{sum(empty)} of {len(splits)}"
+
+    methods = {"patternfold": by_clusters(0.01), "patternfold, `alpha=1`": by_clusters(1), "FastICA": by_ica}
     header = ["Method", "AUC of one activity", "Balanced accuracy", "Halves with no cluster"]
     print_table(header, map(measure, methods, methods.values()))
 
@@ -94,15 +93,13 @@ def sheets():
 
 def neighbours():
     """Of 200 E. coli genes' ten nearest, the share that lies with the gene in a regulon of 5 to 50."""
-    matrix = pf.read(data_file("known/regulons/ecoli.csv.gz"))
-    lines = data_file("known/regulons/ecoli.gmt").read_text().splitlines()
-    regulons = [set(np.flatnonzero(np.isin(matrix.row_names, line.split("\t")[2:]))) for line in lines]
-    regulons = [genes for genes in regulons if 5 <= len(genes) <= 50]
+    matrix = pf.read(data_file(ECOLI))
+    regulons = [genes for genes in sets_of_rows(REGULONS, matrix) if 5 <= len(genes) <= 50]
     queries = np.random.default_rng(0).choice(sorted(set().union(*regulons)), 200, replace=False)
     pearson = np.corrcoef(matrix.values)
     methods = {
-        "similar": lambda gene: pf.similar(matrix, gene, n=10).rows,
-        'similar, rank_by="columns"': lambda gene: pf.similar(matrix, gene, n=10, rank_by="columns").rows,
+        "`similar`": lambda gene: pf.similar(matrix, gene, n=10).rows,
+        '`rank_by="columns"`': lambda gene: pf.similar(matrix, gene, n=10, rank_by="columns").rows,
         "Pearson": lambda gene: np.argsort(-pearson[gene])[1:11],
     }
 

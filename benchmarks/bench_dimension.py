@@ -1,11 +1,13 @@
 """Dimension Induced Clustering: accuracy, the paper's experiments, and their figures."""
 
+from itertools import product
+
 import numpy as np
 from matplotlib.figure import Figure
 from sklearn.cluster import HDBSCAN, OPTICS, cluster_optics_dbscan, cluster_optics_xi
 
 import patternfold as pf
-from benchmarks.common import OUTPUT, data_file, print_table
+from benchmarks.common import OUTPUT, data_file, on_each_core, print_table
 from patternfold.datasets import label_error, make_fractal, make_low_rank, make_point_cloud
 from patternfold.datasets.points import POINT_CLOUDS
 from patternfold.dimension.plane import Standardiser, fit_plane
@@ -29,8 +31,8 @@ def _scatter(axes, x, y, labels, title, x_label="", y_label=""):
     axes.set(title=title, xlabel=x_label, ylabel=y_label)
 
 
-def _mean_error(name, rotate=False, seeds=SEEDS, **options):
-    clouds = (make_point_cloud(name, rotate=rotate, random_state=seed) for seed in seeds)
+def _mean_error(name, seeds=SEEDS, **options):
+    clouds = (make_point_cloud(name, random_state=seed) for seed in seeds)
     errors = [label_error(y, pf.dimension_clusters(X, y.max() + 1, **options).labels) for X, y in clouds]
     return f"{100 * np.mean(errors):.1f}"
 
@@ -39,41 +41,40 @@ def accuracy():
     """Error in percent, as a mean of ten seeds, given the number of clusters; and how often it is chosen."""
 
     def line(name):
-        clouds = [
-            make_point_cloud(name, rotate=turn, random_state=s) for s in SEEDS for turn in (False, True)
-        ]
-        right = sum(pf.dimension_clusters(X).n_clusters == y.max() + 1 for X, y in clouds)
-        errors = (_mean_error(name, **options) for options in ({}, {"rotate": True}, {"method": "paper"}))
-        return name, *errors, f"{right} of {len(clouds)}"
+        turned = [make_point_cloud(name, rotate=True, random_state=seed) for seed in SEEDS]
+        right = sum(pf.dimension_clusters(X).n_clusters == y.max() + 1 for X, y in turned)
+        return name, _mean_error(name), _mean_error(name, method="paper"), f"{right} of {len(turned)}"
 
-    print_table(["Cloud", "Default", "Rotated", "Paper", "Right number"], map(line, POINT_CLOUDS))
+    print_table(
+        ["Cloud", "Default", '`method="paper"`', "Right number"], on_each_core(line, zip(POINT_CLOUDS))
+    )
 
 
 def published():
     """The published method's error in percent, as a mean of 100 seeds, beside the paper's own (quoted)."""
     quoted = {"flat2in3": "8.1", "flat40in50": "1.2"}
-    settings = {"Manhattan, k_min=2": {}, "k_min=10": {"k_min": 10}, "Euclidean": {"metric": "euclidean"}}
+    settings = {"Defaults": {}, "`k_min=10`": {"k_min": 10}, "Euclidean": {"metric": "euclidean"}}
 
     def line(name):
         errors = (_mean_error(name, seeds=range(2000, 2100), method="paper", **s) for s in settings.values())
         return name, quoted[name], *errors
 
-    print_table(["Cloud", "Quoted", *settings], map(line, quoted))
+    print_table(["Cloud", "Published (quoted)", *settings], on_each_core(line, zip(quoted)))
 
 
 def one_population():
     """Runs, of ten, in which a single population gives one cluster."""
+    widths = (1, 2, 3, 10, 50)
 
     def ones(law, shape):
         clouds = (getattr(np.random.default_rng(seed), law)(size=shape) for seed in SEEDS)
         return sum(pf.dimension_clusters(points).n_clusters == 1 for points in clouds)
 
-    widths = (1, 2, 3, 10, 50)
-    cases = [(law, n) for law in ("uniform", "normal") for n in (100, 1000, 5000)]
-    print_table(
-        ["Law", "Points", *(f"{width}-D" for width in widths)],
-        ([law, n, *(ones(law, (n, width)) for width in widths)] for law, n in cases),
-    )
+    def line(n_points, law):
+        return law, n_points, *(ones(law, (n_points, width)) for width in widths)
+
+    lines = on_each_core(line, product((100, 1000, 5000), ("uniform", "normal")))
+    print_table(["Law", "Points", *(f"{width}-D" for width in widths)], lines)
 
 
 def flats():
@@ -118,24 +119,29 @@ def _best_density_labels(points, truth):
 
 
 def density_methods():
-    """Error in percent, as a mean of three seeds. OPTICS and HDBSCAN get their best setting in each run."""
+    """Error in percent on one seed. OPTICS and HDBSCAN get their best setting for each cloud."""
     methods, drawn = ["patternfold", "OPTICS", "HDBSCAN"], {"river": (0, 1), "nested3": (1, 2)}
     figure, grid = _grid(len(drawn), len(methods))
 
-    def line(name):
-        errors = []
-        for seed in SEEDS[:3]:
-            points, truth = make_point_cloud(name, random_state=seed)
-            found = [pf.dimension_clusters(points).labels, *_best_density_labels(points, truth)]
-            errors.append([label_error(truth, labels) for labels in found])
+    def label(name):
+        points, truth = make_point_cloud(name, random_state=SEEDS[0])
+        return (
+            name,
+            points,
+            truth,
+            [pf.dimension_clusters(points).labels, *_best_density_labels(points, truth)],
+        )
+
+    def line(name, points, truth, found):
+        errors = [label_error(truth, labels) for labels in found]
         if name in drawn:
             for axes, method, labels, error in zip(
-                grid[list(drawn).index(name)], methods, found, errors[-1], strict=True
+                grid[list(drawn).index(name)], methods, found, errors, strict=True
             ):
                 _scatter(axes, *points[:, drawn[name]].T, labels, f"{name}, {method}: {error:.1%} wrong")
-        return name, *(f"{100 * error:.1f}" for error in np.mean(errors, axis=0))
+        return name, *(f"{100 * error:.1f}" for error in errors)
 
-    print_table(["Cloud", *methods], map(line, POINT_CLOUDS))
+    print_table(["Cloud", *methods], (line(*run) for run in on_each_core(label, zip(POINT_CLOUDS))))
     _save(figure, "dimension_density_methods")
 
 
@@ -181,14 +187,19 @@ def submatrix():
     def score(side, rank, method):
         planted = (make_low_rank(block=(side, side), ranks=rank, random_state=s) for s in methods[method])
         scores = [_cell_f1(pf.low_rank_submatrix(X, method=method), *block) for X, [block] in planted]
-        return f"{np.mean(scores):.3f}"
+        return f"{np.mean(scores):.2f}"
 
-    blocks = [(100, 2), (100, 5), (50, 2), (50, 5), (30, 2), (30, 5)]
-    print_table(["Side", "Rank", *methods], ([*b, *(score(*b, m) for m in methods)] for b in blocks))
-    for method, seeds in methods.items():
-        noises = (np.random.default_rng(seed).normal(size=(1000, 1000)) for seed in seeds)
+    def line(side, rank):
+        return side, rank, *(score(side, rank, method) for method in methods)
+
+    def in_noise(method):
+        noises = (np.random.default_rng(seed).normal(size=(1000, 1000)) for seed in methods[method])
         nones = sum(pf.low_rank_submatrix(noise, method=method) is None for noise in noises)
-        print(f"\n{method}: None in {nones} of {len(seeds)} matrices of pure noise")
+        return f"{method}: None in {nones} of {len(methods[method])} matrices of pure noise"
+
+    lines = on_each_core(line, product((100, 50, 30), (2, 5)))
+    print_table(["Side", "Rank", "Default", '`method="paper"`'], lines)
+    print("", *on_each_core(in_noise, zip(methods)), sep="\n")
 
     values, [(rows, cols)] = make_low_rank(random_state=SEEDS[0])
     figure, (row,) = _grid(1, 3)

@@ -1,16 +1,10 @@
 """Dimension Induced Clustering: time and memory."""
 
-import subprocess
-import sys
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from scipy import sparse
-from scipy.io import mmwrite
 from scipy.spatial.distance import cdist
-from threadpoolctl import threadpool_limits
 
 import patternfold as pf
 from benchmarks.common import best_time, data_file, peak_memory, print_table
@@ -21,31 +15,18 @@ def _warm_up():
     pf.DIC().fit(make_flats()[0])
 
 
-def _against_scikit_dimension(threads):
-    try:
-        from skdim.id import MLE
-    except ImportError:
-        return print("Skipped: scikit-dimension is not installed.")
+def peer():
+    """Seconds for 100,000 points and 100 neighbours: our whole fit, and scikit-dimension's pointwise MLE."""
+    from skdim.id import MLE
 
     def line(width, flat):
         points, _ = make_flats(width, [flat], 50_000, random_state=7)
-        with threadpool_limits(threads):
-            ours, _ = best_time(partial(pf.DIC(n_jobs=threads).fit, points), 1)
-            theirs, _ = best_time(partial(MLE().fit, points, n_neighbors=100, n_jobs=threads), 1)
+        pf.DIC().fit(points[::3])  # Loads the kernels of this width's search.
+        ours, _ = best_time(partial(pf.DIC().fit, points), 1)
+        theirs, _ = best_time(partial(MLE().fit, points, n_neighbors=100, n_jobs=-1), 1)
         return f"{flat}-flat in {width}-D", ours, theirs, f"{theirs / ours:.1f}x"
 
-    _warm_up()
-    print_table(["Cloud", "patternfold", "scikit-dimension", "Ratio"], map(line, (3, 10, 50), (2, 8, 40)))
-
-
-def one_thread():
-    """Seconds for 100,000 points and 100 neighbours: our whole fit, and scikit-dimension's pointwise MLE."""
-    _against_scikit_dimension(1)
-
-
-def two_threads():
-    """The same, with two threads each."""
-    _against_scikit_dimension(2)
+    print_table(["Cloud", "patternfold", "scikit-dimension", "Ratio"], map(line, (3, 50), (2, 40)))
 
 
 def _fit_flat(n_points):
@@ -65,19 +46,8 @@ def growth():
     print_table(["Points", "Seconds", "MB", "Error"], map(line, (10_000, 100_000, 1_000_000)))
 
 
-def _command_time(name, values, *options):
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "input.mtx" if sparse.issparse(values) else "input.tsv")
-        if sparse.issparse(values):
-            mmwrite(file, values)
-        else:
-            np.savetxt(file, values, "%.7g", "\t")
-        run = partial(subprocess.run, check=True, capture_output=True)
-        return best_time(partial(run, [sys.executable, "-m", "patternfold", name, file, *options]), 1)[0]
-
-
 def sweep():
-    """Seconds on every core, with the number of clusters chosen. The command starts cold and reads a file."""
+    """Seconds on every core, with the number of clusters chosen."""
     rng = np.random.default_rng(11)
     tall, _ = make_flats(6, [2, 4], 20_000, random_state=rng)
     spellman = pf.read(data_file("expression/spellman-combined.txt")).values
@@ -101,18 +71,14 @@ def sweep():
 
     def line(name):
         values, metric = cases[name]
-        calls = (
-            partial(pf.dimension_clusters, values, metric=metric),
-            partial(pf.DIC(metric=metric).fit, values),
-            partial(pf.correlation_dimension, values, metric=metric),
-        )
-        function, estimator, correlation = (best_time(call, 1)[0] for call in calls)
-        command = _command_time("dimension", values, "--metric", metric)
-        return name, "{:,} x {:,}".format(*values.shape), metric, function, estimator, command, correlation
+        calls = (pf.dimension_clusters, pf.correlation_dimension)
+        times = (best_time(partial(call, values, metric=metric), 1)[0] for call in calls)
+        return name, "{:,} x {:,}".format(*values.shape), metric, *times
 
     _warm_up()
-    header = ["Input", "Shape", "Metric", "Function", "Estimator", "Command", "correlation_dimension"]
-    print_table(header, map(line, cases))
+    print_table(
+        ["Input", "Shape", "Metric", "`dimension_clusters`", "`correlation_dimension`"], map(line, cases)
+    )
 
 
 def submatrix_sweep():
@@ -128,9 +94,10 @@ def submatrix_sweep():
     def line(name):
         seconds, found = best_time(partial(pf.low_rank_submatrices, cases[name]), 1)
         shape = "{:,} x {:,}".format(*cases[name].shape)
-        return name, shape, len(found), seconds, _command_time("submatrix", cases[name])
+        return name, shape, len(found), seconds
 
-    print_table(["Input", "Shape", "Blocks", "Function", "Command"], map(line, cases))
+    pf.low_rank_submatrices(cases["small"])
+    print_table(["Input", "Shape", "Blocks", "Seconds"], map(line, cases))
 
 
-EXPERIMENTS = [one_thread, two_threads, growth, sweep, submatrix_sweep]
+EXPERIMENTS = [peer, growth, sweep, submatrix_sweep]

@@ -1,19 +1,18 @@
 """What `discover` finds: hidden blocks, nothing in noise, and the paper's Table 3."""
 
 import re
-import time
-from itertools import chain, starmap
+from functools import partial
 from pathlib import Path
-from statistics import mean
 
 import numpy as np
 import pandas as pd
 
 import patternfold as pf
 from benchmarks import discovery_peers as peers
-from benchmarks.common import data_file, print_table
+from benchmarks.common import data_file, is_asked_for, on_each_core, print_table, timed
 from patternfold.datasets import make_hidden_blocks, make_noise
 from patternfold.datasets.noise import KINDS
+from patternfold.results.batch import Batch
 
 HIDDEN = {
     "noise 0": {"noise": 0},
@@ -30,11 +29,6 @@ HIDDEN = {
 }
 
 
-def timed(work, *arguments, **options):
-    start = time.perf_counter()
-    return work(*arguments, **options), time.perf_counter() - start
-
-
 def warm_up():
     for pattern in ("auto", "shift"):
         pf.discover(make_hidden_blocks((200, 20), 1, random_state=0)[0], pattern=pattern, alpha=1)
@@ -44,25 +38,24 @@ def hidden_blocks():
     """Five blocks, by default 50 x 12 in 2,000 x 100 at noise 0.1, given only n_clusters=5. Five seeds."""
 
     def measure(name, options):
-        recoveries, times = [], []
-        for seed in range(100, 105):
-            X, truth = make_hidden_blocks(**options, random_state=seed)
-            found, seconds = timed(pf.discover, X, 5)
-            recoveries.append(pf.metrics.recovery(found, truth))
-            times.append(seconds)
-        return name, mean(recoveries), min(recoveries), mean(times)
+        matrices = (make_hidden_blocks(**options, random_state=seed) for seed in range(100, 105))
+        recoveries = [pf.metrics.recovery(pf.discover(X, 5), truth) for X, truth in matrices]
+        return name, np.mean(recoveries), min(recoveries)
 
-    warm_up()
-    print_table(["Case", "Mean recovery", "Worst", "Seconds"], (measure(*case) for case in HIDDEN.items()))
+    print_table(["Case", "Mean recovery", "Worst"], on_each_core(measure, HIDDEN.items()))
 
 
 def hidden_blocks_peers():
     """The default hidden blocks. Cheng-Church and FLOC are told the true residue, with a margin."""
     X, truth = make_hidden_blocks(random_state=100)
-    warm_up()
-    runs = chain([("patternfold", *timed(pf.discover, X, 5))], peers.run_all(X, 5, residue=0.02))
-    lines = ((tool, pf.metrics.recovery(found, truth), seconds) for tool, found, seconds in runs)
-    print_table(["Tool", "Recovery", "Seconds"], lines)
+    tools = {
+        "patternfold": partial(timed, pf.discover),
+        "Cheng-Church": partial(peers.cheng_church, residue=0.02),
+    }
+    slow = {"isa2": peers.isa2, "FLOC": partial(peers.floc, r=0.02, t=50)}
+    tools |= {name: run for name, run in slow.items() if is_asked_for(name)}
+    lines = ((name, pf.metrics.recovery(run(X, 5)[0], truth)) for name, run in tools.items())
+    print_table(["Tool", "Recovery"], lines)
 
 
 def unibic_sets(are_trends):
@@ -84,9 +77,12 @@ def unibic_sets(are_trends):
 
 def unibic():
     """UniBic's constant (II, III), shift-scale (IV), shifting (V) and scaling (VI) blocks, by default."""
-    runs = ((name, pf.discover(values), truth) for name, values, truth in unibic_sets(are_trends=False))
-    lines = ((name, pf.metrics.recovery(*run), pf.metrics.relevance(*run)) for name, *run in runs)
-    print_table(["Set", "Recovery", "Relevance"], lines)
+
+    def measure(name, values, truth):
+        found = pf.discover(values)
+        return name, pf.metrics.recovery(found, truth), pf.metrics.relevance(found, truth)
+
+    print_table(["Set", "Recovery", "Relevance"], on_each_core(measure, unibic_sets(are_trends=False)))
 
 
 def noise():
@@ -97,7 +93,7 @@ def noise():
         matrices = [make_noise((1000, 24), kind, random_state=seed) for seed in range(100, 110)]
         return kind, *(sum(len(pf.discover(X, pattern=each)) > 0 for X in matrices) for each in patterns)
 
-    print_table(["Noise", *patterns], map(alarms, KINDS))
+    print_table(["Noise", *patterns], on_each_core(alarms, zip(KINDS)))
 
 
 def table3():
@@ -107,20 +103,24 @@ def table3():
     random = np.random.default_rng(0).uniform(0, 800, matrix.shape)
     filled = pf.Matrix(np.where(np.isnan(matrix.values), random, matrix.values))
 
-    def measure(tool, found, seconds):
-        clusters = peers.as_clusters(filled, found)
-        figures = np.mean([(c.residue, c.volume, *c.shape) for c in clusters], axis=0)
-        return tool, len(clusters), *figures.tolist(), seconds
+    def ours(max_overlap):
+        options = {"delta": 95, "min_cols": 12, "rank_by": "volume", "alpha": 1, "max_overlap": max_overlap}
+        return timed(pf.discover, matrix, 100, **options)
 
+    def measure(tool, found, seconds):
+        if not isinstance(found, pf.Clusters):
+            found = pf.Clusters(filled, [Batch.from_members(found)], {"pattern": "shift", "delta": np.inf})
+        figures = np.mean([(c.residue, c.volume, *c.shape) for c in found], axis=0)
+        return tool, len(found), *figures.tolist(), seconds
+
+    tools = {f"patternfold, `max_overlap={most}`": partial(ours, most) for most in (1, 0.5)}
+    tools["Cheng-Church, threshold 300"] = partial(peers.cheng_church, filled.values, 100, 300)
+    if is_asked_for("FLOC"):
+        settings = {"r": 150, "M": 12, "pSample": 0.9, "t": 100}
+        tools["FLOC, threshold 150"] = partial(peers.floc, filled.values, 10, **settings)
     warm_up()
-    options = {"delta": 95, "min_cols": 12, "rank_by": "volume", "alpha": 1}
-    ours = (
-        (f"patternfold, max_overlap={most}", *timed(pf.discover, matrix, 100, **options, max_overlap=most))
-        for most in (1, 0.5)
-    )
-    theirs = peers.run_all(filled.values, 100, residue=300, tools=("Cheng-Church", "FLOC"))
     header = ["Tool", "Clusters", "Residue", "Volume", "Rows", "Columns", "Seconds"]
-    print_table(header, starmap(measure, chain(ours, theirs)))
+    print_table(header, (measure(tool, *run()) for tool, run in tools.items()))
 
 
 EXPERIMENTS = [hidden_blocks, hidden_blocks_peers, unibic, noise, table3]

@@ -1,11 +1,11 @@
-"""How long `discover` takes: at scale, on the public files, and by function, estimator and command."""
+"""How long `discover` takes: at scale, on the public files, and by function and command."""
 
 import subprocess
 import sys
 
 import patternfold as pf
-from benchmarks.bench_discovery import timed, warm_up
-from benchmarks.common import data_file, peak_memory, print_table
+from benchmarks.bench_discovery import warm_up
+from benchmarks.common import data_file, peak_memory, print_table, timed
 from patternfold.datasets import make_hidden_blocks
 
 FILES = [
@@ -51,14 +51,13 @@ def sweep():
         file = data_file(f"expression/{name}")
         matrix = pf.read(file)
         found, function = timed(pf.discover, matrix)
-        _, estimator = timed(pf.PCluster().fit, matrix)
         words = [sys.executable, "-m", "patternfold", "discover", file]
         _, command = timed(subprocess.run, words, capture_output=True, check=True)
         shape = "{:,} x {:,}".format(*matrix.shape)
-        return name, shape, found.parameters["transform"], len(found), function, estimator, command
+        return name, shape, found.parameters["transform"], len(found), function, command
 
     warm_up()
-    header = ["File", "Shape", "Transform", "Clusters", "Function s", "Estimator s", "Command s"]
+    header = ["File", "Shape", "Transform", "Clusters", "Function s", "Command s"]
     print_table(header, map(measure, FILES))
 
 

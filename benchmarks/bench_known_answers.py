@@ -1,107 +1,66 @@
-"""`discover` with default settings on public data whose answers are known, beside k-means and ICA."""
+"""`discover` with default settings on data whose answers are known, beside its peers."""
 
 import gzip
-import warnings
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 from sklearn.cluster import KMeans
-from sklearn.decomposition import FastICA
 from sklearn.metrics import precision_recall_curve
 
 import patternfold as pf
-from benchmarks.bench_discovery import timed, warm_up
-from benchmarks.common import data_file, print_table
+from benchmarks.bench_discovery import warm_up
+from benchmarks.common import best_time, data_file, on_each_core, print_table
+from benchmarks.gene_methods import QUICK, by_patternfold, slow_methods
 
-
-def by_patternfold(values, n_clusters, **options):
-    found = pf.discover(values, n_clusters, **options)
-    return [set(cluster.rows) for cluster in found], found.activity.to_numpy()
-
-
-def for_peers(values):
-    """Centred logarithms of the 5,000 most variable rows. Counts are brought to one depth first."""
-    if values.min() == 0:
-        values = np.log2(values * (np.median(values.sum(axis=0)) / values.sum(axis=0)) + 1)
-        values[values.mean(axis=1) < 4] = 0
-    elif values.min() > 0:
-        values = np.log2(values)
-    rows = np.sort(np.argsort(-values.var(axis=1))[:5000])
-    return rows, values[rows] - values[rows].mean(axis=1, keepdims=True)
-
-
-def by_k_means(values, n_clusters):
-    rows, centred = for_peers(values)
-    model = KMeans(n_clusters, n_init=1, random_state=0).fit(centred / (centred.std(axis=1)[:, None] + 1e-9))
-    return [set(rows[model.labels_ == label]) for label in range(n_clusters)], model.cluster_centers_
-
-
-def by_ica(values, n_clusters):
-    """A component's members lie five standard deviations out."""
-    rows, centred = for_peers(values)
-    model = FastICA(min(n_clusters, values.shape[1] - 2), random_state=0, max_iter=400)
-    with warnings.catch_warnings(action="ignore"):
-        weights = model.fit_transform(centred)
-    return [set(rows[members]) for members in (np.abs(weights) > 5 * weights.std(axis=0)).T], model.mixing_.T
-
-
-METHODS = {
-    "patternfold": by_patternfold,
-    'patternfold, pattern="shift"': partial(by_patternfold, pattern="shift"),
-    "FastICA": by_ica,
-    "k-means": by_k_means,
-}
+ECOLI, GASCH = "known/regulons/ecoli.csv.gz", "expression/gasch_prelic_yeast.txt"
+REGULONS = "known/regulons/ecoli.gmt"
 
 
 def f1_scores(sets, clusters):
     return np.array([[2 * len(s & c) / (len(s) + len(c)) for c in clusters or [set()]] for s in sets])
 
 
+def sets_of_rows(gmt, matrix):
+    lines = data_file(gmt).read_text().splitlines()
+    places = {name: place for place, name in enumerate(matrix.row_names)}
+    return [{places[name] for name in line.split("\t")[2:] if name in places} for line in lines]
+
+
 def known_sets(gmt, matrix):
     """The sets of 5 to 500 measured rows. Of two with a Jaccard of 0.8 or more, the larger is kept."""
-    lines = data_file(gmt).read_text().splitlines()
-    sets = [set(np.flatnonzero(np.isin(matrix.row_names, line.split("\t")[2:])).tolist()) for line in lines]
     kept = []
-    for rows in sorted(sets, key=lambda rows: (-len(rows), sorted(rows))):
+    for rows in sorted(sets_of_rows(gmt, matrix), key=lambda rows: (-len(rows), sorted(rows))):
         if 5 <= len(rows) <= 500 and all(len(rows & other) < 0.8 * len(rows | other) for other in kept):
             kept.append(rows)
     return kept
 
 
-def print_matches(file, gmt, n_clusters, least_f1):
-    matrix = pf.read(data_file(file))
-    sets = known_sets(gmt, matrix)
-
-    def measure(name, method):
-        (clusters, _), seconds = timed(method, matrix.values, n_clusters)
-        hits = f1_scores(sets, clusters) >= least_f1
-        return name, int(hits[linear_sum_assignment(hits, maximize=True)].sum()), seconds
-
-    warm_up()
-    print_table(["Tool", f"Matched, of {len(sets)}", "Seconds"], map(measure, METHODS, METHODS.values()))
+def count_matches(sets, clusters, least_f1):
+    hits = f1_scores(sets, clusters) >= least_f1
+    return int(hits[linear_sum_assignment(hits, maximize=True)].sum())
 
 
-def regulons():
-    """E. coli's regulons that one of 100 clusters matches at F1 0.5, one to one."""
-    print_matches("known/regulons/ecoli.csv.gz", "known/regulons/ecoli.gmt", 100, 0.5)
+def _regulons(method):
+    matrix = pf.read(data_file(ECOLI))
+    return count_matches(known_sets(REGULONS, matrix), method(matrix.values, 100).rows, 0.5)
 
 
-def gene_sets():
-    """Yeast's GO slim sets that one of 50 clusters of Gasch's data matches at F1 0.3, one to one."""
-    print_matches("expression/gasch_prelic_yeast.txt", "yeast/yeast_go_slim.derived.gmt", 50, 0.3)
+def _gene_sets(method):
+    matrix = pf.read(data_file(GASCH))
+    sets = known_sets("yeast/yeast_go_slim.derived.gmt", matrix)
+    return count_matches(sets, method(matrix.values, 50).rows, 0.3)
 
 
-def hormones():
-    """The best F1 of 20 clusters with the Arabidopsis genes that one hormone alone raises twofold."""
+def _hormones(method):
     counts = pf.read(data_file("expression/arabidopsis_root_hormones_raw_counts.csv")).to_frame()
     logs = np.log2(counts * (counts.sum().median() / counts.sum()) + 8)
     means = logs.T.groupby(lambda sample: sample.split("_")[1]).mean().T
     names = means.columns.drop("control")
     sets = [set(np.flatnonzero(means[name] > means.drop(columns=name).max(axis=1) + 1)) for name in names]
-    best = {name: f1_scores(sets, run(counts.to_numpy(), 20)[0]).max(axis=1) for name, run in METHODS.items()}
-    print_table(["Tool", *names, "Mean"], ((name, *f1, f1.mean()) for name, f1 in best.items()))
+    return f"{f1_scores(sets, method(counts.to_numpy(), 20).rows).max(axis=1).mean():.2f}"
 
 
 def best_f1(is_class, activities):
@@ -111,19 +70,106 @@ def best_f1(is_class, activities):
     return max(((2 * p * r / np.maximum(p + r, 1e-9)).max() for p, r, _ in curves), default=0.0)
 
 
-def cohorts():
-    """How well the activities of 20 clusters tell apart the classes of four or more, in 20 cohorts."""
-    methods = METHODS | {"patternfold, alpha=1": partial(by_patternfold, alpha=1)}
-    scores = {name: [] for name in methods if "shift" not in name}
+def read_cohorts():
+    """Each cancer cohort's values, and its samples' classes."""
     for file in sorted(data_file("known/cohorts").iterdir()):
         with gzip.open(file, "rt") as lines:
             classes = pd.Series(lines.readline().split()[1:])
-        values, sizes = pd.read_csv(file, sep="\t", index_col=0).to_numpy(float), classes.value_counts()
-        for name, own in scores.items():
-            activities = methods[name](values, 20)[1]
-            own.append(np.mean([best_f1(classes == each, activities) for each in sizes.index[sizes >= 4]]))
-    lines = ((name, np.mean(own), own.count(0)) for name, own in scores.items())
-    print_table(["Tool", "Mean F1", "Cohorts with no cluster"], lines)
+        yield pd.read_csv(file, sep="\t", index_col=0).to_numpy(float), classes
 
 
-EXPERIMENTS = [regulons, gene_sets, hormones, cohorts]
+def _cohorts(method):
+    scores = []
+    for values, classes in read_cohorts():
+        activities, sizes = method(values, 20).activities[:20], classes.value_counts()
+        scores.append(np.mean([best_f1(classes == each, activities) for each in sizes.index[sizes >= 4]]))
+    return f"{np.mean(scores):.2f}" + (f", {scores.count(0)} empty" if 0 in scores else "")
+
+
+TASKS = {"Regulons": _regulons, "GO sets": _gene_sets, "Hormones": _hormones, "Cohorts": _cohorts}
+
+
+def _print_scores(methods, tasks):
+    def score(method, task):
+        try:
+            return task(method)
+        except TimeoutError:
+            return "stopped"
+
+    scores = on_each_core(score, product(methods.values(), tasks.values()))
+    print_table(["Tool", *tasks], ((name, *[next(scores) for _ in tasks]) for name in methods))
+
+
+def real():
+    """Regulons and GO sets matched, and mean F1 for hormones and cancer classes. PEERS adds slow peers."""
+    ours = {"patternfold": by_patternfold, "patternfold, `alpha=1`": partial(by_patternfold, alpha=1)}
+    _print_scores(ours | QUICK | slow_methods(), TASKS)
+    matrix = pf.read(data_file(ECOLI))
+    sets, published = known_sets(REGULONS, matrix), sets_of_rows("known/regulons/ecoli.published.gmt", matrix)
+    print(f"\nThe published iModulons match {count_matches(sets, published, 0.5)} of {len(sets)} regulons.")
+
+
+def speed():
+    """Seconds for 100 clusters of E. coli on every core, best of two."""
+    values = pf.read(data_file(ECOLI)).values
+    warm_up()
+    names = ["patternfold", "FastICA", "k-means"]
+    print_table(names, [[best_time(partial(QUICK[name], values, 100), 2)[0] for name in names]])
+
+
+def make_subtypes(n_markers):
+    """The design of Hartung et al. (2024), with four modules that mark no group."""
+    rng = np.random.default_rng(100)
+    values = rng.standard_normal((10_000, 200))
+    markers, modules = np.split(rng.permutation(len(values)), 2)
+    patients = [rng.permutation(200)[:size] for size in (10, 20, 50, 100)]
+    truth = list(zip(markers[: 4 * n_markers].reshape(4, -1), patients, strict=True))
+    for block in truth:
+        values[np.ix_(*block)] += 4
+    for genes in modules[:2000].reshape(4, -1):
+        values[genes] = (rng.standard_normal(200) + np.sqrt(3) * values[genes]) / 2
+    return values, truth
+
+
+def _smaller_side(activity):
+    labels = KMeans(2, n_init=3, random_state=0).fit_predict(activity[:, None])
+    return np.flatnonzero(labels == np.bincount(labels).argmin())
+
+
+def _subtypes(n_markers, method):
+    values, truth = make_subtypes(n_markers)
+    found = method(values, 20)
+    blocks = list(zip(found.rows, found.cols or map(_smaller_side, found.activities), strict=True))
+    # A group of half the patients may be named by either half.
+    blocks += [(rows, np.delete(np.arange(200), cols)) for rows, cols in blocks if abs(len(cols) - 100) <= 10]
+    return f"{pf.metrics.recovery(blocks, truth):.2f}"
+
+
+def subtypes():
+    """Recovery of four groups of patients with their markers, by 20 clusters. PEERS adds slow peers."""
+    methods = QUICK | slow_methods()
+    methods.pop("FLOC", None)  # A raised block has the residue of the noise around it.
+    _print_scores(methods, {f"{n} markers": partial(_subtypes, n) for n in (5, 50, 500)})
+
+
+def stability():
+    """How much of the best 20 comes back: the mean, over them, of the best Jaccard of rows."""
+
+    def measure(name, file):
+        values = pf.read(data_file(file)).values
+        order, first = np.random.default_rng(100).permutation(len(values)), by_patternfold(values, 20).rows
+        again = (
+            by_patternfold(values, 20, random_state=100).rows,
+            [set(order[list(rows)]) for rows in by_patternfold(values[order], 20).rows],
+            by_patternfold(values / 1000, 20).rows,
+        )
+        best = (f1_scores(first, clusters).max(axis=1) for clusters in again)
+        return name, *(f"{np.mean(f1 / (2 - f1)):.2f}" for f1 in best)
+
+    files = {"Gasch": GASCH, "Golub": "expression/all_aml_train.gct"}
+    print_table(
+        ["Data", "Another seed", "Rows shuffled", "Other units"], on_each_core(measure, files.items())
+    )
+
+
+EXPERIMENTS = [real, speed, subtypes, stability]

@@ -2,16 +2,14 @@
 
 import subprocess
 import sys
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
 import patternfold as pf
-from benchmarks.common import best_time, data_file, peak_memory, print_table
+from benchmarks.common import best_time, data_file, is_asked_for, on_each_core, peak_memory, print_table
 from benchmarks.ratings_paper import figure_13, paper_movies
 from patternfold.datasets import make_ratings
 
@@ -29,11 +27,7 @@ def fit_and_predict(train, test, n_jobs=-1):
 
 
 def surprise_models():
-    try:
-        import surprise
-    except ImportError:
-        print("\nSurprise is not installed; it is in the peers dependency group.")
-        return {}
+    import surprise
 
     def run(model, train, test):
         ratings = surprise.Dataset.load_from_df(train.iloc[:, :3], surprise.Reader(rating_scale=(0.5, 5)))
@@ -48,11 +42,12 @@ def surprise_models():
         "item KNNBaseline": knn(False),
         "user KNNBaseline": knn(True),
         "SVD": surprise.SVD(random_state=0),
-        "SVD++": surprise.SVDpp(random_state=0, cache_ratings=True),
         "SlopeOne": surprise.SlopeOne(),
         "CoClustering": surprise.CoClustering(random_state=0),
         "BaselineOnly": surprise.BaselineOnly(verbose=False),
     }
+    if is_asked_for("SVD++"):
+        models["SVD++"] = surprise.SVDpp(random_state=0, cache_ratings=True)
     return {f"Surprise {name}": partial(run, model) for name, model in models.items()}
 
 
@@ -64,10 +59,10 @@ def surprise():
 
     def lines():
         for name, run in (ours | surprise_models()).items():
-            repeats = 2 if name in ours or "item KNN" in name else 1
-            seconds, predictions = best_time(partial(run, train, test), repeats)
+            seconds, predictions = best_time(partial(run, train, test), 1)
             yield name, *errors(predictions, test.rating), seconds
 
+    fit_and_predict(train, test)
     print_table(["Model", "RMSE", "MAE", "Seconds"], lines())
 
 
@@ -134,13 +129,14 @@ def top_ten():
             "Most liked": lambda: best_unrated(table, (values >= 0.8).sum(axis=0)),
         }
         for name, way in ways.items():
-            seconds, lists = best_time(way, 2)
+            seconds, lists = best_time(way, 1)
             yield name, ndcg(lists, likes), seconds
 
+    ours(ratings)
     means = (
         pd.DataFrame([run for seed in range(100, 105) for run in runs(seed)]).groupby(0, sort=False).mean()
     )
-    print_table(["Model", "NDCG", "Seconds"], means.itertuples())
+    print_table(["Model", "NDCG", "Seconds, with the fit"], means.itertuples())
 
 
 def new_users():
@@ -170,54 +166,37 @@ def new_users():
                 best_unrated(known, n_likes),
             )
             times = [1000 * seconds for seconds, _ in timed.values()]
-            figures.append([count, *(ndcg(each, likes) for each in lists), np.median(times), max(times)])
-    summary = pd.DataFrame(figures).groupby(0).agg(dict.fromkeys(range(1, 5), "mean") | {5: "max"})
-    header = ["Ratings given", "NDCG", "EASE", "Most liked", "Median ms", "Slowest ms"]
+            figures.append([count, *(ndcg(each, likes) for each in lists), np.median(times)])
+    summary = pd.DataFrame(figures).groupby(0).mean()
+    header = ["Ratings given", "NDCG", "EASE", "Most liked", "Median ms"]
     print_table(header, summary.itertuples())
 
 
-def _predict_generated(size):
-    fit_and_predict(*[as_lines(make_ratings((300, 200), 6000)[0])] * 2)
-    table = as_lines(make_ratings(*SIZES[size], random_state=1)[0])
-    train, test = table.drop(table.index[::5]), table[::5]
+def _recommend_in(lines):
+    fit_and_predict(*[as_lines(small := make_ratings((300, 200), 6000)[0])] * 2)
+    pf.recommend_all(small)
+    train, test = lines.drop(lines.index[::5]), lines[::5]
     fitting, model = best_time(partial(pf.PatternRecommender().fit, train.iloc[:, :2], train.rating), 1)
     predicting, predictions = best_time(partial(model.predict, test.iloc[:, :2]), 1)
-    return fitting, predicting, errors(predictions, test.rating)[0]
+    return fitting, predicting, errors(predictions, test.rating)[0], best_time(model.recommend_all, 1)[0]
 
 
-def large_prediction():
-    """Generated long-tailed ratings: fit on four fifths, and predict the rest."""
-    runs = ((size, *peak_memory(_predict_generated, size)) for size in SIZES)
-    header = ["Ratings", "Fit s", "Predict s", "RMSE", "Peak MB"]
-    print_table(header, ((size, *figures, peak) for size, peak, figures in runs))
-
-
-def _list_generated(size):
-    pf.recommend_all(make_ratings((300, 200), 6000)[0])
-    ratings = make_ratings(*SIZES[size], random_state=1)[0]
-    fitting, model = best_time(partial(pf.PatternRecommender().fit, ratings), 1)
-    listing, _ = best_time(model.recommend_all, 1)
-    new = (dict.fromkeys(ratings.values[[user]].indices[:10].tolist(), 4) for user in range(50))
-    return fitting, listing, 1000 * np.median([best_time(partial(model.recommend, own), 1)[0] for own in new])
-
-
-def large_lists():
-    """Generated long-tailed ratings: fit, list ten items with reasons for every user, and serve a new one."""
-    runs = ((size, *peak_memory(_list_generated, size)) for size in SIZES)
-    header = ["Ratings", "Fit s", "All lists s", "New user ms", "Peak MB"]
-    print_table(header, ((size, *figures, peak) for size, peak, figures in runs))
-
-
-def _discover_generated(size):
+def _discover_in(ratings, groups):
     pf.discover(make_ratings((300, 200), 6000)[0])
-    ratings, groups = make_ratings(*SIZES[size], 10, group_shape=(50, 12), random_state=1)
     seconds, found = best_time(partial(pf.discover, ratings), 1)
     return seconds, len(found), pf.metrics.recovery(found, groups)
 
 
-def large_discovery():
-    """`discover` with its defaults, on ten planted groups of 50 users x 12 items."""
-    runs = ((size, *peak_memory(_discover_generated, size)) for size in SIZES)
+def large():
+    """Generated long-tailed ratings with ten planted groups of 50 users x 12 items.
+
+    Fit on four fifths, predict the rest, and list ten items with reasons for every user. Then `discover`.
+    """
+    made = {size: make_ratings(*SIZES[size], 10, group_shape=(50, 12), random_state=1) for size in SIZES}
+    runs = ((size, *peak_memory(_recommend_in, as_lines(made[size][0]))) for size in SIZES)
+    header = ["Ratings", "Fit s", "Predict s", "RMSE", "All lists s", "Peak MB"]
+    print_table(header, ((size, *figures, peak) for size, peak, figures in runs))
+    runs = ((size, *peak_memory(_discover_in, *made[size])) for size in SIZES)
     header = ["Ratings", "Seconds", "Clusters", "Recovery", "Peak MB"]
     print_table(header, ((size, *figures, peak) for size, peak, figures in runs))
 
@@ -239,10 +218,10 @@ def planted_groups():
         found = pf.discover(ratings)
         return pf.metrics.recovery(found, groups), pf.metrics.relevance(found, groups)
 
-    means = (
-        (name, *np.mean([scores(case, s) for s in (11, 12, 13)], axis=0)) for name, case in cases.items()
-    )
-    print_table(["Groups", "Recovery", "Relevance"], means)
+    def line(name, options):
+        return name, *np.mean([scores(options, seed) for seed in (11, 12, 13)], axis=0)
+
+    print_table(["Groups", "Recovery", "Relevance"], on_each_core(line, cases.items()))
 
 
 def chance():
@@ -258,62 +237,31 @@ def chance():
         return len(pf.discover(ratings, absent="missing")) > 0
 
     cases = {"normal": (1000, 0), "heavy tails": (3, 0), "unequal spreads": (1000, 0.5), "both": (3, 0.5)}
-    counts = ((name, sum(finds(*case, seed) for seed in range(25))) for name, case in cases.items())
-    print_table(["Noise", "Seeds with a cluster"], counts)
+
+    def line(name, case):
+        return name, sum(finds(*case, seed) for seed in range(25))
+
+    print_table(["Noise", "Seeds with a cluster"], on_each_core(line, cases.items()))
 
 
 def sweep():
-    """Seconds through the function, the estimator and the command, which also starts Python and reads."""
+    """Seconds on MovieLens through the function and the command, which also starts Python and reads."""
+    file = data_file("movielens/ratings.csv")
+    ratings = pf.read(file)
+    tasks = {
+        "recommend": (partial(pf.recommend, ratings, 7), ["recommend", file, "--user", "7"]),
+        "evaluate": (partial(pf.evaluate_ratings, ratings), ["recommend", file, "--evaluate"]),
+        "similar": (partial(pf.similar, ratings, 7), ["similar", file, "7"]),
+        "discover": (partial(pf.discover, ratings), ["discover", file]),
+    }
 
-    def command(*words):
-        subprocess.run(
-            [sys.executable, "-m", "patternfold", *map(str, words)], check=True, capture_output=True
-        )
+    def line(task):
+        function, words = tasks[task]
+        words = [sys.executable, "-m", "patternfold", *words]
+        command = partial(subprocess.run, words, check=True, capture_output=True)
+        return task, best_time(function, 2)[0], best_time(command, 1)[0]
 
-    def lines(folder):
-        files = {"MovieLens": data_file("movielens/ratings.csv"), "1 million": folder / "ratings.csv"}
-        as_lines(make_ratings(*SIZES["1 million"], random_state=2)[0]).to_csv(files["1 million"], index=False)
-        for name, file in files.items():
-            ratings = pf.read(file)
-            ways = {
-                "recommend": (
-                    partial(pf.recommend, ratings, 7),
-                    lambda ratings=ratings: pf.PatternRecommender().fit(ratings).recommend(7),
-                    partial(command, "recommend", file, "--user", 7),
-                ),
-                "evaluate": (
-                    partial(pf.evaluate_ratings, ratings),
-                    None,
-                    partial(command, "recommend", file, "--evaluate"),
-                ),
-                "similar": (partial(pf.similar, ratings, 7), None, partial(command, "similar", file, 7)),
-                "discover": (
-                    partial(pf.discover, ratings),
-                    partial(pf.PCluster().fit, ratings),
-                    partial(command, "discover", file),
-                ),
-            }
-            for task, runs in ways.items():
-                yield task, name, *(run and best_time(run, 2)[0] for run in runs)
-        rng = np.random.default_rng(0)
-        for shape in ((20_000, 500), (200_000, 500), (500, 20_000)):
-            seconds, _ = best_time(partial(pf.similar, rng.normal(size=shape), 7), 2)
-            yield "similar", "{:,} x {:,}, dense".format(*shape), seconds, None, None
-
-    with tempfile.TemporaryDirectory() as folder:
-        print_table(["Task", "Data", "Function", "Estimator", "Command"], lines(Path(folder)))
+    print_table(["Task", "Function", "Command"], map(line, tasks))
 
 
-EXPERIMENTS = [
-    top_ten,
-    new_users,
-    surprise,
-    large_lists,
-    large_prediction,
-    large_discovery,
-    planted_groups,
-    chance,
-    sweep,
-    paper_movies,
-    figure_13,
-]
+EXPERIMENTS = [top_ten, new_users, surprise, large, planted_groups, chance, sweep, paper_movies, figure_13]

@@ -55,31 +55,27 @@ def compare(cases):
         for label, write, peer in cases:
             with tempfile.TemporaryDirectory() as folder:
                 write(path := Path(folder, "table.txt"))
-                our_time, found = best_time(partial(ours, path))
-                peer_time, expected = best_time(partial(peer, path))
+                our_time, found = best_time(partial(ours, path), 2)
+                peer_time, expected = best_time(partial(peer, path), 2)
                 if isinstance(expected, pd.DataFrame):
                     np.testing.assert_array_equal(found, expected)
                 else:
                     assert (found != expected).nnz == 0
                 yield label, path.stat().st_size / 1e6, our_time, peer_time, our_time / peer_time
 
-    print_table(["table", "MB", "pf.read, s", "pandas, s", "ratio"], lines())
+    print_table(["Table", "MB", "`pf.read`, s", "pandas, s", "Ratio"], lines())
 
 
 def matrix(n_rows, n_cols, **options):
     return partial(write_matrix, n_rows=n_rows, n_cols=n_cols, **options)
 
 
-def standard():
-    """A 20,000 x 1,000 TSV with four decimals."""
-    compare([("20,000 x 1,000", matrix(20_000, 1000), pandas_frame)])
-
-
-def shapes():
-    """Other shapes and spellings."""
+def speed():
+    """Seconds, best of two. Values have four decimals and lie between tabs unless stated."""
     german = {"sep": ";", "decimal": ","}
     compare(
         [
+            ("20,000 x 1,000", matrix(20_000, 1000), pandas_frame),
             ("20,000 x 1,000, 5% NA", matrix(20_000, 1000, missing=0.05, na_rep="NA"), pandas_frame),
             ("5,000 x 1,000, 17 digits", matrix(5000, 1000, digits=None), pandas_frame),
             ("5,000 x 1,000, decimal commas", matrix(5000, 1000, **german), partial(pandas_frame, **german)),
@@ -97,10 +93,10 @@ def _shape(read, path):
 
 
 def memory():
-    """Peak memory of a process that reads the standard table, and one ten times its size."""
+    """Peak memory of a process that reads a table once, and its seconds with start-up."""
 
     def lines():
-        for n_rows in (20_000, 200_000):
+        for n_rows in (20_000, 100_000):
             with tempfile.TemporaryDirectory() as folder:
                 write_matrix(path := Path(folder, "table.txt"), n_rows, 1000)
                 line = [f"{n_rows:,} x 1,000", path.stat().st_size / 1e6]
@@ -109,7 +105,7 @@ def memory():
                     line += [peak, seconds]
                 yield line
 
-    print_table(["table", "MB", "pf.read, MB", "s", "pandas, MB", "s"], lines())
+    print_table(["Table", "MB", "`pf.read`, MB", "s", "pandas, MB", "s"], lines())
 
 
-EXPERIMENTS = [standard, shapes, memory]
+EXPERIMENTS = [speed, memory]

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import patternfold as pf
 from benchmarks.common import best_time, data_file, peak_memory, print_table
 
-HEADER = ["Result", "Clusters", "write_report, s", "patternfold report, s", "Peak MB", "File, MB"]
+HEADER = ["Result", "Clusters", "`write_report`, s", "`patternfold report`, s", "Peak MB", "File, MB"]
 
 
 def _report(folder):
@@ -24,7 +24,7 @@ def _measure(name, result):
             name,
             getattr(result, "n_clusters", None) or len(result),
             best_time(lambda: _report(folder), 2)[0],
-            best_time(lambda: subprocess.run(command, check=True, capture_output=True), 2)[0],
+            best_time(lambda: subprocess.run(command, check=True, capture_output=True), 1)[0],
             peak_memory(_report, folder)[0],
             Path(folder, "report.html").stat().st_size / 1e6,
         ]
@@ -34,33 +34,22 @@ def _yeast():
     return pf.read(data_file("yeast/yeast.matrix"), missing=-1, row_names=data_file("yeast/yeast.genes"))
 
 
-def usual():
-    """Results of the usual size, from their saved folders. The command's time includes starting Python."""
+def sizes():
+    """Reports from saved folders. The command's time includes starting Python."""
     gasch = pf.discover(pf.read(data_file("expression/gasch_prelic_yeast.txt")), 50)
     enriched = pf.enrich(gasch, data_file("yeast/yeast_go_slim.derived.gmt"))
     gasch.annotations["gene_sets"] = enriched.to_dict("list")
     ratings = pf.with_titles(pf.read(data_file("movielens/ratings.csv")), data_file("movielens/movies.csv"))
+    with warnings.catch_warnings(action="ignore", category=pf.IncompleteWarning):
+        million = pf.mine(_yeast(), 30, 30, 5, max_clusters=1_000_000)
     results = {
-        "Gasch, discover with GO enrichment": gasch,
-        "MovieLens, discover": pf.discover(ratings),
-        "Yeast, mine at δ = 5, 30 x 5": pf.mine(_yeast(), 5, 30, 5),
-        "Yeast, dimension": pf.dimension_clusters(_yeast()),
+        "Gasch, `discover` with GO enrichment": gasch,
+        "MovieLens, `discover`": pf.discover(ratings),
+        "Yeast, `mine` at δ = 5, 30 x 5": pf.mine(_yeast(), 5, 30, 5),
+        "Yeast, `mine` at δ = 30, 30 x 5, cut short": million,
+        "Yeast, `dimension`": pf.dimension_clusters(_yeast()),
     }
     print_table(HEADER, (_measure(*named) for named in results.items()))
 
 
-def large():
-    """A report shows the top 50 distinct clusters, or a sample of the points, whatever the result's size."""
-
-    def lines():
-        with warnings.catch_warnings(action="ignore", category=pf.IncompleteWarning):
-            found = pf.mine(_yeast(), 30, 30, 5, max_clusters=1_000_000)
-        for part in (found[:100_000], found):
-            yield _measure("Yeast, mine at δ = 30, 30 x 5, cut short", part)
-        points = pf.datasets.make_flats(3, [2, 1], 333_334)[0]
-        yield _measure("A million points, dimension", pf.dimension_clusters(points))
-
-    print_table(HEADER, lines())
-
-
-EXPERIMENTS = [usual, large]
+EXPERIMENTS = [sizes]

@@ -1,9 +1,7 @@
 """Dimension Induced Clustering on laser scans and embeddings."""
 
 import tempfile
-import time
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 
 import laspy
@@ -11,7 +9,15 @@ import numpy as np
 import pandas as pd
 
 import patternfold as pf
-from benchmarks.common import best_time, data_file, peak_memory, print_table
+from benchmarks.common import (
+    best_time,
+    data_file,
+    is_asked_for,
+    on_each_core,
+    peak_memory,
+    print_table,
+    timed,
+)
 from patternfold.datasets import (
     balanced_label_error,
     label_error,
@@ -40,17 +46,18 @@ def _oakland(part="whole"):
 def accuracy():
     """Balanced error on parts of the Oakland scan, and on simulated streets."""
     scans = {f"Oakland, {part}": _oakland(part) for part in PARTS}
-    for spacing in (0.35, 0.2, 0.05):
+    for spacing in (0.35, 0.2):
         size = int(4000 / spacing**2)
         scans[f"street, lines {spacing} m apart"] = make_street_scan(size, spacing=spacing, random_state=1000)
 
-    def line(name):
-        points, truth = scans[name]
+    def line(name, scan):
+        points, truth = scan
         runs = (pf.dimension_clusters(points, n) for n in (3, None))
         shares = ", ".join(f"{100 * share:.0f}" for share in np.bincount(truth) / len(truth))
         return name, len(points), shares, *(f"{balanced_label_error(truth, run.labels):.2f}" for run in runs)
 
-    print_table(["Scan", "Points", "Lines, surfaces, volumes (%)", "Given 3", "Not given"], map(line, scans))
+    header = ["Scan", "Points", "Lines, surfaces, volumes (%)", "Given 3", "Not given"]
+    print_table(header, on_each_core(line, scans.items()))
 
 
 def _pgeof(points, optimal):
@@ -64,51 +71,48 @@ def _pgeof(points, optimal):
     return KMeans(3, random_state=0).fit_predict(compute(xyz, *graph)[:, :3])
 
 
-def _compare(methods, scans, repeats):
-    def line(name):
-        runs = [
-            (*best_time(partial(methods[name], points), repeats), truth) for points, truth in scans.values()
-        ]
-        return name, *(cell for t, found, truth in runs for cell in (balanced_label_error(truth, found), t))
+def _hidalgo(points):
+    """With 25 of its usual 1,000 sweeps, and each point's likeliest label."""
+    from aeon.segmentation import HidalgoSegmenter
 
-    print_table(
-        ["Method", *(f"{scan}: {what}" for scan in scans for what in ("error", "s"))], map(line, methods)
-    )
+    # Its ratio of the first two distances must not be 1, as it is on rounded coordinates.
+    jittered = points + np.random.default_rng(0).uniform(-0.005, 0.005, points.shape)
+    model = HidalgoSegmenter(K=3, n_iter=25, burn_in=0.5, sampling_rate=2)
+    return model.fit(jittered, axis=0)._Pi.argmax(axis=0)
 
 
 def peers():
-    """Balanced error and seconds on every core, with three clusters asked for."""
+    """Balanced error and seconds on every core, with three clusters asked for. PEERS may name Hidalgo."""
+    oakland, street = _oakland(), make_street_scan(200_000, random_state=1000)
     methods = {
         "patternfold": lambda points: pf.dimension_clusters(points, 3).labels,
-        'method="paper"': lambda points: pf.dimension_clusters(points, 3, method="paper").labels,
+        '`method="paper"`': lambda points: pf.dimension_clusters(points, 3, method="paper").labels,
+        "pgeof, 50 neighbours": partial(_pgeof, optimal=False),
+        "pgeof, optimal neighbours": partial(_pgeof, optimal=True),
     }
-    if find_spec("pgeof"):
-        methods["pgeof, 50 neighbours"] = partial(_pgeof, optimal=False)
-        methods["pgeof, optimal neighbours"] = partial(_pgeof, optimal=True)
-    _compare(methods, {"Oakland": _oakland(), "street": make_street_scan(200_000, random_state=1000)}, 2)
 
+    def measure(method, points, truth, repeats=1):
+        seconds, found = best_time(partial(method, points), repeats)
+        return f"{balanced_label_error(truth, found):.2f}", seconds
 
-def hidalgo():
-    """Hidalgo on the Oakland scan, with 25 of its usual 1,000 sweeps, and each point's likeliest label."""
-    if not find_spec("aeon"):
-        return print("Skipped: aeon is not installed.")
-    from aeon.segmentation import HidalgoSegmenter
+    def lines():
+        for name, method in methods.items():
+            yield name, *measure(method, *oakland, repeats=2), *measure(method, *street)
+        if is_asked_for("Hidalgo"):
+            yield "Hidalgo", *measure(_hidalgo, *oakland), None, None
 
-    def labels(points):
-        # Its ratio of the first two distances must not be 1, as it is on rounded coordinates.
-        jittered = points + np.random.default_rng(0).uniform(-0.005, 0.005, points.shape)
-        model = HidalgoSegmenter(K=3, n_iter=25, burn_in=0.5, sampling_rate=2)
-        return model.fit(jittered, axis=0)._Pi.argmax(axis=0)
-
-    _compare({"Hidalgo": labels}, {"Oakland": _oakland()}, 1)
+    print_table(["Method", "Oakland", "Seconds", "Street of 200,000 points", "Seconds"], lines())
 
 
 def _label_file(path):
     pf.dimension_clusters(make_street_scan(20_000)[0])
-    start = time.perf_counter()
-    found = pf.dimension_clusters(pf.read(path))
-    found.write_scan(path.with_name("labelled.las"))
-    return time.perf_counter() - start, found.labels.astype(np.int8)
+
+    def label():
+        found = pf.dimension_clusters(pf.read(path))
+        found.write_scan(path.with_name("labelled.las"))
+        return found.labels.astype(np.int8)
+
+    return timed(label)
 
 
 def large():
@@ -120,10 +124,11 @@ def large():
     las.intensity, las.gps_time = np.arange(len(points)) % 4096, np.arange(len(points)) * 1e-5
     with tempfile.TemporaryDirectory() as folder:
         las.write(Path(folder, "street.las"))
-        megabytes, (seconds, labels) = peak_memory(_label_file, Path(folder, "street.las"))
+        megabytes, (labels, seconds) = peak_memory(_label_file, Path(folder, "street.las"))
     error = balanced_label_error(truth, labels)
     print_table(
-        ["Points", "Seconds", "MB", "Balanced error"], [(len(points), seconds, round(megabytes), error)]
+        ["Points", "Seconds", "MB", "Balanced error"],
+        [(len(points), seconds, round(megabytes), f"{error:.2f}")],
     )
 
 
@@ -132,29 +137,25 @@ def embeddings():
     pf.dimension_clusters(make_embedding(30_000)[0])
 
     def line(n_points):
-        points, truth = make_embedding(n_points, random_state=1000)
-        seconds, found = best_time(partial(pf.dimension_clusters, points), 1)
-        return n_points, seconds, f"{label_error(truth, found.labels):.2%}"
+        points, _ = make_embedding(n_points, random_state=1000)
+        return n_points, timed(pf.dimension_clusters, points)[1]
 
-    print_table(["Points", "Seconds", "Error"], map(line, (10_000, 30_000, 100_000, 300_000)))
-
-
-def _against_exact(points):
-    found, exact = (pf.dimension_clusters(points, exact=choice) for choice in (False, True))
-    pairs = zip(found.clusters, exact.clusters, strict=False)
-    dimensions = "; ".join(f"{ours.dimension:.1f} for {true.dimension:.1f}" for ours, true in pairs)
-    agreement = f"{1 - label_error(exact.labels, found.labels):.2%}"
-    print_table(["Labels that agree", "Median dimensions"], [(agreement, dimensions)])
+    print_table(["Points", "Seconds"], map(line, (30_000, 100_000, 300_000)))
 
 
 def agreement():
-    """The approximate search against the exact one, on those manifolds at 100,000 x 384."""
-    _against_exact(make_embedding(100_000, random_state=1000)[0])
+    """The approximate search against the exact one at 40,000 x 384. An inverted file suits noise least."""
+    clouds = {
+        "Manifolds of 4, 12 and 32 dimensions": make_embedding(40_000, random_state=1000)[0],
+        "A 20-flat in a uniform cube": make_flats(384, [20], 20_000, random_state=1000)[0],
+    }
+
+    def line(name):
+        found, exact = runs = [pf.dimension_clusters(clouds[name], exact=choice) for choice in (False, True)]
+        dimensions = (", ".join(f"{cluster.dimension:.1f}" for cluster in run.clusters) for run in runs)
+        return name, f"{1 - label_error(exact.labels, found.labels):.2%}", *dimensions
+
+    print_table(["Cloud", "Labels that agree", "Median dimensions", "With `exact=True`"], map(line, clouds))
 
 
-def agreement_in_noise():
-    """The same for a 20-flat in a uniform cube, which an inverted file suits least."""
-    _against_exact(make_flats(384, [20], 50_000, random_state=1000)[0])
-
-
-EXPERIMENTS = [accuracy, peers, hidalgo, large, embeddings, agreement, agreement_in_noise]
+EXPERIMENTS = [accuracy, peers, large, embeddings, agreement]

@@ -5,13 +5,15 @@ import re
 import subprocess
 import tempfile
 from pathlib import Path
-
-import pandas as pd
+from statistics import median
 
 import patternfold as pf
-from benchmarks.bench_discovery import timed, unibic_sets
-from benchmarks.common import print_table
+from benchmarks.bench_discovery import unibic_sets
+from benchmarks.common import print_table, timed
+from benchmarks.discovery_peers import write_named
 from patternfold.datasets import make_trends
+
+RECBIC_SECONDS = 20
 
 
 def warm_up():
@@ -21,11 +23,9 @@ def warm_up():
 def by_recbic(values, n_clusters):
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "values.txt")
-        pd.DataFrame(values).rename(index="g{}".format, columns="c{}".format).to_csv(
-            file, sep="\t", index_label="o"
-        )
+        write_named(values, file)
         words = [os.environ["RECBIC"], "-i", file, "-o", str(n_clusters)]
-        subprocess.run(words, stdout=subprocess.DEVNULL, check=True)
+        subprocess.run(words, stdout=subprocess.DEVNULL, check=True, timeout=RECBIC_SECONDS)
         blocks = Path(f"{file}.cblocks").read_text().split("BC:")[1:]
     return [[list(map(int, re.findall(rf"\b{axis}(\d+)", block))) for axis in "gc"] for block in blocks]
 
@@ -33,18 +33,18 @@ def by_recbic(values, n_clusters):
 def unibic():
     """Recovery and seconds, given the number of trends. RecBic runs if RECBIC names its program."""
 
+    def recbic(values, truth):
+        if "RECBIC" not in os.environ:
+            return None, None
+        try:
+            found, seconds = timed(by_recbic, values, len(truth))
+        except subprocess.TimeoutExpired:
+            return "stopped", f"over {RECBIC_SECONDS}"
+        return pf.metrics.recovery(found, truth), seconds
+
     def measure(name, values, truth):
         found, seconds = timed(pf.discover, values, len(truth), pattern="trend")
-        if "RECBIC" not in os.environ:
-            return name, pf.metrics.recovery(found, truth), seconds, None, None
-        theirs, their_seconds = timed(by_recbic, values, len(truth))
-        return (
-            name,
-            pf.metrics.recovery(found, truth),
-            seconds,
-            pf.metrics.recovery(theirs, truth),
-            their_seconds,
-        )
+        return name, pf.metrics.recovery(found, truth), seconds, *recbic(values, truth)
 
     warm_up()
     header = ["Set", "Recovery", "Seconds", "RecBic's recovery", "RecBic's seconds"]
@@ -52,16 +52,19 @@ def unibic():
 
 
 def large():
-    """One trend of 100 x 12 in 200 columns, with one adjacent pair swapped in each row."""
+    """One trend of 100 x 12 in 200 columns, with one adjacent pair swapped in each row. Three seeds."""
 
-    def measure(n_rows, seed):
+    def run(n_rows, seed):
         X, truth = make_trends((n_rows, 200), 1, cluster_shape=(100, 12), swaps=1, random_state=seed)
         found, seconds = timed(pf.discover, X, pattern="trend")
-        return n_rows, seed, pf.metrics.recovery(found, truth), seconds
+        return pf.metrics.recovery(found, truth), seconds
+
+    def measure(n_rows):
+        recoveries, times = zip(*(run(n_rows, seed) for seed in range(100, 103)), strict=True)
+        return n_rows, min(recoveries), median(times)
 
     warm_up()
-    cases = [(2_000, 100), *((20_000, seed) for seed in range(100, 105))]
-    print_table(["Rows", "Seed", "Recovery", "Seconds"], (measure(*case) for case in cases))
+    print_table(["Rows", "Worst recovery", "Median seconds"], map(measure, (2_000, 20_000)))
 
 
 EXPERIMENTS = [unibic, large]

@@ -1,11 +1,11 @@
-"""What the benchmarks share: the data folder, timers and a table printer."""
+"""What the benchmarks share: the data folder, timers, peers and a table printer."""
 
 import multiprocessing
 import os
 import resource
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -20,13 +20,29 @@ def data_file(name: str) -> Path:
     return Path(folder, name).resolve()
 
 
+def is_asked_for(peer: str) -> bool:
+    """A slow peer runs only if PEERS names it."""
+    return peer.lower() in os.environ.get("PEERS", "").lower().replace(",", " ").split()
+
+
+def on_each_core(measure: Callable[..., Any], cases: Iterable[Sequence[Any]]) -> Iterator[Any]:
+    """`measure(*case)` for each case, in order. For scores alone: the cases disturb each other's times."""
+    from joblib import Parallel, delayed  # Not at the top, where it would count in every peak of memory.
+
+    return Parallel(-1, return_as="generator")(delayed(measure)(*case) for case in cases)
+
+
+def timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
+    start = time.perf_counter()
+    return work(*arguments, **options), time.perf_counter() - start
+
+
 def best_time(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
     """The shortest wall time of `repeats` calls, and the last result."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - start)
+        result, seconds = timed(work)
+        times.append(seconds)
     return min(times), result
 
 
