@@ -144,7 +144,7 @@ class DimensionClusters(Result):
             write_lines(file, [table])
             for start in range(0, len(self.labels), _LINES_AT_ONCE):
                 ids, *columns = (values[start : start + _LINES_AT_ONCE] for values in table.values())
-                figures = "%d\t%.7g\t%.7g\t%.7g\n" * len(ids) % tuple(np.ravel(columns[:4], "F").tolist())
+                figures = "%d\t%#.7g\t%#.7g\t%#.7g\n" * len(ids) % tuple(np.ravel(columns[:4], "F").tolist())
                 cells = [
                     map(escape, ids) if self.matrix.given_row_names else ids,
                     figures.replace("nan", "").splitlines(),
