@@ -237,3 +237,10 @@ def test_a_row_of_times_under_the_header_is_no_gene(read):
     matrix = read("gene,a,b,c\nTime (h),0,2,8\ng1,5,6,7\ng2,4,3,8\n")
     assert matrix.row_names.tolist() == ["g1", "g2"]
     assert matrix.col_annotations == {"Time (h)": ["0", "2", "8"]}
+
+
+@pytest.mark.parametrize(
+    "text", ["2\n1.5 2 3\n4 5 6.5\n", "2 3\nthe 1.5 2 3\nof 4 5 6.5\n"], ids=["pts", "vec"]
+)
+def test_a_count_of_rows_above_the_table(text, read):
+    assert read(text).values.tolist() == [[1.5, 2, 3], [4, 5, 6.5]]

@@ -143,7 +143,10 @@ def _finish(draft: Draft, options: Options) -> Matrix:
     leave_out_rows(draft, options)
     settle_missing(draft, options)
     if not isinstance(draft.values, np.ndarray) and draft.absent == "missing":
-        draft.values = _without_nan(draft.values)
+        from patternfold.core.ratings import keep_cells  # SciPy is loaded only for sparse values.
+
+        if (is_missing := np.isnan((table := draft.values.tocsr()).data)).any():
+            draft.values = keep_cells(table, ~is_missing)
     matrix = Matrix(
         draft.values,
         draft.row_names,
@@ -166,11 +169,3 @@ def _names(given: Any, count: int, axis: str, options: Options) -> list[str]:
     if len(texts) != count:  # Now, since rows may be left out before a Matrix checks it.
         raise InputError(f"{len(texts):,} {axis} names for {count:,} {axis}s")
     return texts
-
-
-def _without_nan(values: Any) -> Any:
-    if not np.isnan(values.data).any():
-        return values
-    cells = values.tocoo()
-    kept = ~np.isnan(cells.data)
-    return type(cells)((cells.data[kept], (cells.row[kept], cells.col[kept])), cells.shape)

@@ -29,7 +29,6 @@ PIECE_BYTES = 1 << 22
 PIECE_ROWS = 1000  # pandas pays for each column of each piece.
 _NARROW = 20
 _TINY = re.compile(r"-?0[.,]0{5}\d{12}")
-_USUAL_MISSING = ["", "NA", "NaN", "nan", "null", "NULL", "N/A", "#N/A"]
 
 
 class Labels(NamedTuple):
@@ -152,7 +151,8 @@ class Parser:
         return body
 
     def _pandas_options(self, data: bytes) -> dict[str, Any]:
-        blanks = {*_USUAL_MISSING, *(cell for cell in self.examples if cell.lower() in self.numbers.missing)}
+        blanks = {"NaN", *(cell for cell in self.examples if cell.lower() in self.numbers.missing)}
+        blanks.update(spell(word) for word in self.numbers.missing for spell in (str, str.upper, str.title))
         if self.width > _NARROW:  # Options for each column would double the time.
             return {"converters": dict.fromkeys(self.textual, str), "na_values": blanks}
         # Ids that are whole numbers are much quicker to read as such, but 007 must stay 007.

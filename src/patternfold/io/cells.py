@@ -24,6 +24,7 @@ _CURRENCY = re.compile(r"^([-+]?)[$€£¥] ?| ?[$€£¥]$")
 _BOUND = re.compile(r"[<>≤≥~]=? ?[-+]?[\d.,]+")
 _FLOAT_ID = re.compile(r"[0-9]{1,15}\.0+|[0-9](\.[0-9]+)?[eE]\+[01][0-9]")
 _SWAP_MARKS = str.maketrans(".,", ",.")
+_NO_GROUPS = str.maketrans("", "", ", '\u2019")
 _ONE_GROUP = re.compile(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*")
 _MANY_GROUPED = 20  # So many cells like 1,234, and none like 0,123 or 1,23, have thousands separators.
 
@@ -36,6 +37,8 @@ def number(cell: str, decimal: str = ".") -> float | None:
         return float(cell)
     if cell[:1].isalpha():
         return None
+    if _GROUPED.fullmatch(cell):  # The commonest of the forms below, and a table has many.
+        return float(cell.translate(_NO_GROUPS))
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell).replace("−", "-").replace("–", "-")
     if cell.startswith("(") and cell.endswith(")"):
@@ -46,7 +49,7 @@ def number(cell: str, decimal: str = ".") -> float | None:
     exponent = "e-2" * cell.endswith("%")
     cell = cell.removesuffix("%").strip()
     if _GROUPED.fullmatch(cell):
-        cell = re.sub(r"[, '\u2019]", "", cell)
+        cell = cell.translate(_NO_GROUPS)
     return float(cell + exponent) if PLAIN.fullmatch(cell + exponent) else None
 
 

@@ -83,6 +83,6 @@ def _only(options: Options, allowed: set[str], what: str) -> Options:
     """An option that cannot take effect is refused, never ignored."""
     for name in options.given().keys() - allowed - _EVERYWHERE:
         raise InputError(f"--{name.replace('_', '-')} does not apply to {what}")
-    if options.format == "long" and "columns" not in allowed:
+    if options.format == "long" and "repeats" not in allowed:
         raise InputError(f"--format long does not apply to {what}")
     return options

@@ -36,8 +36,6 @@ logging.getLogger("laspy").addHandler(logging.NullHandler())
 
 def read_scan(data: bytes, options: Options) -> Draft:
     format_name, fields = _las_fields(data) if data.startswith(b"LASF") else _ply_fields(data)
-    if options.format == "long":
-        raise InputError("--format long does not apply to a scan")
     names = list(fields)
     if options.columns is not None:
         names = [names[i] for i in find_columns(options.columns, names)]

@@ -79,7 +79,9 @@ def describe(matrix: Matrix) -> str:
 
 def _missing(matrix: Matrix) -> str:
     count = count_missing(matrix)
-    return f"{count:,} ({100 * count / (matrix.shape[0] * matrix.shape[1]):.3g}%)" if count else "none"
+    percent = 100 * count / (matrix.shape[0] * matrix.shape[1])
+    share = "over 99.9" if 99.9 < percent < 100 else f"{percent:.3g}"
+    return f"{count:,} ({share}%)" if count else "none"
 
 
 def _axis(names: np.ndarray, is_named: bool) -> str:
