@@ -1,11 +1,11 @@
-"""Point clouds whose parts have known dimensions, fractals, and matrices with a low-rank block."""
+"""Point clouds whose parts have known dimensions, and fractals."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 
-from patternfold.core.errors import InputError, check_choice, check_integer, check_number
+from patternfold.core.errors import InputError, check_choice, check_integer
 from patternfold.core.randomness import RandomState, as_generator
 
 Labelled = tuple[np.ndarray, np.ndarray]
@@ -133,57 +133,6 @@ def make_fractal(
     for _ in range(50):
         points = shrink * points + (1 - shrink) * rng.choice(np.asarray(corners), n_points)
     return points
-
-
-def make_low_rank(
-    shape: tuple[int, int] = (1000, 1000),
-    block: tuple[int, int] = (100, 100),
-    ranks: int | Sequence[int] = 2,
-    *,
-    noise: float = 0.05,
-    random_state: RandomState = 0,
-) -> tuple[np.ndarray, list[tuple[np.ndarray, np.ndarray]]]:
-    """A standard normal matrix that hides one block for each of `ranks`, with the same variance.
-
-    Returns
-    -------
-    values : ndarray of the given shape
-    blocks : list of (rows, cols)
-        Sorted positions. No two blocks share a row or a column.
-    """
-    each = [check_integer("a rank", rank, 1) for rank in np.atleast_1d(ranks)]
-    if any(len(each) * part > whole for part, whole in zip(block, shape, strict=True)):
-        raise InputError(f"{len(each)} blocks of {block} do not fit in {shape}")
-    rng = as_generator(random_state)
-    values = rng.normal(size=shape)
-    rows, cols = (
-        np.sort(rng.choice(whole, (len(each), part), replace=False))
-        for part, whole in zip(block, shape, strict=True)
-    )
-    for rank, cells in zip(each, map(np.ix_, rows, cols), strict=True):
-        product = rng.normal(size=(block[0], rank)) @ rng.normal(size=(rank, block[1]))
-        values[cells] = rng.normal(product / product.std(), check_number("noise", noise))
-    return values, list(zip(rows, cols, strict=True))
-
-
-def label_error(truth: np.ndarray, labels: np.ndarray) -> float:
-    """The share of points that are mislabelled, under the best pairing of true and found labels."""
-    return _weighted_error(truth, labels, np.ones(len(truth)))
-
-
-def balanced_label_error(truth: np.ndarray, labels: np.ndarray) -> float:
-    """The mean over the true classes of the share mislabelled, so that a rare class counts in full."""
-    _, true, sizes = np.unique(truth, return_inverse=True, return_counts=True)
-    return _weighted_error(truth, labels, 1 / sizes[true])
-
-
-def _weighted_error(truth: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
-    from scipy.optimize import linear_sum_assignment
-
-    true, found = (np.unique(each, return_inverse=True)[1] for each in (truth, labels))
-    counts = np.zeros((true.max() + 1, found.max() + 1))
-    np.add.at(counts, (true, found), weights)
-    return float(1 - counts[linear_sum_assignment(counts, maximize=True)].sum() / weights.sum())
 
 
 def _directions(count: int, rng: np.random.Generator) -> np.ndarray:

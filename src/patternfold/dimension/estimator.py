@@ -105,11 +105,8 @@ class DIC(ClusterMixin, TransformerMixin, BaseEstimator):
         options = DimensionOptions(**self.get_params(deep=False))
         self._model, result = fit_model(self._matrix(X, reset=True), options)
         self.result_ = result
-        self.labels_, self.probabilities_, self.n_clusters_ = (
-            result.labels,
-            result.probabilities,
-            result.n_clusters,
-        )
+        self.labels_, self.probabilities_ = result.labels, result.probabilities
+        self.n_clusters_ = result.n_clusters
         self.dimension_, self.density_, self.radius_ = result.dimension, result.density, result.radius
         if self._model.columns.notes or (self.labels_ < 0).any() or self.n_clusters_ < (self.n_clusters or 0):
             warnings.warn(" ".join(result.notes), stacklevel=2)

@@ -11,7 +11,7 @@ from patternfold.dimension.mixture import Mixture, estimate
 from patternfold.dimension.patches import Patches, can_cover, find_axes, fit_patches
 from patternfold.dimension.plane import FLOOR, Standardiser, fit_plane, refined_features
 
-_SAMPLE = 10_000
+SAMPLE = 10_000  # Points that the mixtures are fitted on, so that their time does not grow with the cloud.
 _MOST_CHOSEN = 8
 
 # When two clusters count as distinct. Each trades finding the parts of the eight generated clouds against
@@ -47,9 +47,7 @@ class GrowthPartition:
         self._fences = _fences(refined_features(fits), interval)
         ordinary = np.flatnonzero(self._is_ordinary(fits))
         self.log_radius = uncorrelated_log_radius(fits.take(ordinary))
-        sample = (
-            ordinary if len(ordinary) <= _SAMPLE else np.sort(rng.choice(ordinary, _SAMPLE, replace=False))
-        )
+        sample = ordinary if len(ordinary) <= SAMPLE else np.sort(rng.choice(ordinary, SAMPLE, replace=False))
         fits = fits.take(sample)
         self._standardiser = Standardiser.fit(self._features(fits))
         self._axes = points = None

@@ -9,9 +9,9 @@ import numpy as np
 
 from patternfold.dimension.mixture import Mixture, MixtureFit, estimate, one_hot, run_em
 
-_MOST_AXES = 100
-_MOST_PATCHES = 64
-_ROUNDS = 2
+# A step of the fit costs points x patches x axes². More patches follow a curved cluster more closely.
+_MOST_AXES, _MOST_PATCHES = 100, 64
+_ROUNDS = 2  # The second cover starts from labels that the first has sharpened.
 _FLOOR = 0.003**2  # The least variance across a patch, in units of the spacing between close points.
 
 

@@ -36,10 +36,7 @@ _LOGITS = np.array([[-2.7, -4.8, -21.3, 9.5], [6.3, 7.7, -22.3, -5.3], [0, 0, 0,
 _GRAPH_DEGREE, _AVERAGING_STEPS = 10, 12
 
 _FLAT = 0.2  # The s3 / s2 under which a neighbourhood is plainly a surface.
-_LEAST_SEEN, _LEAST_HIDDEN = (
-    0.02,
-    0.1,
-)  # Of the points. Sparse real scans hid up to 0.01.
+_LEAST_SEEN, _LEAST_HIDDEN = 0.02, 0.1  # Of the points. Sparse real scans hid up to 0.01.
 _NOISE_RANGE = 4  # Range noise shows in full on a surface that faces the scanner, and little at a glance.
 _VOXEL_IN_NOISE = 4  # Surfaces then read as thin. Larger voxels would blur poles and wires.
 _BLOCK = 2048
@@ -155,14 +152,8 @@ def _covariances(points: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray
                 b = points[other, 1] - points[centre, 1]
                 c = points[other, 2] - points[centre, 2]
                 x, y, z = x + a, y + b, z + c
-                xx, yy, zz, xy, xz, yz = (
-                    xx + a * a,
-                    yy + b * b,
-                    zz + c * c,
-                    xy + a * b,
-                    xz + a * c,
-                    yz + b * c,
-                )
+                xx, yy, zz = xx + a * a, yy + b * b, zz + c * c
+                xy, xz, yz = xy + a * b, xz + a * c, yz + b * c
             trace = xx + yy + zz - (x * x + y * y + z * z) / count
             sums, products = (xx, yy, zz, xy, xz, yz), (x * x, y * y, z * z, x * y, x * z, y * z)
             for entry in range(6):

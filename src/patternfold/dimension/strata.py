@@ -10,7 +10,7 @@ import numpy as np
 
 from patternfold.dimension.growth import GrowthFits
 from patternfold.dimension.neighbours.space import MetricSpace
-from patternfold.dimension.partition import WIDE_SEPARATION, GrowthPartition
+from patternfold.dimension.partition import SAMPLE, WIDE_SEPARATION, GrowthPartition
 from patternfold.dimension.plane import Standardiser, fit_plane, refined_features
 from patternfold.dimension.shape import SHAPES, LocalShapes
 
@@ -21,7 +21,6 @@ _LEAST_PLAIN = 0.2  # Of all points. Scans have 0.5 and more, a curved sheet ins
 _LEAST_KEPT = 0.75  # Of each shape. Growth curves keep over 0.8 in even clouds, and under 0.7 in scans.
 _LEAST_PART = 0.1  # Of a shape, for a cluster to count as a part of it and not as a few strays.
 _THICKER = 1.3  # A volume that is no thicker than a surface or line is the same thing, sampled more densely.
-_SAMPLE = 10_000
 
 
 def _present(shapes: LocalShapes, probability: float) -> np.ndarray:
@@ -50,7 +49,7 @@ def prefers_shapes(
         return False
     if not partition.is_distinct:
         return True
-    sample = slice(None, None, space.n_points // (10 * _SAMPLE) + 1)
+    sample = slice(None, None, space.n_points // (10 * SAMPLE) + 1)
     fits, coordinates = fits.take(sample), space.coordinates[sample]
     labels = partition.posteriors(fits, coordinates).argmax(axis=0)
     members = (shapes.at(coordinates)[:, present] > _PLAIN).T
@@ -93,7 +92,7 @@ class ShapePartition:
         self._n_parts = 1 + (n_clusters or len(kept)) - len(kept)
         self.names = [SHAPES[shape] for shape in kept]
         if self._n_parts > 1:
-            sample = np.sort(rng.permutation(space.n_points)[:_SAMPLE])
+            sample = np.sort(rng.permutation(space.n_points)[:SAMPLE])
             sample = sample[shapes.at(space.coordinates[sample])[:, kept].argmax(axis=1) == self._cut]
             features = refined_features(fits.take(sample[np.isfinite(fits.dimension[sample])]))
             self._standardiser = Standardiser.fit(features)

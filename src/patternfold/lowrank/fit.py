@@ -12,7 +12,7 @@ from patternfold.lowrank.result import singular_ratios
 from patternfold.lowrank.starts import Members, largest
 
 _LEAST_GAP = 3  # Noise gives ratios up to 1.4.
-_LEAST_SIDE = 4
+_FEWEST_LINES = 4  # Of a block. Fewer fit some subspace by chance.
 _MOST_NOISE = 0.4  # Of the background's variance.
 _EXACT = 1e-6  # Noise below this share of the background's is rounding.
 
@@ -69,7 +69,7 @@ def grow(values: np.ndarray, core: Members) -> Members | None:
             np.sqrt(inside * outside), inside * (1 + 3 / np.sqrt(len(theirs) - len(space.basis))) ** 2
         )
         chosen = np.flatnonzero(residual <= min(limit, 1))
-        if len(chosen) < _LEAST_SIDE or inside > 1.5 * _MOST_NOISE:
+        if len(chosen) < _FEWEST_LINES or inside > 1.5 * _MOST_NOISE:
             return None
         settled = settled + 1 if np.array_equal(chosen, ours) else 0
         values, block, ours, theirs = values.T, filled[chosen].T, theirs, chosen
@@ -119,9 +119,8 @@ def _project(lines: np.ndarray, space: _Subspace) -> _Projection:
     partial = np.flatnonzero(known < lines.shape[1])
     if len(partial):
         # Least squares over each line's known cells.
-        normal = (~gaps[partial] @ (basis[:, None] * basis).reshape(rank * rank, -1).T).reshape(
-            -1, rank, rank
-        )
+        products = (basis[:, None] * basis).reshape(rank * rank, -1)
+        normal = (~gaps[partial] @ products.T).reshape(-1, rank, rank)
         normal += np.diag(space.noise / space.variances + 1e-12)
         weights[partial] = np.linalg.solve(normal, weights[partial, :, None])[..., 0]
     fit = weights @ basis

@@ -1,7 +1,6 @@
 """Find rows and columns whose block has a low rank, in a matrix that as a whole has not."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -27,22 +26,6 @@ from patternfold.lowrank.starts import Members, find_starts, relative_amounts, s
 _CORE_SIDES = (12, 32, 80)  # A core grows into a larger block, but is lost among lines outside a smaller one.
 _LEAST_SIDE = 6
 _MOST_CELLS = 100_000_000  # The search keeps several dense copies.
-
-
-@dataclass(frozen=True)
-class SubmatrixOptions:
-    """`low_rank_submatrices` describes them."""
-
-    max_blocks: int
-    method: str
-    n_jobs: int | None
-    progress: bool
-    random_state: RandomState
-
-    def __post_init__(self) -> None:
-        check_choice("method", self.method, ("refined", "paper"))
-        check_integer("max_blocks", self.max_blocks, 1)
-        thread_count(self.n_jobs)
 
 
 class _Candidate(NamedTuple):
@@ -107,18 +90,15 @@ def low_rank_submatrices(
     Submatrices
         A sequence, perhaps empty. Blocks may share rows or columns.
     """
-    options = SubmatrixOptions(max_blocks, method, n_jobs, progress, random_state)
-    return _find_blocks(as_matrix(X, absent=absent or getattr(X, "absent", None) or "zero"), options)
-
-
-def _find_blocks(matrix: Matrix, options: SubmatrixOptions) -> Submatrices:
-    max_blocks, method, n_jobs = options.max_blocks, options.method, options.n_jobs
+    check_choice("method", method, ("refined", "paper"))
+    max_blocks, n_jobs = check_integer("max_blocks", max_blocks, 1), thread_count(n_jobs)
+    matrix = as_matrix(X, absent=absent or getattr(X, "absent", None) or "zero")
     if matrix.shape[0] * matrix.shape[1] > _MOST_CELLS:
         raise InputError(
             f"the search takes up to {_MOST_CELLS:,} cells; got {matrix.shape[0]:,} x {matrix.shape[1]:,}"
         )
     values = matrix.block().astype(np.float64)
-    seed = as_seed(options.random_state)
+    seed = as_seed(random_state)
     rng = np.random.default_rng(seed)
     if min(map(len, _varied_lines(values))) < _LEAST_SIDE:
         raise InputError(
@@ -130,7 +110,7 @@ def _find_blocks(matrix: Matrix, options: SubmatrixOptions) -> Submatrices:
         "The values look like raw amounts, so each was divided by its row's and column's level."
     ] * is_raw
     found: list[_Candidate] = []
-    with threadpool_limits(1, "blas"), progress_bar("Searching", options.progress) as show:
+    with threadpool_limits(1, "blas"), progress_bar("Searching", progress) as show:
         if method == "paper":
             found = _as_published(matrix, n_jobs, rng)
         while method == "refined" and len(found) < max_blocks:
@@ -208,21 +188,8 @@ def _judge(values: np.ndarray, given: np.ndarray, block: Members) -> _Candidate:
 def _as_published(matrix: Matrix, n_jobs: int | None, rng: np.random.Generator) -> list[_Candidate]:
     from patternfold.dimension.clustering import dimension_clusters
 
-    rows, cols = (
-        np.flatnonzero(
-            dimension_clusters(
-                lines,
-                2,
-                method="paper",
-                metric="manhattan",
-                coordinates="raw",
-                n_jobs=n_jobs,
-                random_state=rng,
-            ).labels
-            == 0
-        )
-        for lines in (matrix, matrix.transpose())
-    )
+    cluster = partial(dimension_clusters, method="paper", coordinates="raw", n_jobs=n_jobs, random_state=rng)
+    rows, cols = (np.flatnonzero(cluster(lines, 2).labels == 0) for lines in (matrix, matrix.transpose()))
     if min(len(rows), len(cols)) < _LEAST_SIDE:
         return []
     # The block is too impure to show a gap, so its rank is what stands above the same cells shuffled.

@@ -52,11 +52,7 @@ def find_starts(
     for _ in range(6):
         right = np.linalg.qr(plain.T @ (plain @ right))[0]
     left, lengths, turn = np.linalg.svd(plain @ right, full_matrices=False)
-    left, lengths, right = (
-        left.T[:_SINGULAR_VECTORS],
-        lengths[:_SINGULAR_VECTORS],
-        (turn @ right.T)[:_SINGULAR_VECTORS],
-    )
+    left, lengths, right = (part[:_SINGULAR_VECTORS] for part in (left.T, lengths, turn @ right.T))
     # A factor that is spread over the whole matrix would draw every search to itself.
     everywhere = (len(plain) * (left**4).sum(axis=1) < 6) & (len(plain.T) * (right**4).sum(axis=1) < 6)
     everywhere &= lengths > 1.2 * np.sqrt(plain.shape).sum() * plain.std()

@@ -33,7 +33,7 @@ _RANK_PER_LINE, _LARGEST_RANK = 1 / 6, 64
 _GLOBAL_WEIGHT = 0.5
 # Columns are divided by their damped squared norm to this power, so that hits do not fill every factor.
 _POPULARITY_POWER, _POPULARITY_DAMPING = 0.2, 5
-_POWER_ITERATIONS, _SPARE_FACTORS = 3, 8
+_POWER_ITERATIONS, _SPARE_FACTORS = 3, 8  # They trade time for the accuracy of the weakest factors.
 # Least squares favours hits, so an item's weights are divided by its number of ratings to this power.
 _HIT_DISCOUNT = 0.12
 # The prior affinity of an item that everyone likes. For known users it does little more than break ties.

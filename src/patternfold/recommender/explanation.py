@@ -21,7 +21,7 @@ _VOTE_COLUMNS = [
     "n_compared",
     "shared",
 ]
-_VOTES_SHOWN, _SOURCES_SHOWN = 10, 5
+VOTES_SHOWN, SOURCES_SHOWN = 10, 5  # A list keeps no more of them for each item.
 _NEGLIGIBLE = 1e-6  # The kernels' weights are single precision.
 
 
@@ -97,7 +97,7 @@ class Explanation(Displayed):
                 vote["rating"] + vote["offset"],
                 vote["weight"],
             )
-            for vote in self.votes[:_VOTES_SHOWN]
+            for vote in self.votes[:VOTES_SHOWN]
         ]
         baseline = Term(
             "the baseline",
@@ -121,7 +121,7 @@ class Explanation(Displayed):
                 own_rating(called("item", source["item"], source["title"]), source["rating"]),
                 source["adds"],
             )
-            for source in self.sources[:_SOURCES_SHOWN]
+            for source in self.sources[:SOURCES_SHOWN]
             if source["adds"] > 0
         ]
         rest = self.affinity - self.popularity - sum(adds for _, adds in terms)

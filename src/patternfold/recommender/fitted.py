@@ -15,7 +15,7 @@ from patternfold.core.matrix import Matrix
 from patternfold.core.progress import progress_bar
 from patternfold.core.ratings import stored_ratings
 from patternfold.recommender import reasons
-from patternfold.recommender.explanation import Explanation
+from patternfold.recommender.explanation import SOURCES_SHOWN, VOTES_SHOWN, Explanation
 from patternfold.recommender.new_user import Catalogue, is_new_user
 from patternfold.recommender.options import RecommenderOptions
 from patternfold.recommender.ranking import Lists, Ranker
@@ -23,7 +23,6 @@ from patternfold.recommender.read_ahead import Columns, ReadAhead
 from patternfold.recommender.result import AllRecommendations, Recommendations
 
 NEW_USER = "new"
-_VOTES_KEPT, _SOURCES_KEPT = 10, 5  # for each recommended item
 
 
 class Asker(NamedTuple):
@@ -97,7 +96,7 @@ class FittedRecommender:
                 f"User {name} has rated every item with {ranker.min_ratings(options):,} or more ratings; "
                 "if 0 means unrated, read the file with --missing 0."
             )
-        explanations = self._explanations(asker, lists, _VOTES_KEPT, _SOURCES_KEPT)
+        explanations = self._explanations(asker, lists, VOTES_SHOWN, SOURCES_SHOWN)
         return Recommendations(self.matrix, explanations, self._parameters(options, user=name, n=n), notes)
 
     def recommend_all(
@@ -107,7 +106,8 @@ class FittedRecommender:
         if users is not None:
             names = [users] if isinstance(users, str) or not isinstance(users, Iterable) else list(users)
             if len(rows := self.positions(0, names)) and rows.min() < 0:
-                raise InputError(f"no user {names[rows.argmin()]!r}; the ids are {self._some_users()}")
+                known = abridge(self.matrix.row_names.tolist())
+                raise InputError(f"no user {names[rows.argmin()]!r}; the ids are {known}")
         blocks = []
         with progress_bar("Recommending", progress) as show:
             for done, lists in self.ranker.blocks(np.unique(rows), n, options):
@@ -242,9 +242,6 @@ class FittedRecommender:
             return exact[name] if name in exact else by_text.get(id_text(name), -1)
         except TypeError:
             raise InputError(f"expected an id, or a dict of items and ratings; got {name!r:.60}") from None
-
-    def _some_users(self) -> str:
-        return abridge(self.matrix.row_names.tolist())
 
     @cached_property
     def _lookups(self) -> list[tuple[dict[Any, int], dict[str, int]]]:

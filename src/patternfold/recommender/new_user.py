@@ -162,7 +162,9 @@ def _text(cell: Any) -> str:
 def _number(cell: Any) -> float | None:
     """NaN for a blank, and None for what is not a number."""
     if isinstance(cell, str):
-        cell = None if cell.strip() in ("", "NA", "N/A") else cell.replace(",", ".").replace("−", "-")
+        from patternfold.io.cells import MISSING, any_number  # The readers are slow to import.
+
+        return np.nan if cell.strip().lower() in MISSING else any_number(cell.strip())
     try:
         return np.nan if pd.isna(cell) else float(cell)
     except (TypeError, ValueError):

@@ -10,8 +10,6 @@ from patternfold.core.errors import check_choice, check_integer, check_number
 from patternfold.core.randomness import RandomState, as_seed
 from patternfold.core.workers import thread_count
 
-ORDERS = ("relevance", "prediction")
-
 
 @dataclass(frozen=True)
 class RecommenderOptions:
@@ -34,7 +32,7 @@ class RecommenderOptions:
         n_jobs: int | None,
         random_state: RandomState,
     ) -> Self:
-        check_choice("rank_by", rank_by, ORDERS)
+        check_choice("rank_by", rank_by, ("relevance", "prediction"))
         return cls(
             None if delta is None else check_number("delta", delta),
             rank_by,

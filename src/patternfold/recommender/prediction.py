@@ -12,7 +12,7 @@ from patternfold.core.ratings import find_scale, fit_biases, hold_out
 from patternfold.recommender.sides import RatingLists, Subjects, make_side
 from patternfold.recommender.votes import Vote, count_votes, list_votes, store_comparisons
 
-_FEWEST_HELD, _MOST_HELD = 50, 5000
+_FEWEST_HELD, _MOST_HELD = 50, 5000  # Ratings from which the three numbers of a Blend are learnt.
 # A bias is shrunk as if its owner had this many more ratings, all average. Chosen on held-out ratings of
 # films, books, anime and jokes.
 _USER_DAMPING, _ITEM_DAMPING = 5, 6

@@ -6,7 +6,7 @@ from patternfold.core.matrix import Matrix
 from patternfold.dimension.neighbours import precomputed, vectors
 from patternfold.dimension.neighbours.space import POWERS, Metric, MetricSpace, check_metric
 
-_MOST_DENSE_CELLS = 20_000_000
+_MOST_DENSE_CELLS = 20_000_000  # Up to this, the tree's speed is worth a dense copy.
 
 
 def make_space(matrix: Matrix, metric: Metric, rng: np.random.Generator, exact: bool = True) -> MetricSpace:

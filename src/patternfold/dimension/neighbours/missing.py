@@ -6,8 +6,8 @@ curves too. A mean would move the row off its manifold. A neighbour's value keep
 
 import numpy as np
 
-_DONORS = 2048
-_TRIES = 8
+_DONORS = 2048  # More lie nearer, and time is in proportion.
+_TRIES = 8  # A cell that the nearest so many donors all lack gets its column's median.
 
 
 class NeighbourImputer:

@@ -9,6 +9,7 @@ import numpy as np
 from patternfold.core.errors import InputError, check_choice
 from patternfold.core.matrix import Matrix, as_matrix
 from patternfold.dimension.neighbours.search import NeighbourSearch
+from patternfold.io.options import counted
 
 Metric = str | Callable[[np.ndarray, np.ndarray], float]
 
@@ -75,7 +76,7 @@ def check_enough(n_points: int, n_rows: int) -> None:
     if n_points < _FEWEST_POINTS:
         raise InputError(
             f"a dimension needs at least {_FEWEST_POINTS} distinct points; "
-            f"got {n_points} in {n_rows:,} sample{'s' * (n_rows != 1)}"
+            f"got {n_points} in {counted(n_rows, 'sample')}"
         )
 
 

@@ -11,8 +11,8 @@ from patternfold.core.jit import float_kernel
 from patternfold.discovery.ratings.data import RatingLines, RatingsData
 
 _FITTING_ROUNDS = 5
-_PRIOR_RATINGS = 2
-_SAMPLE_SIZE = 20_000
+_PRIOR_RATINGS = 2  # Usual ones that each histogram starts with, so that no level is impossible.
+_SAMPLE_SIZE = 20_000  # Ratings on which the tails are chosen.
 
 Tails = Callable[[np.ndarray], np.ndarray]
 # Distribution functions: normal, logistic, and Student's with two degrees of freedom at two widths.
@@ -46,9 +46,8 @@ class NullModels:
 
     def odds(self, rows: np.ndarray, cols: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Under each model, the odds of every level in every cell of a block."""
-        return self._scatter(rows[:, None], cols, self._tails), self._row_odds[rows, None] * self._col_odds[
-            cols
-        ]
+        by_histogram = self._row_odds[rows, None] * self._col_odds[cols]
+        return self._scatter(rows[:, None], cols, self._tails), by_histogram
 
     def _best_tails(self) -> Tails:
         by_row, by_col = self._data.by_row, self._data.by_col
@@ -56,20 +55,15 @@ class NullModels:
         rows, cols = np.searchsorted(by_row.starts, places, side="right") - 1, by_row.members[places]
         # A bias that was fitted to a few ratings pulls them to the centre.
         telling = np.minimum(np.diff(by_row.starts)[rows], np.diff(by_col.starts)[cols]) >= 5
-        rows, cols, seen = (
-            rows[telling],
-            cols[telling],
-            (np.arange(telling.sum()), by_row.levels[places[telling]]),
-        )
+        rows, cols = rows[telling], cols[telling]
+        seen = np.arange(len(rows)), by_row.levels[places[telling]]
         return max(_TAILS, key=lambda tails: np.log(self._scatter(rows, cols, tails)[seen]).sum())
 
     def _scatter(self, rows: np.ndarray, cols: np.ndarray, tails: Tails) -> np.ndarray:
         """The chance of every level in each cell, as ratings scatter about the biases."""
         usual = self._data.usual
-        centres, variances = (
-            usual.row_level[rows] + usual.col_level[cols],
-            usual.row_variance[rows] * usual.col_factor[cols],
-        )
+        centres = usual.row_level[rows] + usual.col_level[cols]
+        variances = usual.row_variance[rows] * usual.col_factor[cols]
         # Rounding is part of the variance that was measured.
         spreads = np.sqrt(np.maximum(variances - 1 / 12, variances / 2))
         edges = (np.arange(self._data.scale.steps) + 0.5 - centres[..., None]) / spreads[..., None]

@@ -17,8 +17,8 @@ from patternfold.discovery.ratings.spikes import Scratch, SpikeLimits, find_spik
 _MOST_WORK, _EASY_WORK = 2e10, 4e8
 _TASK_WORK, _TASK_ANCHORS = 5e7, 256
 _MOST_CHAINS, _FEWEST_SEEDS = 6, 500
-_SEED_COLS = 6
-_WIDEST_SPIKE = 3
+_SEED_COLS = 6  # By then few chance raters are left, and tightening finds the other items.
+_WIDEST_SPIKE = 3  # In steps of the scale. A wider one holds most raters by chance.
 
 
 def anchor_groups(data: RatingsData) -> list[tuple[np.ndarray, int]]:

@@ -75,14 +75,11 @@ class TrendSearch:
         return Profile("trend", signs, fit.correlations * signs, fit.activity)
 
     def _seeds(self, pairs: np.ndarray, share: float) -> list[Seed]:
-        best = np.argsort(-pair_surprises(self._sets, pairs), kind="stable")[
-            : int(np.ceil(share * len(pairs)))
-        ]
+        count = int(np.ceil(share * len(pairs)))
+        best = pairs[np.argsort(-pair_surprises(self._sets, pairs), kind="stable")[:count]]
         fewest = min(_FEWEST_SEED_ROWS, len(self._by_row) // 10)
         n_chains = min(-(-len(self._by_row) // _ROWS_PER_CHAIN), _MOST_CHAINS)
-        seeds = (
-            Seed(*narrow_down(self._sets, pair, max(fewest, 2), n_chains), "sets") for pair in pairs[best]
-        )
+        seeds = (Seed(*narrow_down(self._sets, pair, max(fewest, 2), n_chains), "sets") for pair in best)
         kept = heapq.nlargest(2 * self._n_seeds, seeds, key=lambda seed: seed.merit)
         return [seed for seed in kept if len(seed.rows) >= 2]
 

@@ -13,7 +13,7 @@ from patternfold.core.jit import helper, kernel, lowest_bit, popcount
 
 # The shares of a column's rows that count as low or high. A seed starts from two sets of the narrow kind.
 _SHARES = (0.2, 0.35)
-_MOST_SETS = 8
+_MOST_SETS = 8  # Each keeps about a fifth of the chance rows, so this many leave none.
 _LEAST_SURPRISE = 2.0  # nats, for a further set to narrow a seed
 
 

@@ -14,7 +14,7 @@ from patternfold.discovery.candidates import Candidate, fresh_rows
 from patternfold.discovery.evidence import evidence, p_value
 from patternfold.discovery.trends.fitting import inversion_tails, kendall_correlations
 
-_SURROGATES = 20_000
+_SURROGATES = 20_000  # More leave less of the tail to extrapolate, and make each test slower.
 # An order with which the other rows have this mean τ is the columns' own, as that of their depths is.
 _BACKGROUND = 0.2
 # Rows that drift, as in a time series, keep an order far more often than the copula says. An elliptical
@@ -79,9 +79,8 @@ class TrendTest:
         loadings = axes * np.sqrt(np.maximum(variances, 1e-6))
         loadings /= np.linalg.norm(loadings, axis=1, keepdims=True)
         draws = loadings.astype(np.float32) @ self._draws(len(cols))
-        shares = 1 / (
-            1 + np.exp(-draws * (1.5976 + 0.0706 * draws**2))
-        )  # The normal distribution, to 0.0002.
+        # The normal distribution function, to 0.0002.
+        shares = 1 / (1 + np.exp(-draws * (1.5976 + 0.0706 * draws**2)))
         places = (shares * np.maximum(is_present.sum(axis=1, keepdims=True) - 0.01, 0)).astype(np.int32)
         # Two columns of a real row do not tie by drawing the same rank, so neither do these.
         return np.take_along_axis(np.sort(ranks, axis=1), places, axis=1) + 1e-5 * draws

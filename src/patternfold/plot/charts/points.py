@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from patternfold.core.chunks import present_means
 from patternfold.core.errors import InputError, check_choice
 from patternfold.core.ids import titles_of
 from patternfold.core.matrix import Matrix
@@ -180,8 +181,7 @@ def _flatten(matrix: Matrix, rows: np.ndarray, kept: np.ndarray) -> tuple[np.nda
 
 def _centred(values: np.ndarray) -> np.ndarray:
     """Less the column means. A missing cell gets 0."""
-    counts = np.maximum((values == values).sum(axis=0), 1)
-    return np.nan_to_num(values - np.nansum(values, axis=0, dtype=float) / counts)
+    return np.nan_to_num(values - present_means(values.astype(float), axis=0))
 
 
 def _dot_size(count: int) -> float:
