@@ -10,6 +10,7 @@ from patternfold.core.adjustment import Adjustment, without_covariates
 from patternfold.core.chunks import present_means, row_chunks, sample_rows
 from patternfold.core.errors import InputError, check_choice, check_integer
 from patternfold.core.matrix import Matrix
+from patternfold.core.single_cells import cell_values, detected_values, row_sums
 
 TRANSFORMS = ("auto", "none", "log2")
 INPUT_UNITS = "the input's units"
@@ -70,9 +71,7 @@ def prepare(
         matrix = matrix.replace(values=without_covariates(*adjustment))
         record["adjusted_share"] = covariates.shape[1] / max(matrix.shape[1] - 1, 1)
     if top_rows is not None and check_integer("top_rows", top_rows, 2) < matrix.shape[0]:
-        variances = _row_variances(matrix)
-        variances[list(keep_rows)] = np.inf
-        rows = np.sort(np.argsort(-variances, kind="stable")[:top_rows])
+        rows = _most_variable(_row_variances(matrix), top_rows, keep_rows)
         matrix = _only_rows(matrix, rows, dense_rows(matrix, rows))
         notes.append(f"Only the {top_rows:,} most variable rows were searched; the others count as missing.")
     if standardize:
@@ -86,6 +85,47 @@ def prepare(
     if record:
         matrix = matrix.replace(source=matrix.source | {"preparation": record})
     return Prepared(matrix, transform, units, notes, adjustment)
+
+
+def prepare_cells(
+    matrix: Matrix,
+    transform: str,
+    normalize: bool,
+    top_rows: int | None,
+    standardize: bool,
+    keep_rows: tuple[int, ...],
+    covariates: np.ndarray | None,
+    in_place: bool,
+) -> Prepared:
+    """`prepare` for single cells, which stay sparse. The search takes out `covariates` as it goes."""
+    check_choice("transform", transform, TRANSFORMS)
+    if transform == "auto":
+        matrix, seen, total = cell_values(matrix, in_place=in_place)
+        notes = [f"The columns look like single cells. The values are {seen}."]
+        transform, units = ("log2", "log2 units") if total else ("none", INPUT_UNITS)
+    else:
+        matrix, _, units, notes, _ = prepare(matrix, transform, normalize)
+        notes, total = ["The columns look like single cells.", *notes], None
+    record = matrix.source.get("preparation", {}) | {"cells": {"total": total}}
+    if top_rows is not None and check_integer("top_rows", top_rows, 2) < matrix.shape[0]:
+        values, shares = detected_values(matrix), np.full(matrix.shape[1], 1 / matrix.shape[1])
+        rows = _most_variable(row_sums(values, 2, shares) - row_sums(values, 1, shares) ** 2, top_rows, keep_rows)
+        kept = np.isin(np.arange(matrix.shape[0]), rows)[:, None]
+        matrix = matrix.replace(values=matrix.values * kept)
+        notes.append(f"Only the {top_rows:,} most variable rows were searched; the others count as zero.")
+    if standardize:
+        matrix, _, units, more, _ = prepare(matrix, standardize=True)
+        notes += more
+    if covariates is not None:
+        record["adjusted_share"] = covariates.shape[1] / (matrix.shape[1] - 1)
+    matrix = matrix.replace(source=matrix.source | {"preparation": record})
+    adjustment = None if covariates is None else Adjustment(matrix.values, covariates)
+    return Prepared(matrix, transform, units, notes, adjustment)
+
+
+def _most_variable(variances: np.ndarray, count: int, keep_rows: tuple[int, ...]) -> np.ndarray:
+    variances[list(keep_rows)] = np.inf
+    return np.sort(np.argsort(-variances, kind="stable")[:count])
 
 
 def prepare_like(

@@ -1,5 +1,6 @@
 """Generated data with known answers."""
 
+from patternfold.datasets.cells import make_cells as make_cells
 from patternfold.datasets.hidden_blocks import make_hidden_blocks as make_hidden_blocks
 from patternfold.datasets.label_errors import balanced_label_error as balanced_label_error
 from patternfold.datasets.label_errors import label_error as label_error

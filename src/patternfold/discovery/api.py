@@ -13,18 +13,19 @@ from patternfold.core.chunks import is_mostly_missing, live_lines
 from patternfold.core.clock import Deadline
 from patternfold.core.errors import IncompleteWarning, InputError
 from patternfold.core.matrix import Matrix, as_matrix
-from patternfold.core.preparation import dense_rows, prepare
+from patternfold.core.preparation import dense_rows, prepare, prepare_cells
 from patternfold.core.progress import progress_bar
 from patternfold.core.randomness import RandomState, as_seed
+from patternfold.core.single_cells import are_cells
 from patternfold.discovery.advice import why_nothing
+from patternfold.discovery.cells.search import search_cells
 from patternfold.discovery.covariates import read_covariates
 from patternfold.discovery.dense.search import DenseSearch
 from patternfold.discovery.driver import Driver, Findings
 from patternfold.discovery.maximal import round_up
-from patternfold.discovery.options import DiscoveryOptions, chosen_pattern, default_sizes, included_lines
+from patternfold.discovery.options import DiscoveryOptions, chosen_pattern, default_sizes, included_lines, places_among
 from patternfold.discovery.stability import stabilities
 from patternfold.discovery.trends.search import TrendSearch
-from patternfold.results.batch import Batch
 from patternfold.results.cluster import Cluster
 from patternfold.results.clusters import Clusters
 
@@ -148,24 +149,24 @@ def discover(
     if covariates and (is_ratings or pattern == "scale"):
         raise InputError('adjust_for subtracts, so it takes no ratings and no pattern="scale"')
     basis = covariates.basis if covariates else None
-    prepared = prepare(
-        matrix, transform, normalize, top_rows, standardize, options.rows, not options.is_exact, basis
-    )
+    asked_steps = transform, normalize, top_rows, standardize, options.rows
+    if pattern in ("auto", "shift-scale") and are_cells(matrix):
+        is_own_copy = not (isinstance(X, Matrix) and X.owns_values)
+        prepared, search = prepare_cells(matrix, *asked_steps, basis, is_own_copy), search_cells
+    else:
+        prepared = prepare(matrix, *asked_steps, not options.is_exact, basis)
+        search = partial(_search, is_ratings=is_ratings)
     matrix, notes = prepared.matrix, prepared.notes + ([covariates.note] if covariates else [])
 
     # The tasks share the cores. One thread each also keeps their sums, and so the result, the same.
     with threadpool_limits(1, "blas"):
         with progress_bar("Searching", progress) as show:
-            findings = _search(
-                matrix, options, prepared.adjustment, is_ratings, Driver(n_jobs, client, deadline, show)
-            )
+            findings = search(matrix, options, prepared.adjustment, Driver(n_jobs, client, deadline, show))
         if stability:
             with progress_bar("Resampling", progress) as show:
-                search = partial(
-                    _search, is_ratings=is_ratings, driver=Driver(n_jobs, client, deadline, show)
-                )
+                again = partial(search, driver=Driver(n_jobs, client, deadline, show))
                 findings.stats["stability"], is_measured = stabilities(
-                    findings.members, matrix, options, prepared.adjustment, search
+                    findings.members, matrix, options, prepared.adjustment, again
                 )
             findings = findings._replace(is_complete=findings.is_complete and is_measured)
 
@@ -198,19 +199,19 @@ def discover(
 
 
 def _search(
-    matrix: Matrix, options: DiscoveryOptions, adjustment: Adjustment | None, is_ratings: bool, driver: Driver
+    matrix: Matrix, options: DiscoveryOptions, adjustment: Adjustment | None, driver: Driver, is_ratings: bool
 ) -> Findings:
     """Search the rows and columns that hold values."""
     rows, cols = np.flatnonzero(live_lines(matrix, axis=1)), np.flatnonzero(live_lines(matrix, axis=0))
     inside = replace(
         options,
-        rows=_places(options.rows, rows, matrix.row_names),
-        cols=_places(options.cols, cols, matrix.col_names),
+        rows=places_among(options.rows, rows, matrix.row_names),
+        cols=places_among(options.cols, cols, matrix.col_names),
     )
     stored = matrix.values.data if matrix.is_sparse else matrix.values
     has_cells = options.pattern != "scale" or (np.abs(stored) > 0).any()
     if len(rows) < options.min_rows or len(cols) < options.min_cols or not has_cells:
-        return Findings(Batch.join([]), {name: np.empty(0) for name in ("delta", "p_value", "score")})
+        return Findings.none()
     if is_ratings:
         from patternfold.discovery.ratings.search import RatingsSearch
 
@@ -233,11 +234,9 @@ def _search(
 
 def _round_delta(cluster: Cluster) -> float:
     """An exact pattern has δ = 0, whatever floating point leaves."""
+    if cluster.is_of_cells:
+        return round_up(cluster.p_score)
     rounding = 1e-13 * (1 if cluster.pattern == "scale" else np.nanmax(np.abs(cluster.values)))
     return round_up(cluster.p_score) if cluster.p_score > rounding else 0.0
 
 
-def _places(wanted: tuple[int, ...], live: np.ndarray, names: np.ndarray) -> tuple[int, ...]:
-    for position in np.setdiff1d(wanted, live):
-        raise InputError(f"{names[position]!r} has no values to search, so no cluster can include it")
-    return tuple(np.searchsorted(live, wanted).tolist())

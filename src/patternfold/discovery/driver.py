@@ -35,6 +35,10 @@ class Findings(NamedTuple):
     profiles: Sequence[Profile] = ()
     notes: Sequence[str] = ()
 
+    @classmethod
+    def none(cls) -> "Findings":
+        return cls(Batch.join([]), {name: np.empty(0) for name in ("delta", "p_value", "score")})
+
 
 class _OutOfTime(Exception):
     pass

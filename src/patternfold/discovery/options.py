@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from patternfold.core.errors import InputError, check_choice, check_integer, check_number
 from patternfold.core.ids import find_id
 from patternfold.core.matrix import Matrix
@@ -79,6 +81,13 @@ def included_lines(matrix: Matrix, including: Any) -> tuple[tuple[int, ...], tup
         side, position = _locate(matrix, key, sides)
         found[side].add(position)
     return tuple(sorted(found["rows"])), tuple(sorted(found["cols"]))
+
+
+def places_among(wanted: tuple[int, ...], live: np.ndarray, names: np.ndarray) -> tuple[int, ...]:
+    """Where the lines that every cluster must hold are, among those that are searched."""
+    for position in np.setdiff1d(wanted, live):
+        raise InputError(f"{names[position]!r} has no values to search, so no cluster can include it")
+    return tuple(np.searchsorted(live, wanted).tolist())
 
 
 def _listed(keys: Any) -> list[Any]:

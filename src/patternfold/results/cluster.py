@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from patternfold.core.chunks import present_means
 from patternfold.core.ids import abridge
+from patternfold.core.single_cells import holds_cells
+from patternfold.core.sparse_tightness import sparse_p_score, sparse_residue
 from patternfold.core.tightness import PATTERNS, block_p_score, block_residue, pattern_values
 from patternfold.results.block import Block
 from patternfold.results.profile import Profile, active_columns, fit_profile
@@ -92,14 +95,32 @@ class Cluster(Block):
             return self.values / np.where(self.factors == 0, np.nan, self.factors)[:, None]
         return pattern_values(self.values, self.pattern)
 
+    @property
+    def is_of_cells(self) -> bool:
+        """Whether this is a gene program in single cells. Its `cols` are those in which it is on."""
+        return holds_cells(self.matrix) and self.fitted is not None
+
+    @property
+    def _is_sparse_program(self) -> bool:
+        return self.is_of_cells and self.matrix.absent == "zero"
+
+    def _as_sparse_shift(self) -> Any:
+        rows = self.factors != 0
+        block = self.matrix.values[self.rows[rows]][:, self.cols]
+        return (block * (1 / self.factors[rows, None])).tocsr()
+
     @cached_property
     def p_score(self) -> float:
         """The smallest δ at which these cells form a pCluster."""
+        if self._is_sparse_program:
+            return sparse_p_score(self._as_sparse_shift())
         return float(block_p_score(np.ascontiguousarray(self._as_shift())))
 
     @property
     def residue(self) -> float:
         """Cheng and Church's mean squared residue, on the cells present."""
+        if self._is_sparse_program:
+            return sparse_residue(self._as_sparse_shift())
         values = self._as_shift()
         if not np.isnan(values).any():
             return float(block_residue(np.ascontiguousarray(values)))
@@ -108,8 +129,10 @@ class Cluster(Block):
 
     def describe(self) -> str:
         """The cluster as a sentence, with titles in place of ids where the matrix has them."""
-        from patternfold.results.sentence import describe, describe_trend
+        from patternfold.results.sentence import describe, describe_program, describe_trend
 
+        if self.is_of_cells:
+            return describe_program(self, self.activity, self.units)
         if self.pattern == "trend":
             return describe_trend(self, self.order, self.factors)
         factors = np.ones(len(self.rows)) if self.pattern == "shift" else self.factors

@@ -14,6 +14,8 @@ _TINY = 1e-300
 # Two groups of columns stand apart if their means differ by this many of their own standard deviations, with
 # a gap of one between them. The halves of a normal sample differ by 2.7, and those of a uniform one by 3.5.
 _APART = 4
+_STRAY_SHARE = 0.05  # of the smaller group, on either side, that may lie in the gap
+_FEWEST_RARE, _RARE_SHARE = 10, 0.05
 
 
 class Profile(NamedTuple):
@@ -126,15 +128,40 @@ def _has_signs_of_scaling(cells: _Cells, factors: np.ndarray) -> bool:
 
 
 def active_columns(activity: np.ndarray) -> np.ndarray:
-    """The smaller side of the best split of the activity in two (Otsu 1979), if the sides stand apart."""
+    """The smaller side of the best split of the activity in two, if the sides stand apart."""
+    low, high, is_apart = _split(activity)
+    return np.sort(low if len(low) < len(high) else high) if is_apart else low[:0]
+
+
+def high_columns(activity: np.ndarray) -> np.ndarray:
+    """The upper side of that split, whether or not it stands apart."""
+    return np.sort(_split(activity)[1])
+
+
+def _split(activity: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
+    """Otsu's (1979) split. It would halve the noise sooner than set off a rare group, which is tried next."""
     order = np.argsort(activity, kind="stable")[: np.count_nonzero(activity == activity)]
     levels = activity[order] - present_means(activity, axis=0)
     if len(levels) < 4:
-        return order[:0]
+        return order[:0], order, False
     sizes = np.arange(1, len(levels))
-    cut = int(np.argmax(np.cumsum(levels)[:-1] ** 2 / (sizes * sizes[::-1]))) + 1
-    low, high = levels[:cut], levels[cut:]
-    spread = np.sqrt((len(low) * low.var() + len(high) * high.var()) / (len(levels) - 2))
-    if high.mean() - low.mean() <= _APART * spread or high[0] - low[-1] <= spread:
-        return order[:0]
-    return np.sort(order[:cut] if len(low) < len(high) else order[cut:])
+    explained = np.cumsum(levels)[:-1] ** 2 * len(levels) / (sizes * sizes[::-1])
+    cut = int(np.argmax(explained)) + 1
+    fewer = np.minimum(sizes, sizes[::-1])
+    is_rare = (fewer >= _FEWEST_RARE) & (fewer <= _RARE_SHARE * len(levels))
+    if not (is_apart := _stand_apart(levels[:cut], levels[cut:])) and is_rare.any():
+        # The likelihood of two normal groups with one variance (Kurita et al. 1992).
+        shares = sizes / len(levels)
+        misfits = np.log(np.maximum(levels @ levels - explained, _TINY)) / 2
+        misfits -= shares * np.log(shares) + (1 - shares) * np.log1p(-shares)
+        rare_cut = int(np.argmin(np.where(is_rare, misfits, np.inf))) + 1
+        if is_apart := _stand_apart(levels[:rare_cut], levels[rare_cut:]):
+            cut = rare_cut
+    return order[:cut], order[cut:], is_apart
+
+
+def _stand_apart(low: np.ndarray, high: np.ndarray) -> bool:
+    """Both are sorted."""
+    spread = np.sqrt((len(low) * low.var() + len(high) * high.var()) / (len(low) + len(high) - 2))
+    strays = int(_STRAY_SHARE * min(len(low), len(high)))
+    return bool(high.mean() - low.mean() > _APART * spread and high[strays] - low[-1 - strays] > spread)

@@ -1,5 +1,6 @@
 """A cluster in one sentence. Its figure is measured on the cluster's cells, not read off the fit."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -67,6 +68,26 @@ def describe_trend(cluster: Block, order: np.ndarray, factors: np.ndarray) -> st
     subject = f"Of these {n_rows:,} rows, {n_rows - n_falling:,}" if n_falling else f"These {n_rows:,} rows"
     rest = f" The other {'falls' if n_falling == 1 else f'{n_falling:,} fall'}." * bool(n_falling)
     return f"{subject} rise, at all steps or nearly all, along the columns {' < '.join(names)}.{rest}"
+
+
+def describe_program(cluster: Block, activity: np.ndarray, units: str | None) -> str:
+    """For instance "These 33 genes are on in 209 of 3,774 cells, and higher there by 1.8 log2 units."
+
+    The group that best matches those cells is named, if it matches them by more than half (F1).
+    """
+    is_on, is_known = np.isin(np.arange(len(activity)), cluster.cols), ~np.isnan(activity)
+    sentence = f"These {len(cluster.rows):,} genes are on in {is_on.sum():,} of {is_known.sum():,} cells"
+    if (is_known & ~is_on).any():
+        gap = activity[is_on].mean() - activity[is_known & ~is_on].mean()
+        amount = "of the input's units" if units in (None, INPUT_UNITS) else units
+        sentence += f", and higher there by {_rounded(gap, 2)} {amount} on average"
+    best, group = 0.5, ""
+    for factor, labels in groupings(cluster.matrix).items():
+        everywhere, inside = Counter(labels), Counter(labels[col] for col in cluster.cols.tolist())
+        for name, count in inside.items():
+            if name and (match := 2 * count / (everywhere[name] + len(cluster.cols))) > best:
+                best, group = match, f" In {count / len(cluster.cols):.0%} of them, {factor} is {name}."
+    return f"{sentence}.{group}"
 
 
 def _split(levels: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:

@@ -24,10 +24,11 @@ class Views(NamedTuple):
     broad: View
 
 
-def branch_seeds(views: Views, source: str, count: int, min_rows: int, required: np.ndarray) -> list[Seed]:
+def branch_seeds(
+    view: View, source: str, count: int, min_rows: int, required: np.ndarray, tree_rows: int = TREE_ROWS
+) -> list[Seed]:
     """The best separated branches that hold the `required` rows, and at most half of all."""
-    view = getattr(views, source)
-    rows = _tree_rows(view, required)
+    rows = _tree_rows(view, required, tree_rows)
     if len(rows) < min_rows:
         return []
     leaves, signs, starts, sizes, agreements, rivals = grow_tree(view.directions[rows])
@@ -84,10 +85,10 @@ def fit_programs(
     return candidates
 
 
-def _tree_rows(view: View, required: np.ndarray) -> np.ndarray:
+def _tree_rows(view: View, required: np.ndarray, count: int = TREE_ROWS) -> np.ndarray:
     amplitudes = view.amplitudes.copy()
     amplitudes[required] = np.inf
-    strongest = np.argsort(-amplitudes, kind="stable")[:TREE_ROWS]
+    strongest = np.argsort(-amplitudes, kind="stable")[:count]
     return strongest[amplitudes[strongest] > 0]
 
 

@@ -107,8 +107,8 @@ class DenseSearch:
         return least + more * self._options.n_clusters
 
     def _tree_seeds(self, source: str) -> list[Seed]:
-        wanted = self._constraints
-        seeds = branch_seeds(self._views, source, self._n_seeds(source), wanted.min_rows, wanted.rows)
+        wanted, view = self._constraints, getattr(self._views, source)
+        seeds = branch_seeds(view, source, self._n_seeds(source), wanted.min_rows, wanted.rows)
         if len(wanted.rows) and source == "specific":
             seeds += neighbour_seeds(self._views.specific, _NEIGHBOURHOODS, wanted.min_rows, wanted.rows)
         return seeds

@@ -1,0 +1,1 @@
+"""Gene programs in single cells, whose values stay sparse."""

@@ -1,0 +1,72 @@
+"""Gene programs: genes that are on in the same cells.
+
+One gene's counts are mostly noise, so genes are compared by their loadings on the cells' axes.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from patternfold.discovery.candidates import Candidate, Seed
+from patternfold.discovery.cells.axes import CellAxes
+from patternfold.discovery.cells.significance import follow
+from patternfold.discovery.dense.views import View
+from patternfold.stats.signal import signal
+
+# λ of the view, over the variance of an axis of noise. From 0.15 to 0.6 serves alike on five labelled studies.
+_RIDGE = 0.3
+# A gene's direction is shortened as if it had this many times its noise, so that faint genes agree with none.
+# From 1 to 10 serves alike.
+_CAUTION = 3.0
+TREE_GENES = 2000  # those of the greatest amplitude. Twice as many gain nothing.
+_LEAST_Z = 4  # standard errors on the axes, below which a gene is not worth the test on its values
+_LEAST_COSINE = 0.9  # of a gene's pattern with a program's. From 0.8 to 0.95 serves alike.
+# To the driver the cells are one column, since a program has an activity in all of them.
+ALL_CELLS = np.zeros(1, np.int64)
+
+
+def gene_view(axes: CellAxes) -> View:
+    """Partly whitened as in bulk data, with each axis also weighed by how little of it is noise."""
+    stretch = (np.sqrt(axes.reliabilities) * _whitening(axes)).astype(np.float32)
+    directions = axes.loadings * stretch
+    lengths = np.linalg.norm(directions, axis=1)
+    usual_noise = axes.variances[-1] / len(lengths) * (stretch @ stretch)
+    directions /= np.sqrt(lengths**2 + _CAUTION * usual_noise + 1e-30, dtype=np.float32)[:, None]
+    usual = np.sqrt(np.mean(np.sort(lengths)[-TREE_GENES:] ** 2)) or 1
+    return View(directions, lengths, lengths / usual, stretch[None])
+
+
+def fit_program(values: Any, axes: CellAxes, view: View, seed: Seed, min_rows: int, required: np.ndarray) -> list[Candidate]:
+    """Each sign's genes are a program of their own: those that are off in a cell type are on in others."""
+    assert seed.factors is not None
+    candidates = []
+    for sign in (1, -1):
+        core = seed.rows[seed.factors * sign > 0]
+        if len(core) < min_rows or not np.isin(required, core).all():
+            continue
+        members = view.directions[core]
+        total = members.sum(axis=0)
+        agreement = (total @ total - np.sum(members**2)) / (len(core) * (len(core) - 1))
+        value = float(signal(len(core), view.amplitudes[core].mean(), agreement))
+        # The constant part keeps opposite programs apart, as the selection knows no signs.
+        direction = np.r_[1, total / (np.linalg.norm(total) or 1)] / np.sqrt(2)
+        rows = _members(values, axes, core)
+        candidates.append(Candidate(rows, ALL_CELLS, None, np.ones(len(rows)), value, direction))
+    return candidates
+
+
+def _members(values: Any, axes: CellAxes, core: np.ndarray) -> np.ndarray:
+    """A branch, and the fainter genes that follow it and have no other pattern."""
+    clear = slice(max(axes.n_clear, 1))
+    loadings, stretch = axes.loadings[:, clear], _whitening(axes)[clear]
+    pattern, errors = loadings[core].sum(axis=0), axes.weights / np.sqrt(axes.is_cell.sum())
+    rows = np.setdiff1d(np.flatnonzero(loadings @ pattern > _LEAST_Z * errors * np.linalg.norm(pattern)), core)
+    whitened, centre = loadings[rows] * stretch / errors[rows, None], pattern * stretch
+    along = whitened @ (centre / (np.linalg.norm(centre) or 1))
+    aside = np.maximum(np.sum(whitened**2, axis=1) - along**2 - stretch @ stretch, 0)  # less its noise
+    rows = rows[along > _LEAST_COSINE * np.sqrt(along**2 + aside)]
+    return np.union1d(core, rows[follow(values, axes, rows, core)] if len(rows) else rows)
+
+
+def _whitening(axes: CellAxes) -> np.ndarray:
+    return 1 / np.sqrt(axes.variances - (1 - _RIDGE) * axes.variances[-1])
