@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from patternfold.core.matrix import Matrix
     from patternfold.results.clusters import Clusters
+    from patternfold.stats.samples import MatchedSamples
 
 GeneSets = Annotated[
     Path | None,
@@ -74,11 +75,23 @@ class SideFiles:
 
             sets = match_gene_sets(found.matrix, self._gene_sets, is_searched=searched_rows(found))
             _add_table(found, "gene_sets", sets.test(found), sets.summary, "are enriched")
-        if self.samples is not None:
+        if samples := self.samples or _cell_annotations(found.matrix):
             from patternfold.core.preparation import adjusted_share
 
-            table = self.samples.test(found.activity.to_numpy(), lost=adjusted_share(found.matrix))
-            _add_table(found, "samples", table, self.samples.summary, "follow the sheet")
+            table = samples.test(found.activity.to_numpy(), lost=adjusted_share(found.matrix))
+            verb = "follow the sheet" if self.samples else "follow the cells' annotations"
+            _add_table(found, "samples", table, samples.summary, verb)
+
+
+def _cell_annotations(matrix: Matrix) -> MatchedSamples | None:
+    from patternfold.core.single_cells import holds_cells
+    from patternfold.results.groups import groupings, traits
+
+    if not holds_cells(matrix) or not (groupings(matrix) or traits(matrix)):
+        return None
+    from patternfold.stats.samples import match_annotations
+
+    return match_annotations(matrix)
 
 
 def _add_table(found: Clusters, name: str, table: pd.DataFrame, summary: str, verb: str) -> None:

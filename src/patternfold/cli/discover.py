@@ -130,8 +130,6 @@ def discover(
 
 
 def _print_clusters(found: Clusters) -> None:
-    from patternfold.core.ids import abridge, titles_of
-
     matrix, enriched = found.matrix, best_annotations(found)
     table: dict[str, Any] = {
         "cluster": range(len(found)),
@@ -141,13 +139,26 @@ def _print_clusters(found: Clusters) -> None:
         "p_value": [f"{cluster.p_value:.1g}" for cluster in found],
         "score": [f"{score:.{0 if score >= 100 else 2}f}" for score in found.stats["score"]],
         **({"stability": found.stats["stability"].round(2).tolist()} if "stability" in found.stats else {}),
-        "rows": [abridge(titles_of(matrix, cluster.rows, "row"), 2) for cluster in found],
+        "rows": [_rows(cluster) for cluster in found],
         "cols": [_columns(cluster) for cluster in found],
     }
+    if found[0].is_of_cells:  # The δ of counts is that of one stray cell.
+        del table["delta"]
     print_table(table | ({"enriched": enriched} if any(enriched) else {}))
     if matrix.absent == "missing" and found.parameters["top_rows"] is None:
         for index, cluster in enumerate(found):
             say(f"{index}: {cluster.describe()}")
+
+
+def _rows(cluster: Cluster) -> str:
+    """A program in cells is known by its best markers."""
+    from patternfold.core.ids import abridge, symbols_of, titles_of
+
+    if not cluster.is_of_cells:
+        return abridge(titles_of(cluster.matrix, cluster.rows, "row"), 2)
+    rows = cluster.rows[(-cluster.correlations).argsort(kind="stable")]
+    pairs = zip(symbols_of(cluster.matrix, rows), cluster.matrix.row_names[rows], strict=True)
+    return abridge([symbol or name for symbol, name in pairs], 4)
 
 
 def _columns(cluster: Cluster) -> str:
@@ -155,6 +166,8 @@ def _columns(cluster: Cluster) -> str:
     from patternfold.core.ids import abridge, titles_of
 
     matrix, activity = cluster.matrix, cluster.activity
+    if cluster.is_of_cells:
+        return f"on in {len(cluster.cols) / (activity == activity).sum():.1%}"
     if len(cluster.cols) < (activity == activity).sum() or cluster.fitted is None:
         return abridge(titles_of(matrix, cluster.cols), 2)
     active = cluster.active_cols
@@ -165,6 +178,8 @@ def _columns(cluster: Cluster) -> str:
 
 
 def _headline(found: Clusters) -> str:
+    if found[0].is_of_cells:
+        return f"{len(found):,} gene program{'s' * (len(found) != 1)}."
     low, high = found.stats["delta"].min(), found.stats["delta"].max()
     deltas = f"δ = {low:g}" if low == high else f"δ from {low:g} to {high:g}"
     return f"{len(found):,} cluster{'s' * (len(found) != 1)}; {deltas}, in {found.parameters['units']}."

@@ -11,7 +11,9 @@ from patternfold.cli.output import load_clusters, say
 
 def export(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A result saved by mine or discover.")],
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A .tsv, .csv, .json, .gmt or .xlsx file.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A .tsv, .csv, .json, .gmt, .xlsx or .h5ad file.")
+    ],
     what: Annotated[
         str | None,
         typer.Option(

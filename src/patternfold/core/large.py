@@ -28,7 +28,9 @@ def allocate(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     if n_bytes <= _SHARE_OF_MEMORY * memory():
         return np.empty(shape, dtype)
     if n_bytes > shutil.disk_usage(folder := tempfile.gettempdir()).free:
-        raise InputError(f"the matrix needs {n_bytes / 1e9:,.1f} GB more in {folder}; set TMPDIR to more room")
+        raise InputError(
+            f"the matrix needs {n_bytes / 1e9:,.1f} GB more in {folder}; set TMPDIR to more room"
+        )
     with tempfile.TemporaryFile() as file:
         if hasattr(os, "posix_fallocate"):  # A full disk would otherwise end the process at a later write.
             os.posix_fallocate(file.fileno(), 0, n_bytes)
@@ -45,6 +47,56 @@ def line_pieces(n_lines: int, n_entries: int) -> list[slice]:
     return [slice(start, min(start + step, n_lines)) for start in range(0, n_lines, step)]
 
 
+def floats_copy(values: Any, dtype: Any, turn: bool = False) -> np.ndarray:
+    """Of a dense array that may be in a file, which is read a piece at a time."""
+    copy = allocate(values.shape[:: -1 if turn else 1], dtype)
+    for lines in line_pieces(values.shape[0], values.size):
+        (copy.T if turn else copy)[lines] = values[lines]
+    return copy
+
+
+def csr_copy(
+    data: Any, indices: Any, indptr: Any, shape: tuple[int, int], is_by_row: bool, dtype: Any
+) -> Any:
+    """Of the three arrays of a CSR or CSC matrix, which may be in a file. A faulty one raises ValueError."""
+    from scipy.sparse import csc_array, csr_array
+
+    starts = np.asarray(indptr[:], np.int64)
+    if len(starts) != shape[not is_by_row] + 1 or starts[0] or (np.diff(starts) < 0).any():
+        raise ValueError("its index pointers do not fit its shape")
+    if starts[-1] > min(len(data), len(indices)):
+        raise ValueError("its index pointers go past its entries")
+
+    def pieces() -> Iterator[tuple[Any, int, int]]:
+        for lines in line_pieces(len(starts) - 1, starts[-1]):
+            entries, size = slice(starts[lines.start], starts[lines.stop]), lines.stop - lines.start
+            own_starts = (starts[lines.start : lines.stop + 1] - entries.start).astype(
+                _index_type(entries.stop - entries.start)
+            )
+            parts = np.asarray(data[entries], dtype), indices[entries], own_starts
+            piece = csr_array(parts, (size, shape[1])) if is_by_row else csc_array(parts, (shape[0], size))
+            piece.check_format(full_check=True)  # SciPy would follow a bad index out of its array.
+            yield (piece, lines.start, 0) if is_by_row else (piece, 0, lines.start)
+
+    return csr_from_pieces(pieces, shape, dtype)
+
+
+def chosen_rows(values: Any, is_chosen: np.ndarray) -> Any:
+    """Of a dense or sparse array."""
+    if getattr(values, "format", None) != "csr":
+        return values[np.flatnonzero(is_chosen)]
+
+    def pieces() -> Iterator[tuple[Any, int, int]]:
+        for rows in line_pieces(values.shape[0], values.nnz):
+            yield values[rows.start + np.flatnonzero(is_chosen[rows])], int(is_chosen[: rows.start].sum()), 0
+
+    return csr_from_pieces(pieces, (int(is_chosen.sum()), values.shape[1]), values.dtype)
+
+
+def _index_type(most: int) -> Any:
+    return np.int32 if most < 2**31 else np.int64
+
+
 def csr_from_pieces(
     pieces: Callable[[], Iterator[tuple[Any, int, int]]], shape: tuple[int, int], dtype: Any
 ) -> Any:
@@ -55,14 +107,25 @@ def csr_from_pieces(
     for piece, top, _ in pieces():
         own = np.diff(piece.indptr) if piece.format == "csr" else np.bincount(piece.indices)
         sizes[top : top + len(own)] += own
-    index_type = np.int32 if max(sizes.sum(), *shape) < 2**31 else np.int64
+    index_type = _index_type(max(sizes.sum(), *shape))
     starts = np.r_[0, np.cumsum(sizes)]
     data, indices = allocate((starts[-1],), dtype), allocate((starts[-1],), index_type)
     ends = starts[:-1].copy()
     for piece, top, left in pieces():
         piece = piece.tocsr()
         own_ends, own = ends[top : top + piece.shape[0]], np.diff(piece.indptr)
-        places = np.repeat(own_ends - piece.indptr[:-1], own) + np.arange(piece.nnz)
-        data[places], indices[places] = piece.data, piece.indices.astype(index_type) + index_type(left)
+        if piece.shape[1] == shape[1]:
+            places: Any = slice(starts[top], starts[top] + piece.nnz)
+        else:
+            places = np.repeat(own_ends - piece.indptr[:-1], own) + np.arange(piece.nnz)
+        data[places], indices[places] = piece.data, np.add(piece.indices, left, dtype=index_type)
         own_ends += own
     return csr_array((data, indices, starts.astype(index_type)), shape)
+
+
+def float_type(data: Any, are_counts: bool = False) -> Any:
+    """Single precision for what has it, and for counts that were kept as small and that it holds exactly."""
+    is_small = are_counts and data.dtype.kind in "iub" and data.dtype.itemsize <= 4
+    if is_small and all(np.abs(data[piece]).max() <= 2**24 for piece in entry_pieces(len(data))):
+        return np.float32
+    return np.float32 if data.dtype == np.float32 else np.float64

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from patternfold.core.anndata_fields import EMBEDDINGS, anndata_fields
 from patternfold.core.errors import InputError, check_choice
+from patternfold.core.large import PIECE_ENTRIES, csr_copy, float_type, floats_copy
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,6 +30,8 @@ class Matrix:
         Ids as typed, repeats included. Positions stand in where there are none.
     row_annotations, col_annotations : dict of str to list of str
         Descriptive columns that were kept out of the values.
+    embedding : (str, ndarray of shape (n_cols, 2)) or None
+        A map of the columns to draw activities on, and its kind: "umap", "tsne", "spatial" or "pca".
     owns_values : bool
         Whether nothing else can change the values, so that a result may keep them without a copy.
     source : dict
@@ -43,6 +47,7 @@ class Matrix:
         absent: str | None = None,
         row_annotations: Mapping[str, Iterable[object]] | None = None,
         col_annotations: Mapping[str, Iterable[object]] | None = None,
+        embedding: tuple[str, Any] | None = None,
         source: Mapping[str, Any] | None = None,
         copy: bool = False,
     ) -> None:
@@ -59,6 +64,7 @@ class Matrix:
         self.given_col_names = _texts(col_names, self.shape[1], "column")
         self.row_annotations = {str(k): list(map(str, v)) for k, v in (row_annotations or {}).items()}
         self.col_annotations = {str(k): list(map(str, v)) for k, v in (col_annotations or {}).items()}
+        self.embedding = embedding and _checked_embedding(*embedding, self.shape[1])
         self.source = dict(source or {})
         self._refuse_infinities()
 
@@ -70,6 +76,11 @@ class Matrix:
     def col_names(self) -> np.ndarray:
         return np.array(self.given_col_names or [str(i) for i in range(self.shape[1])], dtype=object)
 
+    @property
+    def stored(self) -> np.ndarray:
+        """All the values of a dense matrix, or those that a sparse one lists."""
+        return self.values.data if self.is_sparse else self.values
+
     def replace(self, **changes: Any) -> Matrix:
         """A matrix like this one, with some constructor arguments changed."""
         arguments = {
@@ -79,6 +90,7 @@ class Matrix:
             "absent": self.absent,
             "row_annotations": self.row_annotations,
             "col_annotations": self.col_annotations,
+            "embedding": self.embedding,
             "source": self.source,
         }
         matrix = Matrix(**(arguments | changes))
@@ -92,6 +104,7 @@ class Matrix:
             col_names=self.given_row_names,
             row_annotations=self.col_annotations,
             col_annotations=self.row_annotations,
+            embedding=None,
         )
 
     def block(self, rows: Any = slice(None), cols: Any = slice(None)) -> np.ndarray:
@@ -120,9 +133,9 @@ class Matrix:
         return f"<Matrix {self.shape[0]:,} rows x {self.shape[1]:,} columns, {layout}>"
 
     def _refuse_infinities(self) -> None:
-        infinite = np.isinf(self.values.data if self.is_sparse else self.values)
-        if not infinite.any():
+        if not any(np.isinf(end.reduce(self.stored, None, initial=0)) for end in (np.fmin, np.fmax)):
             return
+        infinite = np.isinf(self.stored)
         if self.is_sparse:
             row, col = (axis[infinite.argmax()] for axis in self.values.tocoo().coords)
         else:
@@ -136,7 +149,9 @@ class Matrix:
 def as_matrix(data: Any, *, absent: str | None = None, layer: str | None = None) -> Matrix:
     """Check and copy an array, table, sparse array or AnnData. AnnData is turned so that genes are rows."""
     if _is_instance(data, "anndata", "AnnData"):
-        return _from_anndata(data, layer, absent or "zero")
+        matrix = Matrix(**anndata_fields(data, layer), absent=absent or "zero")
+        matrix.owns_values = True
+        return matrix
     if layer is not None:
         raise InputError("layer applies to AnnData only")
     if isinstance(data, Matrix):
@@ -158,30 +173,6 @@ def _is_instance(value: object, module: str, *classes: str) -> bool:
     """isinstance without an import: a module that is not loaded has no instances."""
     loaded = sys.modules.get(module)
     return loaded is not None and isinstance(value, tuple(getattr(loaded, name) for name in classes))
-
-
-def _from_anndata(data: Any, layer: str | None, absent: str) -> Matrix:
-    layers = [name for name in data.layers if name is not None]  # From anndata 0.13, None stands for X.
-    choices = ", ".join(layers + ["raw"] * (data.raw is not None)) or "none"
-    genes = data  # `raw` has genes of its own.
-    if layer == "raw" and layer not in layers and data.raw is not None:
-        genes, layer = data.raw, None
-    if layer is not None and layer not in layers:
-        raise InputError(f"no layer {layer!r}; the layers are: {choices}")
-    values = genes.X if layer is None else data.layers[layer]
-    if values is None:
-        raise InputError(f"the AnnData has no X; choose a layer: {choices}")
-    if data.isbacked:
-        values = values.to_memory() if hasattr(values, "to_memory") else values[:]
-    return Matrix(
-        values.T,
-        genes.var_names,
-        data.obs_names,
-        absent=absent,
-        copy=True,
-        row_annotations=dict(genes.var.items()),
-        col_annotations=dict(data.obs.items()),
-    )
 
 
 def _indexed_frame(columns: dict[str, Any]) -> pd.DataFrame:
@@ -211,7 +202,10 @@ def _dense_floats(data: Any, copy: bool) -> np.ndarray:
         values = np.asarray(data)
         if values.dtype.kind in "cmM":
             raise TypeError(f"got {values.dtype}")
-        values = values.astype(np.float32 if values.dtype == np.float32 else np.float64, copy=copy)
+        if copy and values.ndim == 2 and values.size > PIECE_ENTRIES and values.flags.c_contiguous:
+            values = floats_copy(values, float_type(values))
+        else:
+            values = values.astype(float_type(values), copy=copy)
     except (TypeError, ValueError) as error:
         raise InputError(f"the matrix must be a rectangle of real numbers: {error}") from None
     if values.ndim != 2:
@@ -227,11 +221,24 @@ def _sparse_floats(data: Any, absent: str | None, copy: bool) -> Any:
     check_choice("absent", absent, ("zero", "missing"))
     if data.ndim != 2 or data.dtype.kind == "c":
         raise InputError(f"the matrix must be a rectangle of real numbers; got {data.dtype} {data.shape}")
-    values = csr_array(data, dtype=np.float32 if data.dtype == np.float32 else np.float64, copy=copy)
+    is_ready = data.format == "csr" and data.dtype == float_type(data) and not copy
+    if is_ready and data.has_canonical_format:
+        return csr_array(data)
+    if data.format in ("csr", "csc"):
+        dtype = float_type(data.data, are_counts=absent == "zero")
+        values = csr_copy(data.data, data.indices, data.indptr, data.shape, data.format == "csr", dtype)
+    else:
+        values = csr_array(data, dtype=float_type(data), copy=True)
     if not values.has_canonical_format:
-        values = values.copy()
         values.sum_duplicates()
     return values
+
+
+def _checked_embedding(kind: str, places: Any, n_cols: int) -> tuple[str, np.ndarray]:
+    check_choice("the embedding's kind", kind, EMBEDDINGS)
+    if np.shape(places) != (n_cols, 2):
+        raise InputError(f"the embedding needs two numbers for each of {n_cols:,} columns")
+    return kind, np.array(places, np.float32)
 
 
 def _texts(names: Iterable[object] | None, count: int, axis: str) -> list[str] | None:

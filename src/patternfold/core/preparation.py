@@ -109,7 +109,9 @@ def prepare_cells(
     record = matrix.source.get("preparation", {}) | {"cells": {"total": total}}
     if top_rows is not None and check_integer("top_rows", top_rows, 2) < matrix.shape[0]:
         values, shares = detected_values(matrix), np.full(matrix.shape[1], 1 / matrix.shape[1])
-        rows = _most_variable(row_sums(values, 2, shares) - row_sums(values, 1, shares) ** 2, top_rows, keep_rows)
+        rows = _most_variable(
+            row_sums(values, 2, shares) - row_sums(values, 1, shares) ** 2, top_rows, keep_rows
+        )
         kept = np.isin(np.arange(matrix.shape[0]), rows)[:, None]
         matrix = matrix.replace(values=matrix.values * kept)
         notes.append(f"Only the {top_rows:,} most variable rows were searched; the others count as zero.")
@@ -162,7 +164,7 @@ def prepare_like(
 
 
 def _looks_logged(matrix: Matrix, are_raw_values_plain: bool) -> bool:
-    stored = _stored(matrix)
+    stored = matrix.stored
     is_low = not (stored > _HIGHEST_LOGARITHM).any() and (np.abs(stored - np.rint(stored)) > 0).any()
     return bool((stored < 0).any() or (are_raw_values_plain and is_low and not looks_raw(matrix)))
 
@@ -170,11 +172,11 @@ def _looks_logged(matrix: Matrix, are_raw_values_plain: bool) -> bool:
 def _logarithms_like(matrix: Matrix, record: Mapping[str, Any], normalize: bool) -> Matrix:
     _refuse_negatives(matrix, "log2")
     matrix = _equalise_libraries(matrix) if normalize else matrix
-    if record.get("same_depth") and (_stored(matrix) > 0).any():
+    if record.get("same_depth") and (matrix.stored > 0).any():
         matrix = _scale_columns(matrix, _depths(matrix))
     matrix = _at_total(matrix, record)
     if offset := record.get("pseudocount"):
-        return _with_stored(matrix, np.log2(1 + _stored(matrix) / offset))
+        return _with_stored(matrix, np.log2(1 + matrix.stored / offset))
     return _logarithms(_without_zeros(matrix) if record.get("zeros_missing") else matrix)[0]
 
 
@@ -186,7 +188,7 @@ def _usual_total(matrix: Matrix) -> float:
 def _at_total(matrix: Matrix, record: Mapping[str, Any]) -> Matrix:
     if "column_total" not in record:
         return matrix
-    return _with_stored(matrix, _stored(matrix) * (record["column_total"] / _usual_total(matrix)))
+    return _with_stored(matrix, matrix.stored * (record["column_total"] / _usual_total(matrix)))
 
 
 def adjusted_share(matrix: Matrix) -> float:
@@ -196,7 +198,7 @@ def adjusted_share(matrix: Matrix) -> float:
 
 def looks_raw(matrix: Matrix) -> bool:
     """Whether the values are plainly counts, intensities or ratios, and not their logarithms."""
-    if matrix.absent == "missing" or (_stored(matrix) < 0).any():
+    if matrix.absent == "missing" or (matrix.stored < 0).any():
         return False
     return raw_values.looks_raw(_sample(matrix))
 
@@ -211,10 +213,6 @@ def dense_rows(matrix: Matrix, rows: np.ndarray) -> np.ndarray:
     return matrix.block(slice(None) if len(rows) == matrix.shape[0] else rows)
 
 
-def _stored(matrix: Matrix) -> np.ndarray:
-    return matrix.values.data if matrix.is_sparse else matrix.values
-
-
 def _sample(matrix: Matrix) -> np.ndarray:
     """Rows from the lowest to the highest at even steps, so that their order in the file plays no part."""
     totals = matrix.values.sum(axis=1) if matrix.is_sparse else np.nansum(matrix.values, axis=1)
@@ -222,7 +220,7 @@ def _sample(matrix: Matrix) -> np.ndarray:
 
 
 def _has_zeros(matrix: Matrix) -> bool:
-    stored = _stored(matrix)
+    stored = matrix.stored
     return (matrix.absent == "zero" and stored.size < matrix.shape[0] * matrix.shape[1]) or (
         stored == 0
     ).any()
@@ -241,14 +239,14 @@ def _with_stored(matrix: Matrix, stored: np.ndarray) -> Matrix:
 
 
 def _refuse_negatives(matrix: Matrix, step: str) -> None:
-    if (_stored(matrix) < 0).any():
-        least = np.nanmin(_stored(matrix))
+    if (matrix.stored < 0).any():
+        least = np.nanmin(matrix.stored)
         raise InputError(f"{step} needs values of 0 or more, and there is {least:g}; are they logarithms?")
 
 
 def _logarithms(matrix: Matrix) -> tuple[Matrix, str]:
     _refuse_negatives(matrix, "log2")
-    stored = _stored(matrix)
+    stored = matrix.stored
     if _has_zeros(matrix):
         return _with_stored(matrix, np.log2(stored + 1)), "log2(x + 1), since there are zeros"
     return _with_stored(matrix, np.log2(stored)), "log2(x)"
@@ -270,12 +268,12 @@ def _stabilised(matrix: Matrix, notes: list[str], record: dict[str, Any]) -> tup
         return _logarithms(matrix)
     record["pseudocount"] = offset
     formula = f"log2(1 + x / {offset:.3g}), which damps the noise of low values"
-    return _with_stored(matrix, np.log2(1 + _stored(matrix) / offset)), formula
+    return _with_stored(matrix, np.log2(1 + matrix.stored / offset)), formula
 
 
 def _depths(matrix: Matrix) -> np.ndarray:
     """Column totals in which each of the higher rows counts alike, so that a few huge ones do not decide."""
-    values = _with_stored(matrix, np.nan_to_num(_stored(matrix))).values
+    values = _with_stored(matrix, np.nan_to_num(matrix.stored)).values
     totals = values.sum(axis=1)
     return (1 / (totals + np.quantile(totals[totals > 0], 0.75))) @ values
 
@@ -287,13 +285,13 @@ def _equalise_libraries(matrix: Matrix) -> Matrix:
 
 def _column_totals(matrix: Matrix) -> np.ndarray:
     if matrix.is_sparse:
-        return np.bincount(matrix.values.indices, np.nan_to_num(_stored(matrix)), matrix.shape[1])
+        return np.bincount(matrix.values.indices, np.nan_to_num(matrix.stored), matrix.shape[1])
     return np.asarray(np.nansum(matrix.values, axis=0, dtype=np.float64))
 
 
 def _scale_columns(matrix: Matrix, sizes: np.ndarray) -> Matrix:
     """Bring each column from its size to the median one."""
-    stored = _stored(matrix)
+    stored = matrix.stored
     factors = np.ones(len(sizes), stored.dtype)
     if sizes.any():
         factors[sizes > 0] = np.median(sizes[sizes > 0]) / sizes[sizes > 0]

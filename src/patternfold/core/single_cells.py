@@ -50,7 +50,7 @@ def holds_cells(matrix: Matrix) -> bool:
 
 
 def _least(matrix: Matrix, least: np.ufunc = np.fmin) -> float:
-    return float(least.reduce(matrix.values.data if matrix.is_sparse else matrix.values, None, initial=0))
+    return float(least.reduce(matrix.stored, None, initial=0))
 
 
 def _varying_rows(matrix: Matrix) -> np.ndarray:
@@ -74,7 +74,7 @@ def cell_values(matrix: Matrix, total: float | None = None, in_place: bool = Fal
     Logarithms that can be undone exactly go the same way, so that they give the same programs as their counts.
     """
     if _least(matrix) < 0:
-        return CellValues(matrix, "scaled values, which were searched as they are")
+        return CellValues(matrix, "scaled, and were searched as they are")
     values = detected_values(matrix)
     sample = values[:, np.unique(np.linspace(0, matrix.shape[1] - 1, _SAMPLED_CELLS).astype(int))].tocsc()
     sample = sample.astype(np.float64)
@@ -83,7 +83,7 @@ def cell_values(matrix: Matrix, total: float | None = None, in_place: bool = Fal
     fits |= {name: _misfit(sample, base**sample.data - 1) for name, base in _BASES.items() if is_low}
     name = min(fits, key=fits.__getitem__)
     if fits[name] > _EQUAL_TOTALS and is_low:
-        return CellValues(_with_values(matrix, values), "logarithms, which were searched as they are")
+        return CellValues(_with_values(matrix, values), "logarithms, and were searched as they are")
 
     def counts(stored: np.ndarray) -> np.ndarray:
         return np.expm1(stored * np.float32(np.log(_BASES[name]))) if name else stored

@@ -23,7 +23,13 @@ from patternfold.discovery.covariates import read_covariates
 from patternfold.discovery.dense.search import DenseSearch
 from patternfold.discovery.driver import Driver, Findings
 from patternfold.discovery.maximal import round_up
-from patternfold.discovery.options import DiscoveryOptions, chosen_pattern, default_sizes, included_lines, places_among
+from patternfold.discovery.options import (
+    DiscoveryOptions,
+    chosen_pattern,
+    default_sizes,
+    included_lines,
+    places_among,
+)
 from patternfold.discovery.stability import stabilities
 from patternfold.discovery.trends.search import TrendSearch
 from patternfold.results.cluster import Cluster
@@ -208,8 +214,7 @@ def _search(
         rows=places_among(options.rows, rows, matrix.row_names),
         cols=places_among(options.cols, cols, matrix.col_names),
     )
-    stored = matrix.values.data if matrix.is_sparse else matrix.values
-    has_cells = options.pattern != "scale" or (np.abs(stored) > 0).any()
+    has_cells = options.pattern != "scale" or (np.abs(matrix.stored) > 0).any()
     if len(rows) < options.min_rows or len(cols) < options.min_cols or not has_cells:
         return Findings.none()
     if is_ratings:
@@ -238,5 +243,3 @@ def _round_delta(cluster: Cluster) -> float:
         return round_up(cluster.p_score)
     rounding = 1e-13 * (1 if cluster.pattern == "scale" else np.nanmax(np.abs(cluster.values)))
     return round_up(cluster.p_score) if cluster.p_score > rounding else 0.0
-
-

@@ -8,9 +8,12 @@ import numpy as np
 import pandas as pd
 
 from patternfold.core.chunks import is_mostly_missing, live_lines, present_means, sample_rows
-from patternfold.core.errors import InputError
+from patternfold.core.errors import InputError, check_choice
 from patternfold.core.matrix import Matrix, as_matrix
-from patternfold.core.preparation import adjusted_share, prepare_like
+from patternfold.core.preparation import TRANSFORMS
+from patternfold.core.repeated_preparation import prepare_like
+from patternfold.core.single_cells import holds_cells
+from patternfold.discovery.cells.projection import project_programs
 from patternfold.discovery.covariates import read_covariates
 from patternfold.discovery.dense.values import share_floor
 from patternfold.discovery.trends.ranks import row_ranks
@@ -21,6 +24,8 @@ from patternfold.results.profile import fit_profile
 from patternfold.stats.background import column_floors, measure_background, row_quantiles
 
 _FEWEST_COLS = 3  # in which rows can be said to hold together
+_MOST_CELLS = 20_000  # in which that is measured
+_NO_VALUES = "none of the rows that were searched has values in the new matrix"
 
 
 def project(
@@ -33,24 +38,63 @@ def project(
     layer: str | None = None,
 ) -> pd.DataFrame:
     """`Clusters.project`, which describes the parameters."""
+    check_choice("transform", transform, TRANSFORMS)
     own, other = found.matrix, as_matrix(Y, absent=absent, layer=layer)
     places, matched_on = match_rows(own, other)
     covariates = None if adjust_for is None else read_covariates(other, adjust_for)
     basis = covariates.basis if covariates else None
     is_searched = live_lines(own, axis=1)
-    is_panel = _is_panel(found, is_searched & (places >= 0), is_searched)
+    places[~is_searched | ~live_lines(other, axis=1)[places]] = -1
+    if not (places >= 0).any():
+        raise InputError(_NO_VALUES)
+    measure = _of_cells if holds_cells(own) else _of_samples
+    activity, coherences, notes = measure(found, other, places, transform, basis)
+
+    frame = pd.DataFrame(activity, columns=other.col_names).rename_axis("cluster")
+    matched = (
+        f"{np.sum(places >= 0):,} of the {is_searched.sum():,} rows searched were matched, by {matched_on}."
+    )
+    frame.attrs = {
+        "share_matched": [float(np.mean(places[cluster.rows] >= 0)) for cluster in found],
+        "coherence": coherences[:, 1].tolist(),
+        "original_coherence": coherences[:, 0].tolist(),
+        "notes": [matched, *notes, *([covariates.note] if covariates else [])],
+        "adjusted_share": 0 if basis is None else basis.shape[1] / max(other.shape[1] - 1, 1),
+    }
+    return frame
+
+
+# Clusters x new columns; each cluster's coherence before and after; notes.
+_Measures = tuple[np.ndarray, np.ndarray, list[str]]
+
+
+def _of_cells(found: Clusters, other: Matrix, places: np.ndarray, transform: str, basis: np.ndarray | None) -> _Measures:
+    activity, other, notes = project_programs(found, other, places, transform, basis)
+    coherences = np.empty((len(found), 2))
+    for index, cluster in enumerate(found):
+        rows = cluster.rows[places[cluster.rows] >= 0]
+        for side, (matrix, own) in enumerate(((found.matrix, rows), (other, places[rows]))):
+            values = matrix.block(own, slice(None, None, 1 + matrix.shape[1] // _MOST_CELLS))
+            coherences[index, side] = _coherence(values.astype(np.float64), np.ones(len(rows)))
+    return activity, coherences, notes
+
+
+def _of_samples(found: Clusters, other: Matrix, places: np.ndarray, transform: str, basis: np.ndarray | None) -> _Measures:
+    """Rows that the preparation leaves without values are struck from `places`."""
+    own = found.matrix
+    is_panel = _is_panel(found, places >= 0, live_lines(own, axis=1))
     other, notes = prepare_like(other, own, found.parameters, transform, basis, shows_depth=not is_panel)
     notes += [
         "Most rows matched are in clusters, so the samples are taken to be normalised already."
     ] * is_panel
-    places[~is_searched | ~live_lines(other, axis=1)[places]] = -1
+    places[~live_lines(other, axis=1)[places]] = -1
     if not (places >= 0).any():
-        raise InputError("none of the rows that were searched has values in the new matrix")
+        raise InputError(_NO_VALUES)
 
     has_effects = not (is_panel or is_mostly_missing(own))
     own_effects, effects = _column_effects(own, other, places) if has_effects else (None, None)
     n_live_cols = live_lines(own, axis=0).sum()
-    activity, figures = np.full((len(found), other.shape[1]), np.nan), np.full((3, len(found)), np.nan)
+    activity, coherences = np.full((len(found), other.shape[1]), np.nan), np.empty((len(found), 2))
     for index, cluster in enumerate(found):
         is_matched = places[cluster.rows] >= 0
         rows, signs = cluster.rows[is_matched], np.sign(cluster.factors[is_matched])
@@ -60,7 +104,7 @@ def project(
             if own_effects and effects
             else (before, after)
         )
-        figures[:, index] = is_matched.mean(), _coherence(beyond[1], signs), _coherence(beyond[0], signs)
+        coherences[index] = [_coherence(values, signs) for values in beyond]
         # As in the search, a program's pattern is what its rows share beyond the column effects.
         if cluster.fitted and cluster.pattern != "trend" and len(cluster.cols) == n_live_cols:
             before, after = beyond
@@ -68,17 +112,7 @@ def project(
             activity[index] = _mean_ranks(after, signs)
         elif len(rows):
             activity[index] = _activity(cluster, is_matched, before, after)
-
-    frame = pd.DataFrame(activity, columns=other.col_names).rename_axis("cluster")
-    frame.attrs = dict(
-        zip(("share_matched", "coherence", "original_coherence"), figures.tolist(), strict=True)
-    )
-    matched = (
-        f"{np.sum(places >= 0):,} of the {is_searched.sum():,} rows searched were matched, by {matched_on}."
-    )
-    frame.attrs["notes"] = [matched, *notes, *([covariates.note] if covariates else [])]
-    frame.attrs["adjusted_share"] = adjusted_share(other)
-    return frame
+    return activity, coherences, notes
 
 
 def _is_panel(found: Clusters, is_matched: np.ndarray, is_searched: np.ndarray) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -114,14 +113,14 @@ def read(
         path = Path(os.path.expanduser(file)) if isinstance(file, str | os.PathLike) and file != "-" else None
         if path and path.is_dir():
             path = matrix_file(path)
-        data = source.load(path or file)
-        checksum = pool.submit(hashlib.sha256, data)
+        data = path if path and source.is_hdf5(path) else source.load(path or file)
+        checksum = pool.submit(source.checksum, data)
         draft = read_content(data, path, options)
         del data
         matrix = _finish(draft, options)
     matrix.source = {
         "name": name,
-        "sha256": checksum.result().hexdigest(),
+        "sha256": checksum.result(),
         "format": draft.format,
         "summary": one_line(Path(name).name or name, matrix, draft),
         "layout": draft.layout,
@@ -154,6 +153,7 @@ def _finish(draft: Draft, options: Options) -> Matrix:
         absent=draft.absent,
         row_annotations=draft.row_annotations,
         col_annotations=draft.col_annotations,
+        embedding=draft.embedding,
     )
     if options.transpose:
         draft.notes.append("transposed")

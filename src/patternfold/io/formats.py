@@ -28,17 +28,19 @@ _COLUMNS = {"decimal", "id_column", "annotations", "columns", "repeats"}
 _TEXT = _COLUMNS | {"skip_rows", "skip_footer", "header"}
 
 
-def read_content(data: bytes, path: Path | None, options: Options) -> Draft:
-    data = source.unpack(data)
+def read_content(data: bytes | Path, path: Path | None, options: Options) -> Draft:
+    """`data` is a path only for an HDF5 file."""
+    if isinstance(data, Path) or (data := source.unpack(data)).startswith(source.HDF5):
+        from patternfold.io.hdf5 import read_hdf5
+
+        return read_hdf5(data, _only(options, {"layer", "id_column"}, "HDF5"))
     if data.startswith(source.WORKBOOKS):
         return _read_workbook(data, _only(options, _TEXT | {"sheet"}, "a workbook"))
-    if data.startswith((b"\x93NUMPY", b"\x89HDF\r\n", b"PAR1\x15")):
-        from patternfold.io import arrays, hdf5
+    if data.startswith((b"\x93NUMPY", b"PAR1\x15")):
+        from patternfold.io import arrays
 
         if data.startswith(b"PAR1"):
             return arrays.read_parquet(data, _only(options, _COLUMNS, "Parquet"))
-        if data.startswith(b"\x89"):
-            return hdf5.read_hdf5(data, _only(options, {"layer", "id_column"}, "HDF5"))
         _only(options, set(), "npy")
         return arrays.read_npy(data)
     if scans.SIGNATURE.match(data):

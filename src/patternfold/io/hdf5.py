@@ -10,15 +10,19 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
+from patternfold.core.anndata_fields import anndata_fields
 from patternfold.core.errors import InputError
-from patternfold.core.matrix import as_matrix
+from patternfold.core.large import csr_copy, float_type
 from patternfold.io.limits import check_size, import_extra, refusing
 from patternfold.io.market import name_features
 from patternfold.io.options import Draft, Options
 from patternfold.io.summary import some
 
+# Arrays that a file really holds are read in pieces, whatever their size. Zeros compress this well.
+_MOST_COMPRESSION = 200
 # Where each field of a feature is, from Cell Ranger 3 on and before.
 _FEATURE_FIELDS = {
     "id": ("features/id", "genes"),
@@ -28,46 +32,50 @@ _FEATURE_FIELDS = {
 }
 
 
-def read_hdf5(data: bytes, options: Options) -> Draft:
+def read_hdf5(content: bytes | Path, options: Options) -> Draft:
+    size = content.stat().st_size if isinstance(content, Path) else len(content)
     with ThreadPoolExecutor(1) as pool:
-        probe = pool.submit(_declared_bytes, data)
+        probe = pool.submit(_declared_bytes, content, size)
         h5py = import_extra("h5py", "anndata")
-        if b"encoding-type" in data:  # Only h5ad needs this slow import, which can run beside the probe.
-            with suppress(ImportError):
+        if str(content.suffix if isinstance(content, Path) else "").lower() == ".h5ad":
+            with suppress(ImportError):  # This slow import can run beside the probe.
                 import_module("anndata")
     with refusing("HDF5"), warnings.catch_warnings(action="ignore"):
-        check_size(probe.result(), "the data that the file declares")
-        with h5py.File(io.BytesIO(data)) as file:
+        if probe.result() > _MOST_COMPRESSION * size:
+            check_size(probe.result(), "the data that the file declares")
+        with h5py.File(content if isinstance(content, Path) else io.BytesIO(content), locking=False) as file:
             if "obs" not in file or "var" not in file:
                 groups = {name: item for name, item in file.items() if isinstance(item, h5py.Group)}
                 return _read_cell_ranger(groups, options)
-        return _read_h5ad(data, options)
-
-
-def _read_h5ad(data: bytes, options: Options) -> Draft:
-    if options.id_column is not None:
-        raise InputError("--id-column does not apply to h5ad")
-    content = import_extra("anndata", "anndata").read_h5ad(io.BytesIO(data))
-    for values in (content.X, content.layers.get(options.layer or ""), content.raw and content.raw.X):
-        if hasattr(values, "check_format"):  # SciPy would follow a bad index out of its array.
-            values.check_format(full_check=True)
-    found = as_matrix(content, layer=options.layer)
+            if options.id_column is not None:
+                raise InputError("--id-column does not apply to h5ad")
+            fields = anndata_fields(_open_h5ad(file, content), options.layer)
     return Draft(
-        "h5ad",
-        found.values,
-        found.given_row_names,
-        found.given_col_names,
-        found.absent,
-        found.row_annotations,
-        found.col_annotations,
-        {"values": options.layer or "X"},
-        ["genes are rows"],
+        "h5ad", **fields, absent="zero", layout={"values": options.layer or "X"}, notes=["genes are rows"]
+    )
+
+
+def _open_h5ad(file: Any, content: bytes | Path) -> Any:
+    """Like an AnnData. Even a backed one would read every layer and graph into memory."""
+    anndata = import_extra("anndata", "anndata")
+    if "encoding-type" not in file["obs"].attrs:  # Before anndata 0.7, which only its own reader knows.
+        return anndata.read_h5ad(content if isinstance(content, Path) else io.BytesIO(content))
+
+    def genes(group: Any) -> SimpleNamespace:
+        return SimpleNamespace(X=group.get("X"), var=anndata.io.read_elem(group["var"]))
+
+    return SimpleNamespace(
+        **vars(genes(file)),
+        obs=anndata.io.read_elem(file["obs"]),
+        raw=genes(file["raw"]) if "raw/var" in file else None,
+        layers=file.get("layers", {}),
+        obsm=file.get("obsm", {}),
     )
 
 
 def _read_cell_ranger(groups: dict[str, Any], options: Options) -> Draft:
     """Version 2 has a group for each genome. They are joined, as in the one group of version 3."""
-    from scipy.sparse import csc_array, vstack
+    from scipy.sparse import vstack
 
     genomes = {name: group for name, group in groups.items() if "indptr" in group and "barcodes" in group}
     if not genomes:
@@ -79,10 +87,11 @@ def _read_cell_ranger(groups: dict[str, Any], options: Options) -> Draft:
     blocks, barcodes = [], []
     features: dict[str, list[str]] = {}
     for group in genomes.values():
-        block = csc_array(
-            tuple(group[part][()] for part in ("data", "indices", "indptr")), tuple(group["shape"])
+        data, (n_genes, n_cells) = group["data"], map(int, group["shape"])
+        check_size(8 * n_genes, "the list of features")
+        block = csr_copy(
+            data, group["indices"], group["indptr"], (n_genes, n_cells), False, float_type(data, True)
         )
-        block.check_format(full_check=True)
         blocks.append(block)
         barcodes.append(_texts(group["barcodes"], block.shape[1]))
         for field, places in _FEATURE_FIELDS.items():
@@ -90,7 +99,8 @@ def _read_cell_ranger(groups: dict[str, Any], options: Options) -> Draft:
                 features.setdefault(field, []).extend(_texts(group[place], block.shape[0]))
     if any(cells != barcodes[0] for cells in barcodes):
         raise InputError(f"the genomes have different cells; choose one with --layer: {some(genomes)}")
-    draft = Draft("Cell Ranger HDF5", vstack(blocks, "csr", float), None, barcodes[0], "zero")
+    values = blocks[0] if len(blocks) == 1 else vstack(blocks, "csr")
+    draft = Draft("Cell Ranger HDF5", values, None, barcodes[0], "zero")
     name_features(draft, features, options)
     if len(genomes) > 1:
         draft.notes.append(f"joined the genomes {some(genomes)} (--layer)")
@@ -103,11 +113,13 @@ def _texts(dataset: Any, count: int) -> list[str]:
     return dataset.asstr("utf-8")[()].tolist()
 
 
-def _declared_bytes(data: bytes) -> int:
-    seconds = 2 + len(data) / 5e6
+def _declared_bytes(content: bytes | Path, size: int) -> int:
+    seconds = 2 + size / 5e6
     command = [sys.executable, "-P", str(Path(__file__).with_name("hdf5_probe.py")), str(seconds)]
     timeout = 10 * seconds if sys.platform == "win32" else None  # Elsewhere the probe keeps its own time.
-    done = subprocess.run(command, input=data, capture_output=True, timeout=timeout)
+    if isinstance(content, Path):
+        command, content = [*command, str(content)], b""
+    done = subprocess.run(command, input=content, capture_output=True, timeout=timeout)
     if done.returncode:
         raise ValueError((done.stderr.decode(errors="replace").splitlines() or ["HDF5 cannot read it"])[-1])
     return int(done.stdout)

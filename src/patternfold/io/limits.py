@@ -1,22 +1,15 @@
 """When a file is refused: too large, damaged, or in need of a library that is not installed."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
 from patternfold.core.errors import InputError
+from patternfold.core.large import memory
 
 MAX_COLUMNS = 2_000_000  # of a text table
 MAX_SIDE = 100_000_000  # rows or columns of a sparse matrix
-
-
-def memory() -> int:
-    """The computer's memory in bytes; 16 GiB where the system does not say."""
-    if not hasattr(os, "sysconf"):
-        return 16 << 30
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 
 def check_size(n_bytes: int, what: str) -> None:

@@ -96,6 +96,7 @@ class Draft:
     absent: str | None = None
     row_annotations: dict[str, Any] = field(default_factory=dict)
     col_annotations: dict[str, Any] = field(default_factory=dict)
+    embedding: Any = None
     # What was guessed, for `inspect`; and what was left out or changed, which every command prints.
     layout: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)

@@ -10,6 +10,7 @@ from itertools import compress
 import numpy as np
 
 from patternfold.core.errors import InputError
+from patternfold.core.large import chosen_rows
 from patternfold.io import names, tools
 from patternfold.io.options import Draft, Options, counted, quoted
 from patternfold.io.summary import some
@@ -23,6 +24,7 @@ def leave_out_rows(draft: Draft, options: Options) -> None:
         found += [*_counters(draft.row_names), *_discards(draft)]
     _drop(draft, found, "row")
     if not options.all_rows and (found := list(_counters(draft.col_names))):  # Genes may be columns.
+        draft.embedding = None
         draft.turn()
         _drop(draft, found, "column")
         draft.turn()
@@ -71,6 +73,6 @@ def _drop(draft: Draft, found: list[Rows], noun: str) -> None:
     draft.notes.append(
         f"left out {counted(int((~kept).sum()), noun)}: {', '.join(what for what, _ in found)}"
     )
-    draft.values = draft.values[np.flatnonzero(kept)]
+    draft.values = chosen_rows(draft.values, kept)
     draft.row_names = draft.row_names and list(compress(draft.row_names, kept))
     draft.row_annotations = {key: list(compress(cells, kept)) for key, cells in draft.row_annotations.items()}

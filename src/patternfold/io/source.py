@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import hashlib
 import io
 import os
 import re
 import sys
 import zlib
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
@@ -15,6 +17,7 @@ from patternfold.core.errors import InputError
 from patternfold.io.limits import check_size
 
 _COMPRESSION = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\0": "lzma"} | {b"BZh%d1AY" % n: "bz2" for n in range(1, 10)}
+HDF5 = b"\x89HDF\r\n"
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # Once `unpack` has opened every other zip archive.
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
@@ -33,6 +36,22 @@ def name_of(file: Any) -> str:
     if hasattr(file, "read"):
         return str(getattr(file, "name", "stream"))
     raise InputError(f"expected a file name or an open file; got {type(file).__name__}")
+
+
+def is_hdf5(path: Path) -> bool:
+    """Such a file may be larger than memory, so it is read in place."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as stream:
+                return stream.read(len(HDF5)) == HDF5
+    return False
+
+
+def checksum(content: bytes | Path) -> str:
+    if not isinstance(content, Path):
+        return hashlib.sha256(content).hexdigest()
+    with content.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def load(file: Any) -> bytes:

@@ -10,6 +10,7 @@ from typing import Any
 __all__ = [
     "activity",
     "activity_by",
+    "activity_map",
     "correlation_integral",
     "dimensions",
     "growth_curves",

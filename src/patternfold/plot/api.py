@@ -91,6 +91,11 @@ def activity_by(cluster: Cluster, by: Any = None, *, ax: Axes | None = None) -> 
     return draw(of_activity.activity_by(_expect(cluster, Cluster), by), ax)
 
 
+def activity_map(cluster: Cluster, *, ax: Axes | None = None) -> Axes:
+    """A cluster's activity on the embedding that came with the matrix, such as an h5ad file's UMAP."""
+    return draw(of_activity.activity_map(_expect(cluster, Cluster)), ax)
+
+
 def pair(cluster: Cluster, *, ax: Axes | None = None) -> Axes:
     """Two rows over the columns that both have, with the shared ones marked: an item of `similar`."""
     return draw(of_cluster.pair(_expect(cluster, Cluster)), ax)

@@ -25,6 +25,7 @@ DIVERGING = (
 )
 DIVERGING_ON_WHITE = ("#313695", "#4575b4", "#abd9e9", "#ffffbf", "#fdae61", "#d73027", "#a50026")
 SEQUENTIAL = ("#ffffe5", "#fee391", "#fe9929", "#cc4c02", "#662506")
+ON_GREY = ("#d9dde1", "#fdbb84", "#ef6548", "#b30000", "#4d0000")  # OrRd, from a grey that shows on white
 BLUES = ("#ffffff", "#c6dbef", "#6baed6", "#2171b5", "#08306b")
 VIRIDIS = ("#440154", "#46327e", "#365c8d", "#277f8e", "#1fa187", "#4ac16d", "#a0da39", "#fde725")
 

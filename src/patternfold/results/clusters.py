@@ -81,6 +81,24 @@ class Clusters(ClusterSequence, Result):
             self, Y, transform=transform, adjust_for=adjust_for, absent=absent, layer=layer
         )
 
+    def annotate(self, adata: Any, key: str = "program") -> None:
+        """Write the clusters into an AnnData, so that `sc.pl.umap(adata, color="program_0")` shows one.
+
+        `obs` gets a column of activities for each, `obsm["X_program"]` the same as an array, `varm["program"]`
+        each gene's factor or 0, and `uns["program"]` the parameters, genes, scores and p-values. Cells are
+        matched by name, and genes by id or symbol. An earlier call's entries are replaced, and no others.
+
+        Parameters
+        ----------
+        adata : AnnData
+            It may be backed.
+        key : str
+            In place of "program".
+        """
+        from patternfold.results.anndata_output import annotate
+
+        annotate(self, adata, key)
+
     def table(self) -> Any:
         """One line per cluster: its size, fit and members."""
         from patternfold.results.table import cluster_frame

@@ -12,6 +12,7 @@ from typing import IO, Any
 from uuid import uuid4
 
 from patternfold.core.errors import InputError, check_choice
+from patternfold.results.anndata_output import write_h5ad
 from patternfold.results.cluster import Cluster
 from patternfold.results.cluster_sequence import ClusterSequence
 from patternfold.results.storage import PathLike, atomic_file, naming_file
@@ -31,7 +32,7 @@ def export_clusters(
     ----------
     clusters : Clusters
     path : path
-        A .tsv, .csv, .json, .gmt or .xlsx file; or, for "values", a folder to hold one matrix per cluster.
+        A .tsv, .csv, .json, .gmt, .xlsx or .h5ad file; or, for "values", a folder to hold one matrix per cluster.
     what : {"table", "members", "values", "activity"}, optional
         Whether a .tsv or .csv file has a line per cluster (the default), per member or per cell, or the
         clusters' activities in every column.
@@ -49,7 +50,9 @@ def export_clusters(
     if not ending and what == "values":
         return _write_folder(clusters, target)
     if ending not in (".tsv", ".txt", ".csv", *_WRITERS) or target.is_dir():
-        raise InputError(f"{target} must be a file whose name ends in .tsv, .csv, .json, .gmt or .xlsx")
+        raise InputError(
+            f"{target} must be a file whose name ends in .tsv, .csv, .json, .gmt, .xlsx or .h5ad"
+        )
     if ending in _WRITERS and what is not None:
         raise InputError(f"a {ending} file has a fixed content; for {what!r}, write a .tsv or .csv file")
     if ending in (".tsv", ".txt") and what in (None, "table"):
@@ -192,4 +195,4 @@ def _write_folder(clusters: ClusterSequence, target: Path) -> None:
 
 
 _TABLES = {"table": _table, "members": _members, "values": _values, "activity": _activity}
-_WRITERS = {".json": _write_json, ".gmt": _write_gmt, ".xlsx": _write_excel}
+_WRITERS = {".json": _write_json, ".gmt": _write_gmt, ".xlsx": _write_excel, ".h5ad": write_h5ad}

@@ -164,8 +164,7 @@ def _rating_unit(matrix: Matrix, values: np.ndarray) -> str | None:
     is_turned = matrix.source.get("options", {}).get("transpose") or TITLE in matrix.row_annotations
     if is_turned or not (is_listed or TITLE in matrix.col_annotations) or (values % 0.5).any():
         return None
-    stored = matrix.values.data if matrix.is_sparse else matrix.values
-    low, high = np.nanmin(stored), np.nanmax(stored)
+    low, high = np.nanmin(matrix.stored), np.nanmax(matrix.stored)
     return None if low < 0 or high > 10 else "star" if high <= 5 else "point"
 
 

@@ -15,6 +15,7 @@ from uuid import uuid4
 import numpy as np
 
 from patternfold import __version__
+from patternfold.core.anndata_fields import EMBEDDINGS
 from patternfold.core.errors import InputError
 from patternfold.core.matrix import Matrix
 
@@ -35,7 +36,7 @@ def atomic_file(path: PathLike) -> Iterator[IO[bytes]]:
     target = Path(path)
     draft = target.with_name(f".{target.name}.{uuid4().hex[:8]}.part")
     try:
-        with naming_file(target), draft.open("xb") as file:
+        with naming_file(target), draft.open("x+b") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -184,6 +185,9 @@ class Store:
         arrays = self._read_arrays("matrix")
         facts = json.loads((self._data / "matrix.json").read_bytes())
         shape = tuple(facts.pop("shape"))
+        for kind in EMBEDDINGS:
+            if f"embedding_{kind}" in arrays:
+                facts["embedding"] = kind, arrays[f"embedding_{kind}"]
         if "values" in arrays:
             return Matrix(arrays["values"], **facts)
         from scipy.sparse import csr_array
@@ -203,6 +207,8 @@ class Store:
             self._write_arrays("matrix", {n: getattr(values, n) for n in ("data", "indices", "indptr")})
         else:
             self._write_arrays("matrix", {"values": values})
+        if matrix.embedding:
+            self._write_arrays("matrix", {f"embedding_{matrix.embedding[0]}": matrix.embedding[1]})
         facts = {
             "shape": matrix.shape,
             "row_names": matrix.given_row_names,

@@ -12,6 +12,7 @@ from patternfold.core.chunks import live_lines, row_chunks
 from patternfold.core.errors import InputError, check_integer
 from patternfold.core.ids import abridge
 from patternfold.core.matrix import Matrix
+from patternfold.core.single_cells import detected_values, holds_cells, row_sums
 from patternfold.io.gene_sets import GeneSet, find_genes, gene_key, read_gene_sets
 from patternfold.io.side import code_page_of
 from patternfold.results.cluster import Cluster
@@ -69,13 +70,18 @@ def searched_rows(clusters: Clusters | Cluster) -> np.ndarray:
     matrix, members = unpack(clusters)
     is_searched = live_lines(matrix, axis=1)
     if clusters.fitted if isinstance(clusters, Cluster) else clusters.profiles:
-        for rows in row_chunks(matrix.shape):
-            values = matrix.block(rows)
-            moves = (values > np.fmin.reduce(values, axis=1)[:, None]).sum(axis=1)
-            is_searched[rows] = moves >= min(_FEWEST_MOVES, matrix.shape[1] // 2)
+        is_searched = _moves(matrix) >= min(_FEWEST_MOVES, matrix.shape[1] // 2)
         for cluster in members:
             is_searched[cluster.rows] = True
     return is_searched
+
+
+def _moves(matrix: Matrix) -> np.ndarray:
+    """How many of each row's values lie above its least."""
+    if holds_cells(matrix):
+        return row_sums(detected_values(matrix), 0, np.ones(matrix.shape[1]))
+    blocks = (matrix.block(rows) for rows in row_chunks(matrix.shape))
+    return np.concatenate([(each > np.fmin.reduce(each, axis=1)[:, None]).sum(axis=1) for each in blocks])
 
 
 class MatchedSets(NamedTuple):

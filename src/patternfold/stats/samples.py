@@ -11,9 +11,11 @@ import pandas as pd
 from patternfold.core.errors import InputError, check_choice, check_number
 from patternfold.core.matrix import Matrix
 from patternfold.core.preparation import adjusted_share
+from patternfold.core.single_cells import holds_cells
 from patternfold.io.sheets import as_numbers, sample_groups
 from patternfold.results.cluster import Cluster
 from patternfold.results.clusters import Clusters, unpack
+from patternfold.results.groups import groupings, traits
 from patternfold.stats.association import Associations, compare_groups, follow_trait
 from patternfold.stats.hypergeometric import CORRECTIONS, adjust_p_values
 
@@ -22,7 +24,11 @@ _COLUMNS = ["cluster", "factor", "group", "direction", *Associations._fields, "p
 
 
 def enrich_samples(
-    clusters: Clusters | Cluster | pd.DataFrame, samples: Any, *, alpha: float = 0.05, correction: str = "fdr"
+    clusters: Clusters | Cluster | pd.DataFrame,
+    samples: Any = None,
+    *,
+    alpha: float = 0.05,
+    correction: str = "fdr",
 ) -> pd.DataFrame:
     """The sample groups in which each cluster's activity is high or low, and the traits that it follows.
 
@@ -33,8 +39,9 @@ def enrich_samples(
     Parameters
     ----------
     clusters : Clusters, Cluster, or the activities from `Clusters.project`
-    samples : path of a sample sheet, DataFrame, Series or dict
+    samples : path of a sample sheet, DataFrame, Series or dict, optional
         One column, or the index, names the samples. Each other one is a factor, such as treatment or age.
+        By default, the columns' own annotations, such as an AnnData's `obs`.
     alpha : float
         The largest corrected p-value to list. 1 lists every test.
     correction : {"fdr", "bonferroni"}
@@ -56,7 +63,8 @@ def enrich_samples(
     else:
         matrix, members = unpack(clusters)
         activities, lost = (cluster.activity for cluster in members), adjusted_share(matrix)
-    return match_samples(sample_groups(matrix, samples)).test(activities, alpha, correction, lost)
+    matched = match_annotations(matrix) if samples is None else match_samples(sample_groups(matrix, samples))
+    return matched.test(activities, alpha, correction, lost)
 
 
 class _Factor(NamedTuple):
@@ -88,6 +96,7 @@ class MatchedSamples(NamedTuple):
     factors: list[_Factor]
     facts: dict[str, int]
     summary: str
+    cell_types: str | None = None
 
     def test(
         self, activities: Iterable[np.ndarray], alpha: float = 0.05, correction: str = "fdr", lost: float = 0
@@ -107,7 +116,11 @@ class MatchedSamples(NamedTuple):
         table["p_adjusted"] = adjusted[np.cumsum(is_own) - 1]
         table["direction"] = np.where(table["correlation"] < 0, "down", "up")
         table = table[table["p_adjusted"] <= alpha]
-        table = table.sort_values(["cluster", "p_value", "direction"], ascending=[True, True, False])
+        # Among thousands of cells nearly all is significant, so the types that have a program come first.
+        is_first = (table["factor"] == self.cell_types) & (table["direction"] == "up")
+        table["lead"] = np.where(is_first, table["correlation"], 0)
+        order = {"cluster": True, "lead": False, "p_value": True, "direction": False}
+        table = table.sort_values(list(order), ascending=list(order.values()))
         table = table[_COLUMNS].reset_index(drop=True)
         table.attrs = dict(self.facts)
         return table
@@ -118,6 +131,20 @@ def match_samples(sheet: Mapping[str, Sequence[str]]) -> MatchedSamples:
     factors = [factor for name, cells in sheet.items() for factor in _factors(name, cells)]
     if not factors:
         raise InputError("the sample sheet has no column of numbers, and none with groups of two or more")
+    return _matched(factors)
+
+
+def match_annotations(matrix: Matrix) -> MatchedSamples:
+    """The groupings and traits that came with the matrix."""
+    factors = [_grouping(name, cells) for name, cells in groupings(matrix).items()]
+    factors += [_trait(name, cells) for name, cells in traits(matrix).items()]
+    if not factors:
+        raise InputError("the columns have no groups or traits; give a sample sheet")
+    matched = _matched(factors)._replace(cell_types=factors[0].name if holds_cells(matrix) else None)
+    return matched._replace(summary=f"{matched.summary.partition(';')[0]}.")
+
+
+def _matched(factors: list[_Factor]) -> MatchedSamples:
     is_listed = np.any([~np.isnan(factor.values) for factor in factors], axis=0)
     n_traits, n_groups = sum(not factor.groups for factor in factors), sum(len(f.tested) for f in factors)
     unmapped = int((~is_listed).sum())
@@ -134,11 +161,20 @@ def match_samples(sheet: Mapping[str, Sequence[str]]) -> MatchedSamples:
 
 
 def _factors(name: str, cells: Sequence[str]) -> Iterable[_Factor]:
-    codes, groups = pd.factorize(np.array([cell or None for cell in cells], object))
-    sizes, numbers = np.bincount(codes[codes >= 0]), as_numbers(cells)
-    if numbers is not None and len(groups) > 2:
-        yield _Factor(name, numbers, [], np.empty(0, int))
-        if sizes.min() < 2:
+    grouping = _grouping(name, cells)
+    if len(grouping.groups) > 2 and as_numbers(cells) is not None:
+        yield _trait(name, cells)
+        if len(grouping.tested) < len(grouping.groups):
             return
-    if len(groups) > 1 and sizes.max() > 1:
-        yield _Factor(name, np.where(codes < 0, np.nan, codes), groups.tolist(), np.flatnonzero(sizes > 1))
+    if len(grouping.groups) > 1 and len(grouping.tested):
+        yield grouping
+
+
+def _grouping(name: str, cells: Sequence[str]) -> _Factor:
+    codes, groups = pd.factorize(np.array([cell or None for cell in cells], object))
+    tested = np.flatnonzero(np.bincount(codes[codes >= 0]) > 1)
+    return _Factor(name, np.where(codes < 0, np.nan, codes), groups.tolist(), tested)
+
+
+def _trait(name: str, cells: Sequence[str]) -> _Factor:
+    return _Factor(name, np.asarray(as_numbers(cells)), [], np.empty(0, int))

@@ -101,20 +101,22 @@ class _Residuals(NamedTuple):
         return sums * self.scales[:, None] - self.fits @ (self.depths.T @ by_cell)
 
 
-def _leading_axes(residuals: _Residuals, deadline: Deadline) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
+def _leading_axes(
+    residuals: _Residuals, deadline: Deadline
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
     """By subspace iteration (Halko et al. 2011), from a start that does not depend on the genes' order."""
     scores = np.random.default_rng(0).standard_normal((len(residuals.is_cell), WIDTH), np.float32)
     products = residuals.to_genes(scores * residuals.is_cell[:, None])
-    for passes_left in range(_PASSES - 1, -1, -1):
+    for done in range(1, _PASSES + 1):
         basis = np.zeros_like(products)
         basis[:, : len(basis)] = np.linalg.qr(products)[0]
         scores, loadings = residuals.there_and_back(basis)
-        if deadline.passed():
+        if done == _PASSES or deadline.passed():
             break
         # Shifted into the middle of the noise, the axes above it stand out sooner.
         products = loadings - basis * (np.linalg.eigvalsh(basis.T @ loadings)[0] / 2)
     turn, variances = _principal_turn(scores, loadings)
-    return loadings @ turn, scores @ turn, variances, not passes_left
+    return loadings @ turn, scores @ turn, variances, done == _PASSES
 
 
 def _depth_basis(values: Any, covariates: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, int]:

@@ -36,7 +36,9 @@ def gene_view(axes: CellAxes) -> View:
     return View(directions, lengths, lengths / usual, stretch[None])
 
 
-def fit_program(values: Any, axes: CellAxes, view: View, seed: Seed, min_rows: int, required: np.ndarray) -> list[Candidate]:
+def fit_program(
+    values: Any, axes: CellAxes, view: View, seed: Seed, min_rows: int, required: np.ndarray
+) -> list[Candidate]:
     """Each sign's genes are a program of their own: those that are off in a cell type are on in others."""
     assert seed.factors is not None
     candidates = []
@@ -60,7 +62,9 @@ def _members(values: Any, axes: CellAxes, core: np.ndarray) -> np.ndarray:
     clear = slice(max(axes.n_clear, 1))
     loadings, stretch = axes.loadings[:, clear], _whitening(axes)[clear]
     pattern, errors = loadings[core].sum(axis=0), axes.weights / np.sqrt(axes.is_cell.sum())
-    rows = np.setdiff1d(np.flatnonzero(loadings @ pattern > _LEAST_Z * errors * np.linalg.norm(pattern)), core)
+    rows = np.setdiff1d(
+        np.flatnonzero(loadings @ pattern > _LEAST_Z * errors * np.linalg.norm(pattern)), core
+    )
     whitened, centre = loadings[rows] * stretch / errors[rows, None], pattern * stretch
     along = whitened @ (centre / (np.linalg.norm(centre) or 1))
     aside = np.maximum(np.sum(whitened**2, axis=1) - along**2 - stretch @ stretch, 0)  # less its noise

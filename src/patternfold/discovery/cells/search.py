@@ -22,6 +22,8 @@ from patternfold.io.options import counted
 from patternfold.results.batch import Batch
 from patternfold.results.profile import Profile, high_columns
 
+# What a better program explains is no evidence for one whose pattern has this cosine with it, or more.
+_ALIKE = 0.5
 _SEEDS, _SEEDS_PER_CLUSTER, _SEEDS_PER_TASK, _NEIGHBOURHOODS = 120, 4, 64, 30
 
 
@@ -43,7 +45,9 @@ def search_cells(
         for candidate, profile in zip(findings.fitted, profiles, strict=True)
     )
     n_empty = int(np.sum(~axes.is_cell))
-    notes = [f"{counted(n_empty, 'barcode')} with too few genes to be a cell got no activity."] * bool(n_empty)
+    notes = [f"{counted(n_empty, 'barcode')} with too few genes to be a cell got no activity."] * bool(
+        n_empty
+    )
     is_complete = findings.is_complete and axes.is_complete
     return findings._replace(members=members, profiles=profiles, notes=notes, is_complete=is_complete)
 
@@ -65,7 +69,9 @@ class CellSearch:
 
     def fit(self, seeds: list[Seed]) -> list[Candidate]:
         fixed = self._options.min_rows, self._required
-        return [each for seed in seeds for each in fit_program(self._values, self._axes, self._view, seed, *fixed)]
+        return [
+            each for seed in seeds for each in fit_program(self._values, self._axes, self._view, seed, *fixed)
+        ]
 
     @property
     def test(self) -> ChanceTest:
@@ -95,10 +101,18 @@ class CellSearch:
         if 2 * len(rows) <= len(candidate.rows):
             return 1.0
         rows = rows[np.argsort(-self._view.amplitudes[rows], kind="stable")]
-        chance = p_value(program_evidence(self._values, self._axes, rows))
+        nearest = max(better, key=lambda other: _cosine(other, candidate), default=None)
+        known = self.profile(nearest).activity if nearest and _cosine(nearest, candidate) > _ALIKE else None
+        chance = p_value(program_evidence(self._values, self._axes, rows, known))
         if chance > self._options.alpha:
             return chance
         profile = self.profile(candidate)
         if not np.isin(self._options.cols, self.cells_of(profile)).all():
             return np.inf
         return chance if len(high_columns(profile.activity)) >= self._options.min_cols else 1.0
+
+
+def _cosine(a: Candidate, b: Candidate) -> float:
+    assert a.direction is not None
+    assert b.direction is not None
+    return float(2 * a.direction @ b.direction - 1)

@@ -19,13 +19,21 @@ _TOLERANCE = 0.01
 _LEAST_VARIANCE = 0.3  # of a gene at any depth, over its mean variance
 
 
-def program_evidence(values: Any, axes: CellAxes, rows: np.ndarray) -> float:
-    """In nats, from some `rows` among the axes' genes, the likeliest members first."""
+def program_evidence(values: Any, axes: CellAxes, rows: np.ndarray, known: np.ndarray | None) -> float:
+    """In nats, from some `rows` among the axes' genes, the likeliest members first.
+
+    What a `known` activity explains is no evidence.
+    """
+    if known is not None:
+        known = np.nan_to_num(known - axes.depths @ (np.nan_to_num(known) @ axes.depths))
+        known = (known / (np.linalg.norm(known) or 1)).astype(np.float32)
     cost = math.log(len(axes.genes))
     total = -cost - math.log(_MOST_TESTED)
     best, pattern = total, np.zeros(len(axes.is_cell), np.float32)
     for place in range(min(len(rows), _MOST_TESTED)):
         residuals = _summed_residuals(values, axes, rows[place : place + 1])
+        if known is not None:
+            residuals -= known * (known @ residuals)
         if place:
             total += _nats(residuals, pattern, axes.depths) - cost
         if (best := max(best, total)) > _DECISIVE:

@@ -8,16 +8,19 @@ import numpy as np
 from patternfold.core.errors import InputError
 from patternfold.core.ids import titles_of
 from patternfold.core.preparation import INPUT_UNITS
-from patternfold.plot.chart import LABEL_PITCH, Axis, Cells, Chart, Dots, Lines, Mark, some_of
+from patternfold.plot.chart import LABEL_PITCH, Axis, Cells, Chart, Dots, Lines, Mark, evenly, some_of
 from patternfold.plot.charts import context
 from patternfold.plot.numbers import Records, Summary
-from patternfold.plot.palette import BLUE, INK, MISSING, ColourScale
+from patternfold.plot.palette import BLUE, INK, MISSING, ON_GREY, ColourScale
 from patternfold.results.cluster import Cluster
 from patternfold.results.groups import as_trait
 
 # About a pixel each on a wide screen.
 _MOST_COLS = 800
-_MOST_DOTS = 1000
+_MOST_DOTS, _FEWEST_DOTS = 1000, 15  # in all, and of a group
+_MOST_MAPPED, _FEWEST_MAPPED = 3000, 200  # in all, and of a cluster's own columns
+_MOST_KEPT = 5000  # columns that are there to be found in a chart, drawn or not
+_MAPS = {"umap": "UMAP", "tsne": "t-SNE", "spatial": "position", "pca": "principal component"}
 _MOST_ALL_NAMED = 60
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -52,8 +55,8 @@ def activity_by(cluster: Cluster, by: Any = None) -> Chart:
         raise InputError("the columns have no groups or traits; give some with by=")
     ((factor, every_label),) = factors.items()
     levels, trait = cluster.activity, as_trait(every_label)
-    cols = np.flatnonzero(np.isfinite(levels) & (np.array(every_label) != ""))
-    labels, levels = [every_label[col] for col in cols], levels[cols]
+    cols = np.flatnonzero(np.isfinite(levels) & np.fromiter(map(bool, every_label), bool))
+    labels, levels = np.array(every_label, object)[cols], levels[cols]
     y, drawn = (
         Axis.around(levels, _label("activity", cluster)),
         context.with_extremes(levels[None], _MOST_DOTS),
@@ -73,18 +76,44 @@ def activity_by(cluster: Cluster, by: Any = None) -> Chart:
         for code, colour in enumerate(colours.values()):
             own = np.flatnonzero(codes == code)
             places[own] += 0.5 * ((0.5 + _GOLDEN * np.arange(len(own))) % 1 - 0.5)
-            shown = np.intersect1d(own, drawn)
+            drawn = np.union1d(drawn, evenly(own, _FEWEST_DOTS))
+            shown = np.intersect1d(own, drawn, assume_unique=True)
             marks.append(Dots(places[shown], levels[shown], colour, size, 0.8))
             if len(own):
                 marks.append(Lines([code - 0.35, code + 0.35], [levels[own].mean()] * 2, INK, 2))
         caption = " A bar is the mean of a group."
+    kept = np.arange(len(cols)) if len(cols) <= _MOST_KEPT else drawn
+    columns = {factor: labels[kept].tolist(), y.label: levels[kept]}
     return Chart(
         f"Activity by {factor}",
         x,
         y,
         marks,
         caption=f"A dot for each of {some_of(len(drawn), len(cols), 'column')}.{caption}",
-        numbers=Records(places, levels, {factor: labels, y.label: levels}, "column", cols, drawn),
+        numbers=Records(places[kept], levels[kept], columns, "column", cols[kept], kept.searchsorted(drawn)),
+    )
+
+
+def activity_map(cluster: Cluster) -> Chart:
+    """On the matrix's embedding. A sample of the cells is drawn, with enough of a rare program's to see it."""
+    if cluster.matrix.embedding is None:
+        raise InputError("the columns have no embedding, such as obsm['X_umap'] in an h5ad file")
+    (kind, places), levels = cluster.matrix.embedding, cluster.activity
+    known = np.flatnonzero(np.isfinite(places.sum(axis=1) + levels))
+    cols = np.union1d(
+        evenly(known, _MOST_MAPPED), evenly(np.intersect1d(cluster.cols, known), _FEWEST_MAPPED)
+    )
+    (across, up), levels, label = places[cols].T, levels[cols], _label("activity", cluster)
+    x, y = Axis.around(across, f"{_MAPS[kind]} 1"), Axis.around(up, f"{_MAPS[kind]} 2")
+    return Chart(
+        "Activity on the map",
+        x,
+        y,
+        [Dots(across, up, levels, float(np.clip(150 / max(len(cols), 1) ** 0.5, 3, 6)), 0.9)],
+        scale=ColourScale.over(levels, label, ON_GREY),
+        caption=f"A dot for each of {some_of(len(cols), len(known), 'column')}.",
+        height=300,
+        numbers=Records(across, up, {x.label: across, y.label: up, label: levels}, "column", cols),
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from patternfold.core.errors import InputError
 from patternfold.core.ids import symbols_of, titles_of
 from patternfold.core.matrix import Matrix
+from patternfold.core.single_cells import holds_cells
 from patternfold.plot.chart import LABEL_PITCH, Axis, Box, Cells, Chart, Mark, evenly, shorten, some_of
 from patternfold.plot.palette import INK, MISSING, ColourScale, category
 from patternfold.results.groups import groupings, traits
@@ -44,7 +45,9 @@ def other_cols(matrix: Matrix, rows: np.ndarray, taken: np.ndarray, most: int) -
 
 def other_rows(matrix: Matrix, taken: np.ndarray, cols: np.ndarray, most: int) -> np.ndarray:
     """Rows besides those taken, to show on some columns."""
-    n_candidates = _CANDIDATES if matrix.is_sparse else max(10 * most, _CANDIDATES * 20 // len(cols))
+    n_candidates = (
+        _CANDIDATES if matrix.absent == "missing" else max(10 * most, _CANDIDATES * 20 // len(cols))
+    )
     rows = evenly(np.delete(np.arange(matrix.shape[0]), taken), n_candidates)
     return rows[_usable(~np.isnan(matrix.block(rows, cols)), most)]
 
@@ -67,7 +70,7 @@ def sample_groups(matrix: Matrix, groups: Any = None) -> Groups:
     """Each factor's group for every column. `plot.heatmap` describes `groups`."""
     known, n_cols = matrix.col_annotations, matrix.shape[1]
     if groups is None:
-        return dict(islice(groupings(matrix).items(), _MOST_FACTORS))
+        return dict(islice(groupings(matrix).items(), 1 if holds_cells(matrix) else _MOST_FACTORS))
     if isinstance(groups, str):
         if groups not in known:
             raise InputError(f"no column annotation {groups!r}; there are: {', '.join(known) or 'none'}")
@@ -87,6 +90,8 @@ def sample_groups(matrix: Matrix, groups: Any = None) -> Groups:
 
 def sample_factors(matrix: Matrix) -> list[str]:
     """The names of the groupings and traits to draw an activity by."""
+    if holds_cells(matrix):  # Their traits are mostly measures of quality.
+        return list(groupings(matrix))[:2]
     return [*sample_groups(matrix), *islice(traits(matrix), _MOST_FACTORS)]
 
 

@@ -10,7 +10,7 @@ from patternfold.plot.chart import evenly
 from patternfold.plot.charts import context
 from patternfold.results.cluster import Cluster
 
-_MOST_OTHER_COLS = 30
+_MOST_OTHER_COLS, _MOST_CELLS = 30, 100
 # So few columns are all named on the axis, so a line can pass over those between them and hide nothing.
 _MOST_ALWAYS_JOINED = 24
 
@@ -35,7 +35,11 @@ class Excerpt(NamedTuple):
     @classmethod
     def of(cls, cluster: Cluster, groups: Any = None, outside: bool = True) -> "Excerpt":
         matrix, groups = cluster.matrix, context.sample_groups(cluster.matrix, groups)
-        own = cluster.cols[context.with_extremes(cluster.levels[None], context.MOST_COLS)]
+        # The cells in which a program is off are half of its picture.
+        most_own, most_others = (
+            (_MOST_CELLS,) * 2 if cluster.is_of_cells else (context.MOST_COLS, _MOST_OTHER_COLS)
+        )
+        own = cluster.cols[context.with_extremes(cluster.levels[None], most_own)]
         is_trend = cluster.pattern == "trend"
         inside = cluster.order[np.isin(cluster.order, own)] if is_trend else context.by_group(own, groups)
         if cluster.fitted:
@@ -44,7 +48,7 @@ class Excerpt(NamedTuple):
             order = np.argsort(-matrix.block(cluster.rows, evenly(own, 20)).mean(axis=1), kind="stable")
         order = evenly(order, context.MOST_KEPT_CELLS // len(inside))
         members = cluster.rows[order]
-        room = min(max(12, 2 * len(inside)), _MOST_OTHER_COLS) * outside
+        room = (most_others if cluster.is_of_cells else min(max(12, 2 * len(inside)), most_others)) * outside
         beside = context.other_cols(matrix, evenly(members, context.MOST_ROWS), cluster.cols, room)
         others = context.other_rows(matrix, cluster.rows, inside, context.other_row_room(len(members)))
         rows, cols = np.r_[members, others], np.r_[inside, context.by_group(beside, groups)]

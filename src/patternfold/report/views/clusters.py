@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from patternfold.core.ids import titles_of
+from patternfold.core.single_cells import holds_cells
 from patternfold.io.options import counted
 from patternfold.plot.chart import Chart
-from patternfold.plot.charts.activity import activity, activity_by
+from patternfold.plot.charts.activity import activity, activity_by, activity_map
 from patternfold.plot.charts.cluster import heatmap, profiles
 from patternfold.plot.charts.context import row_labels, sample_factors
 from patternfold.plot.charts.excerpt import Excerpt
@@ -51,6 +52,16 @@ _GLOSSARY = {
     "Overlap": "The share of one cluster that lies in another.",
 }
 _CHANCE_OF_RATINGS = "How often a search of such a table without patterns would find a cluster as good."
+_OF_CELLS = {
+    "Pattern cluster": "A gene program: genes that are on in the same cells. Its rows are the genes, and its "
+    "columns the cells in which it is on.",
+    "Activity": "The mean value of a program's genes in a cell, freed of counting noise by way of the other "
+    "genes and of similar cells.",
+    "Correlation": "The mean Pearson correlation r of the genes with the activity, over all cells. Counts "
+    "are noisy, so 0.3 is a good marker.",
+    "p-value": "How often genes that are independent, but for each cell's depth, would give a program as good "
+    "anywhere in the matrix.",
+}
 # A list of every column would say nothing, once for each cluster.
 _MOST_LISTED_OF_ALL = 30
 _MOST_COLS_AT_HALF_WIDTH = 60
@@ -79,7 +90,8 @@ def section(found: Clusters, most: int) -> Section:
         charts[1:],
         _GLOSSARY
         | enrichment.GLOSSARY
-        | ({"p-value": _CHANCE_OF_RATINGS} if any(map(_is_of_ratings, clusters)) else {}),
+        | ({"p-value": _CHANCE_OF_RATINGS} if any(map(_is_of_ratings, clusters)) else {})
+        | (_OF_CELLS if holds_cells(found.matrix) else {}),
         _shown(found, len(cards)),
         found.complete,
         matrix=found.matrix,
@@ -94,6 +106,7 @@ def card(cluster: Cluster, position: int | None = None) -> Card:
     line: dict[str, str | Number] = {"Rows": number(n_rows), "Columns": number(n_cols), **figures}
     if cluster.fitted:
         line.pop("Score", None)
+    if cluster.fitted and not cluster.is_of_cells:
         line["Peak"] = _peak(cluster)
     part = Excerpt.of(cluster)
     if _is_of_ratings(cluster):  # Users' numbers say less than the titles of what they rated.
@@ -102,7 +115,11 @@ def card(cluster: Cluster, position: int | None = None) -> Card:
         line["Members"] = first_few(row_labels(matrix, part.rows[:3]), n_rows, min(n_rows, 3))
 
     charts = [activity_by(cluster, factor) for factor in sample_factors(matrix) if _has_activity(cluster)]
-    charts += [profiles(part), profiles(part, aligned=True), heatmap(part, not _is_of_ratings(cluster))]
+    charts = [activity_map(cluster), *charts] if matrix.embedding and _has_activity(cluster) else charts
+    if cluster.is_of_cells:  # Lines through counts that are mostly zero show nothing.
+        charts.append(heatmap(part, aligned=False))
+    else:
+        charts += [profiles(part), profiles(part, aligned=True), heatmap(part, not _is_of_ratings(cluster))]
     # A heatmap of few columns may fill the last place in a line.
     charts[-1].wide = len(charts) % 2 == 1 or len(part.cols) > _MOST_COLS_AT_HALF_WIDTH
     return Card(
@@ -151,7 +168,7 @@ def _figures(cluster: Cluster) -> dict[str, Number]:
 def _members(cluster: Cluster) -> list[Members]:
     matrix = cluster.matrix
     remarks = [f"r {number(r, 2).text}" for r in cluster.correlations.tolist()] if cluster.fitted else []
-    most = _MOST_LISTED_OF_ALL if len(cluster.cols) == matrix.shape[1] else MOST_LISTED
+    most = _MOST_LISTED_OF_ALL if len(cluster.cols) == matrix.shape[1] or cluster.is_of_cells else MOST_LISTED
     return [
         members("Rows", matrix, cluster.rows, "row", remarks),
         members("Columns", matrix, cluster.cols, "column", most=most),
@@ -168,7 +185,8 @@ def _overviews(clusters: list[Cluster], names: list[str], labels: list[str]) -> 
     charts = [activity(clusters, labels)] if clusters and _has_activity(clusters[0]) else []
     if len(clusters) < 2:
         return charts
-    if not clusters[0].fitted or any(2 * len(each.cols) < each.matrix.shape[1] for each in clusters):
+    are_narrow = not clusters[0].is_of_cells and any(2 * len(c.cols) < c.matrix.shape[1] for c in clusters)
+    if not clusters[0].fitted or are_narrow:
         charts.append(overview(clusters, names))
     rows = np.concatenate([cluster.rows for cluster in clusters])
     if len(np.unique(rows)) == len(rows):
