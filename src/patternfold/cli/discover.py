@@ -130,6 +130,8 @@ def discover(
 
 
 def _print_clusters(found: Clusters) -> None:
+    from patternfold.core.preparation import lists_ratings
+
     matrix, enriched = found.matrix, best_annotations(found)
     table: dict[str, Any] = {
         "cluster": range(len(found)),
@@ -145,7 +147,7 @@ def _print_clusters(found: Clusters) -> None:
     if found[0].is_of_cells:  # The δ of counts is that of one stray cell.
         del table["delta"]
     print_table(table | ({"enriched": enriched} if any(enriched) else {}))
-    if matrix.absent == "missing" and found.parameters["top_rows"] is None:
+    if lists_ratings(matrix):
         for index, cluster in enumerate(found):
             say(f"{index}: {cluster.describe()}")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from numbers import Integral
 
@@ -34,7 +35,7 @@ _SAMPLED_ROWS = 200
 
 def id_key(text: str) -> str:
     """What two spellings of one id share."""
-    return text.strip().casefold()
+    return unicodedata.normalize("NFKC", text).strip().casefold()
 
 
 def id_parts(text: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Arrays that may be larger than memory: where they are kept, and how a sparse one is built piece by piece."""
+"""Arrays that may be larger than memory: where they are kept, and how they are built piece by piece."""
 
 import os
 import shutil

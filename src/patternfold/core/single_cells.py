@@ -8,6 +8,7 @@ import numpy as np
 from patternfold.core.chunks import row_chunks, sample_rows
 from patternfold.core.large import allocate, csr_from_pieces, entry_pieces, line_pieces
 from patternfold.core.matrix import Matrix
+from patternfold.core.raw_values import zeros_are_undetected
 
 _FEWEST_CELLS = 100
 # Dropout is the share of zeros in the row of a usual detected value. A bulk gene is on or off in nearly all
@@ -17,7 +18,7 @@ _LEAST_DROPOUT = 0.25
 _LEAST_BELOW_MEAN, _FEWEST_REGRESSED_CELLS = 0.72, 500
 _HIGHEST_LOGARITHM = 25
 _BASES = {"e": np.e, "2": 2.0, "10": 10.0}
-_SAMPLED_CELLS = 200
+_SAMPLED_CELLS, _MOST_SAMPLED_CELLS = 200, 5000  # of which all genes are looked at, and a few
 _EQUAL_TOTALS = 0.02  # their spread over their mean, which allows for genes dropped after normalising
 
 
@@ -34,14 +35,22 @@ def are_cells(matrix: Matrix) -> bool:
     n_cols = matrix.shape[1]
     if n_cols < _FEWEST_CELLS or matrix.absent == "missing" or np.isnan(least := _least(matrix, np.minimum)):
         return False
-    if matrix.is_sparse and least >= 0:
-        return _has_dropout(row_sums(matrix.values, 0, np.ones(n_cols)), n_cols)
-    if not len(sample := _varying_rows(matrix)):
+    sample = _varying_rows(matrix)
+    if least < 0:
+        if not len(sample):
+            return False
+        below_mean = np.median(np.mean(sample < sample.mean(axis=1, keepdims=True), axis=1))
+        return _has_floors(sample) or (n_cols >= _FEWEST_REGRESSED_CELLS and below_mean > _LEAST_BELOW_MEAN)
+    if sample.max(initial=0) > _HIGHEST_LOGARITHM and zeros_are_undetected(
+        sample
+    ):  # As among protein intensities.
         return False
-    if least >= 0:
-        return _has_dropout(np.count_nonzero(sample, axis=1), n_cols)
-    below_mean = np.median(np.mean(sample < sample.mean(axis=1, keepdims=True), axis=1))
-    return _has_floors(sample) or (n_cols >= _FEWEST_REGRESSED_CELLS and below_mean > _LEAST_BELOW_MEAN)
+    if matrix.is_sparse:
+        return _has_dropout(row_sums(matrix.values, 0, np.ones(n_cols)), n_cols)
+    return _has_dropout(
+        np.concatenate([np.count_nonzero(matrix.values[rows], axis=1) for rows in row_chunks(matrix.shape)]),
+        n_cols,
+    )
 
 
 def holds_cells(matrix: Matrix) -> bool:
@@ -54,7 +63,8 @@ def _least(matrix: Matrix, least: np.ufunc = np.fmin) -> float:
 
 
 def _varying_rows(matrix: Matrix) -> np.ndarray:
-    sample = matrix.block(sample_rows(matrix.shape))
+    cols = slice(None, None, 1 + matrix.shape[1] // _MOST_SAMPLED_CELLS)
+    sample = matrix.block(sample_rows(matrix.shape), cols).astype(np.float64)
     return sample[np.ptp(sample, axis=1) > 0]
 
 
@@ -69,9 +79,9 @@ def _has_dropout(n_detected: np.ndarray, n_cols: int) -> bool:
 
 
 def cell_values(matrix: Matrix, total: float | None = None, in_place: bool = False) -> CellValues:
-    """Counts become log2(1 + x / c) at one depth, where c is the usual detected value, or `total` times c.
+    """Counts become log2(1 + x / c) at one depth, which is `total` times c. By default c is the usual value.
 
-    Logarithms that can be undone exactly go the same way, so that they give the same programs as their counts.
+    Logarithms that can be undone go the same way, so that they give the same programs as their counts.
     """
     if _least(matrix) < 0:
         return CellValues(matrix, "scaled, and were searched as they are")
@@ -139,7 +149,7 @@ def detected_values(matrix: Matrix) -> Any:
 
 
 def row_sums(values: Any, power: int, weights: np.ndarray) -> np.ndarray:
-    """Of a power of a CSR array's values, each times its column's weight. The power 0 counts all but zeros."""
+    """Of a power of a CSR array's values, each times its column's weight. The power 0 skips zeros."""
     sums = np.empty(values.shape[0])
     for rows in line_pieces(values.shape[0], values.nnz):
         part = values[rows]

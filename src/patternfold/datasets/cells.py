@@ -58,7 +58,8 @@ def make_cells(
     rng = as_generator(random_state)
     levels, depths = rng.lognormal(0, _GENE_SPREAD, n_genes), rng.lognormal(0, _DEPTH_SPREAD, n_cells)
     levels *= check_number("depth", depth) / levels.sum()
-    order, truth, cells_of = rng.permutation(n_genes), [], {}
+    order, truth = rng.permutation(n_genes), []
+    cells_of: dict[int, np.ndarray] = {}
     for k, share in enumerate(shares):
         size = round(check_number("shares", share, 0, 1) * n_cells)
         genes = np.sort(order[k * program_size : (k + 1) * program_size])

@@ -5,8 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from patternfold.core.chunks import live_lines, row_chunks
+from patternfold.core.clock import Deadline
+from patternfold.core.errors import InputError
 from patternfold.core.matrix import Matrix
-from patternfold.core.preparation import MAX_DENSE_CELLS, dense_rows
+from patternfold.core.scaling import MAX_DENSE_CELLS, dense_rows
+from patternfold.core.single_cells import detected_values, holds_cells
+from patternfold.discovery.cells.axes import cell_axes
+from patternfold.discovery.cells.programs import gene_view
 from patternfold.discovery.dense.values import working_values
 from patternfold.discovery.dense.views import axes_after_imputing, specific_view
 from patternfold.results.neighbours import correlate
@@ -27,8 +32,10 @@ class Agreements(NamedTuple):
     notes: list[str]
 
 
-def agreements(matrix: Matrix, query: int) -> Agreements:
+def agreements(matrix: Matrix, query: int, n_jobs: int | None) -> Agreements:
     """The correlation in the specific view, where what many rows share counts for little."""
+    if holds_cells(matrix):
+        return Agreements(_in_cells(matrix, query, n_jobs), np.full(matrix.shape[0], matrix.shape[1]), [])
     own = matrix.block([query])[0]
     plain, n_compared = np.empty(matrix.shape[0]), np.empty(matrix.shape[0], np.int64)
     for chunk in row_chunks(matrix.shape):
@@ -52,6 +59,17 @@ def agreements(matrix: Matrix, query: int) -> Agreements:
         else telling * (telling * plain > 0)
     )
     return Agreements(np.maximum(telling, -_INVERTED_WEIGHT * telling).clip(0, 1), n_compared, notes)
+
+
+def _in_cells(matrix: Matrix, query: int, n_jobs: int | None) -> np.ndarray:
+    """As in a gene program, partners are on in the same cells."""
+    axes = cell_axes(detected_values(matrix), None, n_jobs, None, Deadline(None))
+    if query not in axes.genes:
+        raise InputError(f"{matrix.row_names[query]!r} is detected in too few cells to compare")
+    place = axes.genes.searchsorted(query)
+    directions, similarity = gene_view(axes).directions, np.zeros(matrix.shape[0])
+    similarity[axes.genes] = directions @ directions[place]
+    return similarity.clip(0, 1)
 
 
 def _whitened_correlations(values: np.ndarray, is_query: np.ndarray) -> np.ndarray:

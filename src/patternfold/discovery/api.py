@@ -13,9 +13,10 @@ from patternfold.core.chunks import is_mostly_missing, live_lines
 from patternfold.core.clock import Deadline
 from patternfold.core.errors import IncompleteWarning, InputError
 from patternfold.core.matrix import Matrix, as_matrix
-from patternfold.core.preparation import dense_rows, prepare, prepare_cells
+from patternfold.core.preparation import prepare, prepare_cells
 from patternfold.core.progress import progress_bar
 from patternfold.core.randomness import RandomState, as_seed
+from patternfold.core.scaling import dense_rows
 from patternfold.core.single_cells import are_cells
 from patternfold.discovery.advice import why_nothing
 from patternfold.discovery.cells.search import search_cells

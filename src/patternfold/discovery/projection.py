@@ -68,7 +68,9 @@ def project(
 _Measures = tuple[np.ndarray, np.ndarray, list[str]]
 
 
-def _of_cells(found: Clusters, other: Matrix, places: np.ndarray, transform: str, basis: np.ndarray | None) -> _Measures:
+def _of_cells(
+    found: Clusters, other: Matrix, places: np.ndarray, transform: str, basis: np.ndarray | None
+) -> _Measures:
     activity, other, notes = project_programs(found, other, places, transform, basis)
     coherences = np.empty((len(found), 2))
     for index, cluster in enumerate(found):
@@ -79,7 +81,9 @@ def _of_cells(found: Clusters, other: Matrix, places: np.ndarray, transform: str
     return activity, coherences, notes
 
 
-def _of_samples(found: Clusters, other: Matrix, places: np.ndarray, transform: str, basis: np.ndarray | None) -> _Measures:
+def _of_samples(
+    found: Clusters, other: Matrix, places: np.ndarray, transform: str, basis: np.ndarray | None
+) -> _Measures:
     """Rows that the preparation leaves without values are struck from `places`."""
     own = found.matrix
     is_panel = _is_panel(found, places >= 0, live_lines(own, axis=1))

@@ -11,7 +11,8 @@ from patternfold.core.chunks import is_mostly_missing
 from patternfold.core.errors import InputError, check_choice, check_integer, check_number
 from patternfold.core.ids import find_id
 from patternfold.core.matrix import Matrix, as_matrix
-from patternfold.core.preparation import prepare
+from patternfold.core.preparation import prepare, prepare_cells
+from patternfold.core.single_cells import are_cells
 from patternfold.core.tightness import PATTERNS, pattern_values
 from patternfold.results.batch import Batch
 from patternfold.results.neighbours import Neighbours
@@ -78,7 +79,10 @@ def similar(
     name = matrix.row_names[query]
     if transform == "auto" and (delta is not None or pattern == "scale"):
         transform = "none"
-    prepared = prepare(matrix, transform, stabilise=rank_by == "signal")
+    if rank_by == "signal" and are_cells(matrix):
+        prepared = prepare_cells(matrix, transform)
+    else:
+        prepared = prepare(matrix, transform, stabilise=rank_by == "signal")
     matrix, notes = prepared.matrix, prepared.notes
     if namesakes:
         notes.append(f"{len(namesakes) + 1} rows are called {row}; the first was used.")
@@ -92,7 +96,7 @@ def similar(
     if rank_by == "signal":
         if own.min() == own.max():
             raise InputError(f"row {name!r} is constant, so nothing moves with it")
-        return _by_signal(matrix, parameters | {"pattern": "shift-scale"}, notes)
+        return _by_signal(matrix, parameters | {"pattern": "shift-scale"}, notes, n_jobs)
     parameters["delta"] = float(f"{own.std():.2g}") if delta is None else check_number("delta", delta)
     return _by_columns(matrix, parameters, notes, n_jobs)
 
@@ -104,12 +108,14 @@ def _chosen_ranking(rank_by: str, needs_exact: bool) -> str:
     return rank_by if rank_by != "auto" else "columns" if needs_exact else "signal"
 
 
-def _by_signal(matrix: Matrix, parameters: dict[str, Any], notes: list[str]) -> Neighbours:
+def _by_signal(
+    matrix: Matrix, parameters: dict[str, Any], notes: list[str], n_jobs: int | None
+) -> Neighbours:
     from patternfold.discovery.agreement import agreements
 
     query = parameters["query"]
     with threadpool_limits(1, "blas"):
-        scores, compared, more_notes = agreements(matrix, query)
+        scores, compared, more_notes = agreements(matrix, query, n_jobs)
     scores[query] = 0
     rows = np.flatnonzero((compared >= parameters["min_cols"]) & (scores > 0))
     rows = rows[np.argsort(-scores[rows], kind="stable")[: parameters["n"]]]

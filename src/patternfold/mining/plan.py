@@ -7,7 +7,7 @@ import numpy as np
 from patternfold.core.errors import InputError
 from patternfold.core.grid import to_grid
 from patternfold.core.matrix import Matrix
-from patternfold.core.preparation import MAX_DENSE_CELLS
+from patternfold.core.scaling import MAX_DENSE_CELLS
 from patternfold.mining.options import MiningOptions
 from patternfold.mining.planning import Resources, choose_tree
 from patternfold.mining.primitives import transposed_copy

@@ -73,7 +73,8 @@ def _cell_places(matrix: Matrix, adata: Any) -> np.ndarray:
     places = np.array([place_of.get(name, -1) for name in wanted])
     if (places < 0).all():
         raise InputError(
-            f"no cell matches: the result has {abridge(matrix.col_names)}, and the AnnData {abridge(wanted)}"
+            f"no cell matches: the result has {abridge(matrix.col_names.tolist())}, "
+            f"and the AnnData {abridge(wanted)}"
         )
     return places
 

@@ -84,9 +84,10 @@ class Clusters(ClusterSequence, Result):
     def annotate(self, adata: Any, key: str = "program") -> None:
         """Write the clusters into an AnnData, so that `sc.pl.umap(adata, color="program_0")` shows one.
 
-        `obs` gets a column of activities for each, `obsm["X_program"]` the same as an array, `varm["program"]`
-        each gene's factor or 0, and `uns["program"]` the parameters, genes, scores and p-values. Cells are
-        matched by name, and genes by id or symbol. An earlier call's entries are replaced, and no others.
+        `obs` gets a column of activities for each, `obsm["X_program"]` the same as an array,
+        `varm["program"]` each gene's factor or 0, and `uns["program"]` the parameters, genes, scores and
+        p-values. Cells are matched by name, and genes by id or symbol. An earlier call's entries are
+        replaced, and no others.
 
         Parameters
         ----------

@@ -32,7 +32,7 @@ def export_clusters(
     ----------
     clusters : Clusters
     path : path
-        A .tsv, .csv, .json, .gmt, .xlsx or .h5ad file; or, for "values", a folder to hold one matrix per cluster.
+        A .tsv, .csv, .json, .gmt, .xlsx or .h5ad file; or, for "values", a folder with a matrix per cluster.
     what : {"table", "members", "values", "activity"}, optional
         Whether a .tsv or .csv file has a line per cluster (the default), per member or per cell, or the
         clusters' activities in every column.

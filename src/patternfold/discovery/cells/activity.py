@@ -32,7 +32,9 @@ class Activities:
         """Of some of the axes' genes. The activity is NaN in empty droplets."""
         axes, reliabilities = self._axes, self._axes.reliabilities
         units = 1 / axes.scales[rows]
-        pattern = units @ axes.loadings[rows] / len(rows) * reliabilities
+        mean = units @ axes.loadings[rows] / len(rows)
+        pattern = mean * reliabilities
+        pattern *= mean @ pattern / (pattern @ pattern or 1)  # So that it swings as far as the mean does.
         levels = self._scores @ pattern.astype(np.float32)
         reach = _MOST_ERRORS * np.sqrt(pattern**2 @ (1 - reliabilities) / len(levels))
         levels += np.clip(levels[self._neighbours].mean(axis=1) - levels, -reach, reach)

@@ -1,7 +1,7 @@
 """The leading principal axes of single cells, from passes over their sparse values.
 
-The matrix that they belong to is never formed. It is `scales[:, None] * values - fits @ basis.T`: each gene in
-its own unit, less its mean, its covariates and what depth does to any gene of its level.
+The matrix that they belong to is never formed. It is `scales[:, None] * values - fits @ depths.T`: each gene
+in its own unit, less its mean, its covariates and what depth does to any gene of its level.
 """
 
 from typing import Any, NamedTuple
@@ -17,8 +17,8 @@ from patternfold.discovery.cells.passes import WIDTH, Passes, Run
 _FEWEST_DETECTIONS = 3
 # A barcode with less than this share of a full cell's genes is an empty droplet. Cell Ranger 2 cut counts so.
 _EMPTY_DROPLET = 0.1
-# A gene detected in this many cells gets half weight. Fewer lets in rarer programs, and more noise. From 300 to
-# 1,000 serves alike on five labelled studies.
+# A gene detected in this many cells gets half weight. Fewer lets in rarer programs, and more noise. From
+# 300 to 1,000 serves alike on five labelled studies.
 _HALF_WEIGHT_DETECTIONS = 500
 _TREND_BINS = 30
 _PASSES = 4  # three lose a little on labelled studies, and six gain nothing
@@ -66,7 +66,8 @@ def cell_axes(
     left = squares - np.sum(fits[:, :n_exact] ** 2, axis=1)
     genes = np.flatnonzero((left > 1e-5 * squares) & (n_detected >= _FEWEST_DETECTIONS))
     if not len(genes):
-        return CellAxes(genes, is_cell, *[np.empty(0)] * 7, True)
+        none = np.empty(0)
+        return CellAxes(genes, is_cell, none, none, none, depths, none, none, none, True)
     fits, lengths = fits[genes], np.sqrt(left[genes])
     means, weights = fits[:, 0] * depths[:, 0].max(), _weights(n_detected[genes], left[genes], is_cell.sum())
     # Cell types differ in depth, so only what all genes of a level share is put down to depth itself.
@@ -150,7 +151,7 @@ def _weights(n_detected: np.ndarray, squares: np.ndarray, n_cells: int) -> np.nd
 def _trend(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """The running median of y along x."""
     bins = np.array_split(np.lexsort((y, x)), int(np.clip(len(x) // 50, 1, _TREND_BINS)))
-    return np.interp(x, *([np.median(values[own]) for own in bins] for values in (x, y)))
+    return np.interp(x, [np.median(x[own]) for own in bins], [np.median(y[own]) for own in bins])
 
 
 def _run_to_genes(by_cell: np.ndarray, run: Run) -> np.ndarray:

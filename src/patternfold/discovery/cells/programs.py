@@ -13,7 +13,7 @@ from patternfold.discovery.cells.significance import follow
 from patternfold.discovery.dense.views import View
 from patternfold.stats.signal import signal
 
-# λ of the view, over the variance of an axis of noise. From 0.15 to 0.6 serves alike on five labelled studies.
+# λ of the view, over the variance of an axis of noise. From 0.15 to 0.6 serves alike on five studies.
 _RIDGE = 0.3
 # A gene's direction is shortened as if it had this many times its noise, so that faint genes agree with none.
 # From 1 to 10 serves alike.

@@ -24,7 +24,9 @@ def project_programs(
     is_cells, notes = are_cells(other), []
     if transform == "auto":
         other, seen, _ = cell_values(other, found.matrix.source["preparation"]["cells"]["total"])
-        notes.append(f"The new values are {seen}.".replace("search ran", "projection ran").replace("searched", "taken"))
+        notes.append(
+            f"The new values are {seen}.".replace("search ran", "projection ran").replace("searched", "taken")
+        )
     prepared = prepare(other, transform.replace("auto", "none"), standardize=found.parameters["standardize"])
     other, activity = prepared.matrix, np.full((len(found), other.shape[1]), np.nan)
     with threadpool_limits(1, "blas"):

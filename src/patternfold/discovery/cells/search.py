@@ -1,4 +1,4 @@
-"""The kernels for single cells: seeds from a tree of genes, their programs, and a test on the sparse values."""
+"""The kernels for single cells: seeds from a tree of genes, their programs, and a test on the values."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -95,7 +95,7 @@ def activity_by(cluster: Cluster, by: Any = None) -> Chart:
 
 
 def activity_map(cluster: Cluster) -> Chart:
-    """On the matrix's embedding. A sample of the cells is drawn, with enough of a rare program's to see it."""
+    """On the matrix's embedding. The cells drawn hold enough of a rare program's to see it."""
     if cluster.matrix.embedding is None:
         raise InputError("the columns have no embedding, such as obsm['X_umap'] in an h5ad file")
     (kind, places), levels = cluster.matrix.embedding, cluster.activity

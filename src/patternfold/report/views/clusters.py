@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from patternfold.core.ids import titles_of
+from patternfold.core.preparation import lists_ratings
 from patternfold.core.single_cells import holds_cells
 from patternfold.io.options import counted
 from patternfold.plot.chart import Chart
@@ -59,8 +60,8 @@ _OF_CELLS = {
     "genes and of similar cells.",
     "Correlation": "The mean Pearson correlation r of the genes with the activity, over all cells. Counts "
     "are noisy, so 0.3 is a good marker.",
-    "p-value": "How often genes that are independent, but for each cell's depth, would give a program as good "
-    "anywhere in the matrix.",
+    "p-value": "How often genes that are independent, but for each cell's depth, would give a program as "
+    "good anywhere in the matrix.",
 }
 # A list of every column would say nothing, once for each cluster.
 _MOST_LISTED_OF_ALL = 30
@@ -134,7 +135,7 @@ def card(cluster: Cluster, position: int | None = None) -> Card:
 
 
 def _is_of_ratings(cluster: Cluster) -> bool:
-    return cluster.matrix.absent == "missing" and not cluster.fitted
+    return lists_ratings(cluster.matrix) and not cluster.fitted
 
 
 def _has_activity(cluster: Cluster) -> bool:
