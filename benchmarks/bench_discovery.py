@@ -116,7 +116,7 @@ def table3():
     tools = {f"patternfold, `max_overlap={most}`": partial(ours, most) for most in (1, 0.5)}
     tools["Cheng-Church, threshold 300"] = partial(peers.cheng_church, filled.values, 100, 300)
     if is_asked_for("FLOC"):
-        settings = {"r": 150, "M": 12, "pSample": 0.9, "t": 100}
+        settings = {"r": 150, "M": 12, "pSample": 0.9, "t": 50}
         tools["FLOC, threshold 150"] = partial(peers.floc, filled.values, 10, **settings)
     warm_up()
     header = ["Tool", "Clusters", "Residue", "Volume", "Rows", "Columns", "Seconds"]

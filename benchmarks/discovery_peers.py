@@ -57,6 +57,9 @@ def isa2(values, n_clusters, **settings):
 
 
 def floc(values, n_clusters, **settings):
+    settings.setdefault(
+        "r", "residue(ExpressionSet(x)) / 10"
+    )  # Its default, which fails in R 4.2 if left out.
     return _in_r("BicARE", FLOC.format(settings=_as_arguments(settings)), values, n_clusters)
 
 
@@ -66,12 +69,12 @@ def wgcna(values, n_clusters, **settings):
     return _in_r("WGCNA", WGCNA.format(settings=_as_arguments(settings)), values, n_clusters)
 
 
-def unpast(values, n_clusters, clustering="Louvain"):
+def unpast(values, n_clusters, binarization="kmeans"):
     """It needs an older NumPy, so UNPAST may name its program in another environment."""
     fewest = 5 if values.shape[1] >= 20 else 2  # As its manual advises.
     program = os.environ.get("UNPAST", "unpast")
     with _folder_with(values) as folder:
-        words = [program, "--exprs", "values.tsv", "-o", ".", "-s", str(fewest), "-c", clustering]
+        words = [program, "--exprs", "values.tsv", "-o", ".", "-s", str(fewest), "-b", binarization]
         _, seconds = timed(_run, words, folder)
         if not (file := folder / "biclusters.tsv").exists():
             return [], seconds

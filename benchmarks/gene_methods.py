@@ -79,7 +79,7 @@ SLOW = {
     "WGCNA": partial(by_peer, peers.wgcna),
     "WGCNA, small modules": partial(by_peer, peers.wgcna, minModuleSize=5, deepSplit=4),
     "UnPaSt": partial(by_peer, peers.unpast),
-    "UnPaSt, with WGCNA": partial(by_peer, peers.unpast, clustering="WGCNA"),
+    "UnPaSt, GMM": partial(by_peer, peers.unpast, binarization="GMM"),
     "isa2": partial(by_peer, peers.isa2),
     "isa2, small modules": partial(by_peer, peers.isa2, **{"thr.row": "3:7"}),
     # From its default seeds, half of all genes, one of its 500 rounds on E. coli takes minutes.
