@@ -138,13 +138,15 @@ class DimensionClusters(Result):
         return columns
 
     def write_table(self, folder: PathLike) -> None:
-        """Write labels.tsv, with estimates to seven digits. All would take several times as long."""
+        """Write labels.tsv, with estimates to ten digits, as in clusters.tsv. All would be much slower."""
         table = self.table()
         with atomic_file(Path(folder, self.table_file)) as file:
             write_lines(file, [table])
             for start in range(0, len(self.labels), _LINES_AT_ONCE):
                 ids, *columns = (values[start : start + _LINES_AT_ONCE] for values in table.values())
-                figures = "%d\t%#.7g\t%#.7g\t%#.7g\n" * len(ids) % tuple(np.ravel(columns[:4], "F").tolist())
+                figures = (
+                    "%d\t%#.10g\t%#.10g\t%#.10g\n" * len(ids) % tuple(np.ravel(columns[:4], "F").tolist())
+                )
                 cells = [
                     map(escape, ids) if self.matrix.given_row_names else ids,
                     figures.replace("nan", "").splitlines(),
