@@ -65,7 +65,7 @@ def sample_groups(matrix: Matrix, sheet: Any) -> Table:
 
 def as_numbers(cells: Sequence[str]) -> np.ndarray | None:
     """A factor from `sample_groups` as numbers, with NaN for a blank. None if it holds words."""
-    if all(PLAIN.fullmatch(cell) for cell in cells if cell):
+    if all(PLAIN.fullmatch(cell) for cell in set(cells) if cell):
         numbers = np.array([float(cell or "nan") for cell in cells])
         return None if np.isinf(numbers).any() else numbers
     return None

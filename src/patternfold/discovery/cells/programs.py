@@ -46,6 +46,7 @@ def fit_program(
         core = seed.rows[seed.factors * sign > 0]
         if len(core) < min_rows or not np.isin(required, core).all():
             continue
+        core = core[np.argsort(-view.amplitudes[core], kind="stable")]
         members = view.directions[core]
         total = members.sum(axis=0)
         agreement = (total @ total - np.sum(members**2)) / (len(core) * (len(core) - 1))
@@ -62,6 +63,8 @@ def _members(values: Any, axes: CellAxes, core: np.ndarray) -> np.ndarray:
     clear = slice(max(axes.n_clear, 1))
     loadings, stretch = axes.loadings[:, clear], _whitening(axes)[clear]
     pattern, errors = loadings[core].sum(axis=0), axes.weights / np.sqrt(axes.is_cell.sum())
+    if 2 * pattern @ pattern < axes.loadings[core].sum(axis=0) ** 2 @ axes.reliabilities:
+        return np.sort(core)  # Its pattern is too near the noise to tell a faint gene's from it.
     rows = np.setdiff1d(
         np.flatnonzero(loadings @ pattern > _LEAST_Z * errors * np.linalg.norm(pattern)), core
     )
@@ -69,7 +72,7 @@ def _members(values: Any, axes: CellAxes, core: np.ndarray) -> np.ndarray:
     along = whitened @ (centre / (np.linalg.norm(centre) or 1))
     aside = np.maximum(np.sum(whitened**2, axis=1) - along**2 - stretch @ stretch, 0)  # less its noise
     rows = rows[along > _LEAST_COSINE * np.sqrt(along**2 + aside)]
-    return np.union1d(core, rows[follow(values, axes, rows, core)] if len(rows) else rows)
+    return np.union1d(core, rows[follow(values, axes, rows, core)])
 
 
 def _whitening(axes: CellAxes) -> np.ndarray:

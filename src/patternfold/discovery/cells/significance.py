@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from patternfold.core.jit import kernel
 from patternfold.discovery.cells.axes import CellAxes
 
-_MOST_TESTED = 24
+_MOST_TESTED, _MOST_SUMMED = 24, 50  # of the strongest members. More would add time, and little else.
 _DECISIVE = 700  # nats, past which a p-value is too small to write
 # Depth is measured with error, and among a million cells any error is significant. So this much correlation
 # counts for nothing.
@@ -44,11 +45,33 @@ def program_evidence(values: Any, axes: CellAxes, rows: np.ndarray, known: np.nd
 
 def follow(values: Any, axes: CellAxes, rows: np.ndarray, core: np.ndarray) -> np.ndarray:
     """Which of the `rows`, none of them in the `core`, follow its sum more than any gene would by chance."""
-    pattern = _summed_residuals(values, axes, core)
-    squares, part, means = pattern**2, values[axes.genes[rows]], axes.means[rows]
-    expected = (axes.weights[rows] / axes.scales[rows]) ** 2 / axes.is_cell.sum() * squares.sum()
-    observed = part.power(2) @ squares - 2 * means * (part @ squares) + means**2 * squares.sum()
-    return _bennett_nats(part @ pattern, expected, observed) > math.log(len(axes.genes))
+    pattern, means = _summed_residuals(values, axes, core[:_MOST_SUMMED]), axes.means[rows]
+    size = float(pattern @ pattern)
+    sums, changes = _products(values.data, values.indices, values.indptr, axes.genes[rows], means, pattern)
+    expected = (axes.weights[rows] / axes.scales[rows]) ** 2 / axes.is_cell.sum() * size
+    return _bennett_nats(sums, expected, means**2 * size + changes) > math.log(len(axes.genes))
+
+
+@kernel
+def _products(
+    data: np.ndarray,
+    cells: np.ndarray,
+    starts: np.ndarray,
+    genes: np.ndarray,
+    means: np.ndarray,
+    pattern: np.ndarray,
+) -> np.ndarray:
+    """Each centred gene's sum of products with a centred pattern, and what its detected values add to the
+    sum of their squares."""
+    sums = np.empty((2, len(genes)))
+    for i in range(len(genes)):
+        products = changes = 0.0
+        for place in range(starts[genes[i]], starts[genes[i] + 1]):
+            value, level = data[place], pattern[cells[place]]
+            products += value * level
+            changes += value * (value - 2 * means[i]) * level * level
+        sums[0, i], sums[1, i] = products, changes
+    return sums
 
 
 def _summed_residuals(values: Any, axes: CellAxes, rows: np.ndarray) -> np.ndarray:
