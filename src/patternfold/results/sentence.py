@@ -73,7 +73,7 @@ def describe_trend(cluster: Block, order: np.ndarray, factors: np.ndarray) -> st
 def describe_program(cluster: Block, activity: np.ndarray, units: str | None) -> str:
     """For instance "These 33 genes are on in 209 of 3,774 cells, and higher there by 1.8 log2 units."
 
-    The group that best matches those cells is named, if it matches them by more than half (F1).
+    The first group that matches those cells by more than half (F1) is named.
     """
     is_on, is_known = np.isin(np.arange(len(activity)), cluster.cols), ~np.isnan(activity)
     sentence = f"These {len(cluster.rows):,} genes are on in {is_on.sum():,} of {is_known.sum():,} cells"
@@ -81,13 +81,12 @@ def describe_program(cluster: Block, activity: np.ndarray, units: str | None) ->
         gap = activity[is_on].mean() - activity[is_known & ~is_on].mean()
         amount = "of the input's units" if units in (None, INPUT_UNITS) else units
         sentence += f", and higher there by {_rounded(gap, 2)} {amount} on average"
-    best, group = 0.5, ""
     for factor, labels in groupings(cluster.matrix).items():
         everywhere, inside = Counter(labels), Counter(labels[col] for col in cluster.cols.tolist())
-        for name, count in inside.items():
-            if name and (match := 2 * count / (everywhere[name] + len(cluster.cols))) > best:
-                best, group = match, f" In {count / len(cluster.cols):.0%} of them, {factor} is {name}."
-    return f"{sentence}.{group}"
+        for name, count in inside.most_common():
+            if name and 4 * count > everywhere[name] + len(cluster.cols):
+                return f"{sentence}. In {count / len(cluster.cols):.0%} of them, {factor} is {name}."
+    return f"{sentence}."
 
 
 def _split(levels: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:

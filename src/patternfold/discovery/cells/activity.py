@@ -28,13 +28,17 @@ class Activities:
         points /= np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-20)
         return nearest_cells(points, int(np.clip(len(points) // _CELLS_PER_NEIGHBOUR, 1, _NEIGHBOURS)))
 
+    def pattern(self, rows: np.ndarray) -> np.ndarray:
+        """The mean of some of the axes' genes, on those axes, with the noisy ones damped."""
+        mean = (1 / self._axes.scales[rows]) @ self._axes.loadings[rows] / len(rows)
+        pattern = mean * self._axes.reliabilities
+        return pattern * (mean @ pattern / (pattern @ pattern or 1))  # It swings as far as the mean does.
+
     def profile(self, rows: np.ndarray) -> Profile:
         """Of some of the axes' genes. The activity is NaN in empty droplets."""
         axes, reliabilities = self._axes, self._axes.reliabilities
         units = 1 / axes.scales[rows]
-        mean = units @ axes.loadings[rows] / len(rows)
-        pattern = mean * reliabilities
-        pattern *= mean @ pattern / (pattern @ pattern or 1)  # So that it swings as far as the mean does.
+        pattern = self.pattern(rows)
         levels = self._scores @ pattern.astype(np.float32)
         reach = _MOST_ERRORS * np.sqrt(pattern**2 @ (1 - reliabilities) / len(levels))
         levels += np.clip(levels[self._neighbours].mean(axis=1) - levels, -reach, reach)

@@ -15,6 +15,7 @@ from patternfold.discovery.cells.axes import CellAxes, cell_axes
 from patternfold.discovery.cells.programs import ALL_CELLS, TREE_GENES, fit_program, gene_view
 from patternfold.discovery.cells.significance import program_evidence
 from patternfold.discovery.dense.programs import branch_seeds, neighbour_seeds
+from patternfold.discovery.dense.views import normalise
 from patternfold.discovery.driver import Driver, Findings
 from patternfold.discovery.evidence import p_value
 from patternfold.discovery.options import DiscoveryOptions, places_among
@@ -22,8 +23,8 @@ from patternfold.io.options import counted
 from patternfold.results.batch import Batch
 from patternfold.results.profile import Profile, high_columns
 
-# What a better program explains is no evidence for one whose pattern has this cosine with it, or more.
-_ALIKE = 0.5
+# What a better program explains is no evidence for one whose activity has this correlation with its own.
+_ALIKE = 0.7
 _SEEDS, _SEEDS_PER_CLUSTER, _SEEDS_PER_TASK, _NEIGHBOURHOODS = 120, 4, 64, 30
 
 
@@ -101,8 +102,7 @@ class CellSearch:
         if 2 * len(rows) <= len(candidate.rows):
             return 1.0
         rows = rows[np.argsort(-self._view.amplitudes[rows], kind="stable")]
-        nearest = max(better, key=lambda other: _cosine(other, candidate), default=None)
-        known = self.profile(nearest).activity if nearest and _cosine(nearest, candidate) > _ALIKE else None
+        known = self._likest_activity(candidate, better)
         chance = p_value(program_evidence(self._values, self._axes, rows, known))
         if chance > self._options.alpha:
             return chance
@@ -111,8 +111,9 @@ class CellSearch:
             return np.inf
         return chance if len(high_columns(profile.activity)) >= self._options.min_cols else 1.0
 
-
-def _cosine(a: Candidate, b: Candidate) -> float:
-    assert a.direction is not None
-    assert b.direction is not None
-    return float(2 * a.direction @ b.direction - 1)
+    def _likest_activity(self, candidate: Candidate, better: Sequence[Candidate]) -> np.ndarray | None:
+        """That of the better program whose activity is most like this one's, if any is much like it."""
+        patterns = np.array([self._activities.pattern(each.rows) for each in (*better, candidate)])
+        normalise(patterns)
+        likeness = patterns[:-1] @ patterns[-1]
+        return self.profile(better[likeness.argmax()]).activity if likeness.max(initial=0) > _ALIKE else None

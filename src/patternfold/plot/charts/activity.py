@@ -35,7 +35,9 @@ def activity(clusters: Sequence[Cluster], names: Sequence[str], groups: Any = No
     order = f", by {' and '.join(factors)}" if factors else ""
     chart = Chart(
         "Activity by cluster and sample",
-        Axis.across(col_names, some_of(len(cols), matrix.shape[1], "column") + order),
+        Axis.across(
+            context.column_labels(matrix, cols), some_of(len(cols), matrix.shape[1], "column") + order
+        ),
         Axis.down(names, "cluster"),
         [Cells(values)],
         [("missing", MISSING)] * bool(np.isnan(values).any()),

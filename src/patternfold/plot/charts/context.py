@@ -33,6 +33,11 @@ def row_labels(matrix: Matrix, rows: np.ndarray) -> list[str]:
     return [symbol or title for symbol, title in pairs]
 
 
+def column_labels(matrix: Matrix, cols: np.ndarray) -> list[str]:
+    """Barcodes say nothing on an axis."""
+    return [""] * len(cols) if holds_cells(matrix) else titles_of(matrix, cols)
+
+
 def other_cols(matrix: Matrix, rows: np.ndarray, taken: np.ndarray, most: int) -> np.ndarray:
     """Columns besides those taken, to show for some rows."""
     if len(taken) == matrix.shape[1]:
@@ -91,7 +96,7 @@ def sample_groups(matrix: Matrix, groups: Any = None) -> Groups:
 def sample_factors(matrix: Matrix) -> list[str]:
     """The names of the groupings and traits to draw an activity by."""
     if holds_cells(matrix):  # Their traits are mostly measures of quality.
-        return list(groupings(matrix))[:2]
+        return list(groupings(matrix))[: 1 if matrix.embedding else 2]
     return [*sample_groups(matrix), *islice(traits(matrix), _MOST_FACTORS)]
 
 
@@ -167,7 +172,7 @@ def framed_heatmap(
     around = ", amid others" * (values.shape != (height, width))
     chart = Chart(
         title,
-        Axis.across(titles_of(matrix, cols), f"framed: {size}{around}"),
+        Axis.across(column_labels(matrix, cols), f"framed: {size}{around}"),
         Axis.down(row_labels(matrix, rows)),
         [Cells(values), frame],
         [("missing", MISSING)] * bool(np.isnan(values).any()),
