@@ -100,7 +100,7 @@ def test_the_matrix_lends_its_code_page_to_side_files(encoding, saved, read):
     [
         "Info,Design,Design\nsample,drug,allele\ns1,ctl,AA\ns2,ctl,Aa\ns3,x,aa\ns4,x,aa\n",
         ",Design,\nrun,drug,allele\ns1,ctl,AA\ns2,ctl,Aa\ns3,x,aa\ns4,x,aa\n",
-        "sample,drug,allele\ns0,y,B\ns1,ctl,AA\ns2,CTL,Aa\ns3,x,aa\ns4,x,aa\n",
+        "sample,drug,allele\ns0,y,B\ns1,ctl,AA\ns\uff12,CTL,Aa\ns3,x,aa\ns4,x,aa\n",
         "sample,drug,allele,lane\n"
         + "".join(f"{s},L{n}\n" for s in ("s1,ctl,AA", "s2,ctl,Aa", "s3,x,aa", "s4,x,aa") for n in (1, 2)),
     ],

@@ -21,7 +21,7 @@ def count_missing(matrix: Matrix) -> int:
 
 
 def value_range(matrix: Matrix) -> str:
-    cells = matrix.values.data if matrix.is_sparse else matrix.values
+    cells = matrix.stored
     has_zeros = matrix.absent == "zero" and cells.size < matrix.shape[0] * matrix.shape[1]
     low, high = (
         end.reduce(cells, axis=None, initial=0 if has_zeros else np.nan) for end in (np.fmin, np.fmax)
