@@ -106,3 +106,12 @@ def test_ratios_are_logged_and_logarithms_are_not():
         np.log2(1 + rng.lognormal(1, 2.5, (500, 12))),
     ):
         assert stabilised(logs).transform == "none"
+
+
+def test_a_long_table_of_intensities_is_logged_though_a_pair_is_unlisted():
+    from scipy.sparse import csr_array
+
+    values = np.random.default_rng(0).lognormal(10, 2, (60, 8))
+    values[3, 2] = 0
+    prepared = prepare(pf.Matrix(csr_array(values), absent="missing"), "auto")
+    np.testing.assert_allclose(prepared.matrix.block(), np.log2(np.where(values > 0, values, np.nan)))

@@ -58,3 +58,39 @@ def test_a_small_exact_block_beats_chance():
     X[:6, :5] = rng.uniform(0, 5, (6, 1)) + rng.uniform(0, 5, 5)
     (cluster,) = pf.discover(X)
     assert (cluster.rows.tolist(), cluster.cols.tolist(), cluster.delta) == ([*range(6)], [*range(5)], 0)
+
+
+def _log_cpm_with_zeros(seed):
+    rng = np.random.default_rng(seed)
+    means = rng.lognormal(1.5, 2.5, (1500, 1)) * rng.lognormal(0, 0.3, 24)
+    return rng.negative_binomial(10, 1 / (1 + 0.1 * means)).astype(float), np.arange(24) % 2 == 0
+
+
+def _after(step, counts, batch):
+    logs = np.log2((counts + 0.5) / counts.sum(axis=0) * 1e6)
+    if step == "batch removed":
+        for own in (batch, ~batch):
+            logs[:, own] += (logs.mean(axis=1) - logs[:, own].mean(axis=1))[:, None]
+        return logs.round(3)
+    centred = logs - logs.mean(axis=1, keepdims=True)
+    return centred if step == "centred" else centred / centred.std(axis=1, keepdims=True)
+
+
+@pytest.mark.parametrize("step", ["centred", "z-scores", "batch removed"])
+def test_undetected_rows_are_no_cluster_though_arithmetic_hides_their_floor(step):
+    counts, batch = _log_cpm_with_zeros(7)
+    # Under two batches, a few rows with a few zeros can still make a small block.
+    assert pf.discover(_after(step, counts, batch)).n_rows.max(initial=0) <= 10 * (step == "batch removed")
+    markers = np.flatnonzero(counts.sum(axis=1) < 5)[:30]
+    counts[markers, :6] += np.random.default_rng(0).poisson(60, (30, 6))
+    found = pf.discover(_after(step, counts, batch))[0]
+    assert np.isin(markers, found.rows).all()
+    assert len(found.rows) < 40
+
+
+def test_a_tight_program_with_repeated_rows_is_no_floor():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(600, 24))
+    values[:60] = rng.normal(size=24) + rng.normal(0, 0.1, (60, 24))
+    values[1:5] = values[0]
+    assert pf.discover(values)[0].rows.tolist() == list(range(60))

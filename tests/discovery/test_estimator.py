@@ -40,3 +40,13 @@ def test_mine_keeps_every_cluster_or_the_best():
     assert model.set_params(n_clusters=2).fit(X).rows_.shape == (2, 7)
     with pytest.raises(pf.InputError, match="needs delta"):
         pf.PCluster(method="mine").fit(X)
+
+
+def test_a_client_is_shared_by_clones_and_left_out_of_pickles(dask_client):
+    import pickle
+
+    from sklearn.base import clone
+
+    model = pf.PCluster(3, client=dask_client)
+    assert clone(model).client is dask_client
+    assert pickle.loads(pickle.dumps(model)).get_params() == pf.PCluster(3).get_params()

@@ -23,6 +23,12 @@ from patternfold.plot.ticks import number_ticks
 matplotlib.use("agg")
 pytestmark = pytest.mark.filterwarnings("error")
 
+
+def _mapped_cells():
+    counts, _ = pf.datasets.make_cells((300, 200), [0.3], depth=200, strength=3, random_state=0)
+    return pf.Matrix(counts, absent="zero", embedding=("tsne", np.random.default_rng(0).random((200, 2))))
+
+
 SUBJECTS = {
     **dict.fromkeys(["profiles", "heatmap", "activity_by"], lambda: samples.awkward()[0]),
     **dict.fromkeys(["activity", "overview", "overlap"], samples.awkward),
@@ -30,6 +36,7 @@ SUBJECTS = {
         ["plane", "points", "dimensions", "growth_curves", "correlation_integral"], samples.river
     ),
     **dict.fromkeys(["submatrix", "singular_values"], lambda: samples.blocks()[0]),
+    "activity_map": lambda: pf.discover(_mapped_cells(), 1)[0],
     "pair": lambda: samples.neighbours()[0],
     "predictions": samples.recommendations,
     "votes": lambda: samples.recommendations()[0],

@@ -139,7 +139,7 @@ def _print_clusters(found: Clusters) -> None:
         "n_cols": found.n_cols.tolist(),
         "delta": [f"{cluster.delta:g}" for cluster in found],
         "p_value": [f"{cluster.p_value:.1g}" for cluster in found],
-        "score": [f"{score:.{0 if score >= 100 else 2}f}" for score in found.stats["score"]],
+        "score": [f"{score:.0f}" if score >= 100 else f"{score:.3g}" for score in found.stats["score"]],
         **({"stability": found.stats["stability"].round(2).tolist()} if "stability" in found.stats else {}),
         "rows": [_rows(cluster) for cluster in found],
         "cols": [_columns(cluster) for cluster in found],

@@ -8,6 +8,7 @@ from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from patternfold.core.client_holder import ClientHolder
 from patternfold.core.errors import InputError
 from patternfold.core.matrix import Matrix
 from patternfold.core.randomness import RandomState
@@ -16,7 +17,7 @@ from patternfold.dimension.neighbours.space import Metric, as_points
 from patternfold.dimension.options import DimensionOptions
 
 
-class DIC(ClusterMixin, TransformerMixin, BaseEstimator):
+class DIC(ClientHolder, ClusterMixin, TransformerMixin, BaseEstimator):
     """Group points by the dimension and density of their surroundings (Gionis et al., 2005).
 
     Parameters
@@ -157,15 +158,6 @@ class DIC(ClusterMixin, TransformerMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         tags.input_tags.pairwise = self.metric == "precomputed"
         return tags
-
-    def __sklearn_clone__(self) -> Self:
-        # A client is a connection: clones share it, and pickles leave it behind.
-        return (
-            super().__sklearn_clone__() if self.client is None else type(self)(**self.get_params(deep=False))
-        )
-
-    def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"client": None}
 
 
 def _one_line(error: ValueError) -> str:

@@ -8,6 +8,7 @@ from sklearn.utils import TransformerTags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from patternfold.core.client_holder import ClientHolder
 from patternfold.core.errors import InputError, check_choice
 from patternfold.core.matrix import Matrix, as_matrix
 from patternfold.core.randomness import RandomState
@@ -25,7 +26,7 @@ def _has_samples(model: "PCluster") -> bool:
     raise AttributeError("transform needs transpose=True, or a fit on rows with ids; see clusters_.project")
 
 
-class PCluster(BiclusterMixin, BaseEstimator):
+class PCluster(ClientHolder, BiclusterMixin, BaseEstimator):
     """Rows that rise and fall together on a subset of the columns.
 
     Parameters

@@ -132,7 +132,8 @@ def _depth_basis(values: Any, covariates: np.ndarray | None) -> tuple[np.ndarray
     if covariates is not None:
         exact = np.c_[exact, covariate_basis(covariates[is_cell])]
     # The sum of the logarithms shows the error in a cell's total, which all of its genes share.
-    design = np.c_[depth, depth**2, depth**3, column_sums(values, np.asarray)[is_cell]]
+    sums = column_sums(values, np.asarray)[is_cell]
+    design = np.c_[depth, depth**2, depth**3, sums, (sums - sums.mean()) ** 2]
     design = np.c_[exact, design / np.maximum(np.linalg.norm(design, axis=0), 1e-300)]
     directions, triangle = np.linalg.qr(design)
     directions = (directions * np.sign(np.diag(triangle)))[:, np.abs(np.diag(triangle)) > 1e-6]

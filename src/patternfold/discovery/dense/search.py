@@ -9,6 +9,7 @@ from patternfold.core.tightness import pattern_values
 from patternfold.discovery.candidates import Candidate, ChanceTest, Seed, SeedTask, distinct_seeds, in_groups
 from patternfold.discovery.dense.block_seeds import distinct_columns, seeds_from_program, spike_tasks
 from patternfold.discovery.dense.blocks import BlockFit, Constraints, fit_block, has_edges
+from patternfold.discovery.dense.hidden_floors import with_floors_restored
 from patternfold.discovery.dense.programs import Views, branch_seeds, fit_programs, neighbour_seeds
 from patternfold.discovery.dense.significance import SurrogateTest
 from patternfold.discovery.dense.tightening import Tightening, exact_values
@@ -40,7 +41,10 @@ class DenseSearch:
         least = max(options.min_rows, len(rows)), max(options.min_cols, len(cols))
         self._constraints = Constraints(*least, rows, cols, not options.is_exact)
         shifts = pattern_values(values, "scale") if options.pattern == "scale" else values
-        self._values = working_values(*adjustment) if adjustment else working_values(shifts)
+        shifts, covariates = adjustment or (shifts, None)
+        self._values = working_values(
+            shifts if options.is_exact else with_floors_restored(shifts), covariates
+        )
         residuals = self._values.residuals
         principal = axes_after_imputing(residuals, np.isnan(self._values.given))
         self._views = Views(specific_view(residuals, principal), broad_view(residuals, principal))
