@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import warnings
+from pathlib import Path
 
 import numpy as np
 from scipy.sparse import random_array
@@ -58,22 +59,30 @@ def memory():
 
 
 def command():
-    """Seconds for the whole process. The first run has an empty Numba cache."""
+    """Seconds for the whole process. A first run has an empty cache; a start is a run on a 4 x 4 table."""
 
-    def run(*arguments, **environment):
+    def seconds(repeats, *arguments, **environment):
         line = [sys.executable, "-m", "patternfold", *map(str, arguments)]
-        return lambda: subprocess.run(line, check=True, capture_output=True, env=os.environ | environment)
+        options = {"check": True, "capture_output": True, "env": os.environ | environment}
+        return best_time(lambda: subprocess.run(line, **options), repeats)[0]
 
-    yeast = ["mine", data_file("yeast/yeast.matrix"), "--missing", "none"]
-    yeast += ["--delta", 0, "--min-rows", 30, "--min-cols", 5]
+    def lines(folder):
+        yeast = data_file("yeast/yeast.matrix"), "--missing", "none"
+        mine = "mine", *yeast, "--delta", 0, "--min-rows", 30, "--min-cols", 5
+        output = "-o", folder / "out", "--overwrite"
+        tiny = folder / "tiny.npy"
+        np.save(tiny, np.random.default_rng(0).normal(size=(4, 4)))
+        yield "--help", seconds(5, "--help")
+        yield "mine, first run", seconds(1, *mine, NUMBA_CACHE_DIR=folder / "a")
+        yield "discover -o, first run", seconds(1, "discover", *yeast, *output, NUMBA_CACHE_DIR=folder / "b")
+        yield "compile", seconds(1, "compile", NUMBA_CACHE_DIR=folder / "c")
+        yield "mine, start", seconds(5, "mine", tiny, "--delta", 0, "--min-rows", 2, "--min-cols", 2)
+        yield "discover, start", seconds(5, "discover", tiny)
+        yield "mine", seconds(5, *mine)
+        yield "mine -o", seconds(3, *mine, *output)
+
     with tempfile.TemporaryDirectory() as folder:
-        runs = {
-            "--help": best_time(run("--help"), 5),
-            "yeast, first run": best_time(run(*yeast, NUMBA_CACHE_DIR=folder), 1),
-            "yeast": best_time(run(*yeast), 5),
-            "yeast with -o": best_time(run(*yeast, "-o", f"{folder}/out", "--overwrite")),
-        }
-    print_table(["Command", "Seconds"], ((name, seconds) for name, (seconds, _) in runs.items()))
+        print_table(["Command", "Seconds"], lines(Path(folder)))
 
 
 def _sweep_cases():

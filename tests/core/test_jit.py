@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -110,3 +111,10 @@ for X in ({X.tolist()}, {wide.tolist()}):
 """
     expected = [str(sorted(maximal_pclusters(each, 300, 3, 3))) for each in (X, wide) for _ in range(3)]
     assert python(program, Path(__file__).parents[1], NUMBA_DISABLE_JIT="1") == ("\n".join(expected), "")
+
+
+def test_two_processes_compile_a_kernel_once(core, tmp_path):
+    with ThreadPoolExecutor(2) as pool:
+        runs = list(pool.map(python, [PROGRAM] * 2, [tmp_path] * 2))
+    assert [value for value, _ in runs] == ["7", "7"]
+    assert sum("Compiling" in message for _, message in runs) == 1

@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from numba.core import event
@@ -20,10 +22,26 @@ class _CompileClock(event.Listener):
     def on_start(self, start: Any) -> None:
         if self._depth == 0:
             progress.announce_compiling(start.data["dispatcher"].py_func.__module__, self.is_cached)
+        self._stop()
+
+    def on_end(self, _: Any) -> None:
+        self._restart()
+
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        """For the time spent on another process's compiling."""
+        self._stop()
+        try:
+            yield
+        finally:
+            self._restart()
+
+    def _stop(self) -> None:
+        if self._depth == 0:
             self._since = time.monotonic()
         self._depth += 1
 
-    def on_end(self, _: Any) -> None:
+    def _restart(self) -> None:
         self._total, self._since = self.seconds(), time.monotonic()
         self._depth -= 1
 

@@ -6,10 +6,12 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.types import unliteral
 from numba.extending import intrinsic
 
 from patternfold.core.clock import compiling
 from patternfold.core.kernel_cache import KernelCache, source_digest
+from patternfold.core.linking import LinkOnce
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,6 +19,7 @@ _DISABLED = numba.config.DISABLE_JIT  # type: ignore[attr-defined]
 
 
 event.register("numba:compile", compiling)
+event.register("numba:compile", LinkOnce())
 
 
 def _jit(function: Function, cache: bool = False, **options: Any) -> Function:
@@ -35,6 +38,15 @@ def _jit(function: Function, cache: bool = False, **options: Any) -> Function:
     return compiled
 
 
+def _step(function: Function, **options: Any) -> Function:
+    compiled: Any = _jit(function, no_cpython_wrapper=True, **options)
+    if not _DISABLED:
+        # Numba would compile it again for each constant that it is passed, and for each loop's first value.
+        resolve = compiled.get_call_template
+        compiled.get_call_template = lambda args, keywords: resolve(tuple(map(unliteral, args)), keywords)
+    return compiled
+
+
 def kernel(function: Function) -> Function:
     """Compile `function` on first use and cache it on disk. It releases the GIL."""
     return _jit(function, cache=True)
@@ -47,7 +59,7 @@ def float_kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """A step that only kernels call. It has no Python entry point, so it compiles faster."""
-    return _jit(function, no_cpython_wrapper=True)
+    return _step(function)
 
 
 def bare_kernel(function: Function) -> Function:
@@ -57,7 +69,7 @@ def bare_kernel(function: Function) -> Function:
 
 def bare_helper(function: Function) -> Function:
     """A step of a bare kernel. It is inlined, since passing tuples of arrays costs more than a small step."""
-    return _jit(function, no_cpython_wrapper=True, _nrt=False, forceinline=True)
+    return _step(function, _nrt=False, forceinline=True)
 
 
 @intrinsic

@@ -13,15 +13,37 @@ from typing import Any
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
+from patternfold.core import head_start
+from patternfold.core.clock import compiling
+
+_LONGEST_WAIT = 30  # seconds, some three times the slowest kernel's compiling; the holder may have hung
 _ROOT = Path(__file__).parents[2]
 # Parsing whole modules would add a tenth of a second to every start.
 _IMPORT = re.compile(r"^ *(?:from +([\w.]+) +)?import +(\([^)]*\)|.*)", re.MULTILINE)
 
 
 class KernelCache(FunctionCache):
-    """A kernel that cannot be loaded is compiled again, and one that cannot be saved is used all the same."""
+    """A kernel that cannot be loaded is compiled again, and one that cannot be saved is used all the same.
+
+    A process holds a lock from missing a kernel to saving it, so that others wait and do not compile it too.
+    """
+
+    _lock: Any = None
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        if (loaded := self._load(sig, target_context)) is not None:
+            return loaded
+        from filelock import FileLock
+
+        head_start.begin()
+        self._lock = self._lock or FileLock(Path(self.cache_path, f"{self._impl.filename_base}.lock"))
+        with compiling.waiting(), suppress(OSError, NotImplementedError):  # A timeout is an OSError too.
+            self._lock.acquire(_LONGEST_WAIT)
+        if (loaded := self._load(sig, target_context)) is not None:
+            self._lock.release(force=True)
+        return loaded
+
+    def _load(self, sig: Any, target_context: Any) -> Any:
         # Numba would first load its whole compiler, a third of a second. Compiled code needs only the symbols
         # of the runtime and of hashing.
         rtsys.initialize(target_context)
@@ -36,6 +58,7 @@ class KernelCache(FunctionCache):
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(Exception):  # Saving reads the index first, which may be beyond repair.
             super().save_overload(sig, data)
+        self._lock.release(force=True)
 
 
 @cache

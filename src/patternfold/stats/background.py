@@ -31,12 +31,13 @@ class Background(NamedTuple):
 
 
 def row_facts(values: np.ndarray) -> RowFacts:
-    return RowFacts(*_read_sorted_rows(np.sort(np.ascontiguousarray(values, np.float64), axis=1)))
+    facts = np.empty((3, len(values)))
+    _read_sorted_rows(np.sort(np.ascontiguousarray(values, np.float64), axis=1), facts)
+    return RowFacts(*facts)
 
 
 @kernel
-def _read_sorted_rows(ordered: np.ndarray) -> np.ndarray:
-    facts = np.zeros((3, len(ordered)))
+def _read_sorted_rows(ordered: np.ndarray, facts: np.ndarray) -> None:
     for i in range(len(ordered)):
         row, count, gap, has_ties = ordered[i], 1, np.inf, False
         while count < len(row) and row[count] == row[count]:
@@ -46,7 +47,6 @@ def _read_sorted_rows(ordered: np.ndarray) -> np.ndarray:
         facts[0, i] = row[(count - 1) // 2] / 2 + row[count // 2] / 2 if row[0] == row[0] else 0.0
         facts[1, i] = row[0] if count > 1 and row[1] == row[0] else np.nan
         facts[2, i] = gap if has_ties and gap < np.inf else 0.0
-    return facts
 
 
 def row_quantiles(values: np.ndarray, share: float) -> np.ndarray:

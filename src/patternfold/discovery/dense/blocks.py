@@ -71,7 +71,7 @@ def fit_block(
             mean, variance = _factor_prior(values.by_row, rows, cols, pattern, noise)
         gains, all_offsets, all_factors, row_misfits = _fit_rows(values, cols, pattern, noise, mean, variance)
         rows = _best_lines(gains, len(rows), constraints.min_rows, 4 * len(rows), constraints.rows)
-        offsets, factors = all_offsets[rows], all_factors[rows]
+        offsets, factors = _taken(all_offsets, rows), _taken(all_factors, rows)
         if len(rows) < constraints.min_rows or (
             turn and _tightness(values, rows, row_misfits, noise) < min(turn, _LEAST_TIGHTNESS)
         ):
@@ -106,7 +106,7 @@ def _tightness(values: ScaledValues, rows: np.ndarray, misfits: np.ndarray, nois
     logs: Any = _ZERO
     spreads: Any = _ZERO
     count: Any = _ZERO
-    is_outside: Any = np.ones(len(misfits), np.float32)
+    is_outside: Any = _filled(len(misfits), 1.0)
     for i in rows:
         is_outside[i] = 0
     for i in range(len(misfits)):
@@ -180,7 +180,7 @@ def _cell_gain(residual: Any, surprise: Any, precision: Any, log_ratio: Any) -> 
 @helper
 def _first_offsets(by_row: np.ndarray, rows: np.ndarray, cols: np.ndarray, factors: np.ndarray) -> np.ndarray:
     """Each row's mean on the cells that it has, after the columns are levelled."""
-    levels = _fit_pattern(by_row, rows, np.zeros(len(rows), np.float32), factors, 1e8)
+    levels = _fit_pattern(by_row, rows, _filled(len(rows), 0.0), factors, 1e8)
     offsets = np.empty(len(rows), np.float32)
     for r in range(len(rows)):
         total, count = 0.0, 1e-9
@@ -196,9 +196,9 @@ def _fit_pattern(
     by_row: np.ndarray, rows: np.ndarray, offsets: np.ndarray, factors: np.ndarray, noise: float
 ) -> np.ndarray:
     """The pattern in every column, by least squares and then one reweighted step."""
-    pattern = np.zeros(by_row.shape[1], np.float32)
+    pattern = _filled(by_row.shape[1], 0.0)
     for sharpness in (_ZERO, np.float32(1 / (9 * noise))):
-        sums, weights = np.zeros(len(pattern), np.float32), np.full(len(pattern), 1e-20, np.float32)
+        sums, weights = _filled(len(pattern), 0.0), _filled(len(pattern), 1e-20)
         for r in range(len(rows)):
             row, offset, factor = by_row[rows[r]], offsets[r], factors[r]
             for j in range(len(pattern)):
@@ -246,12 +246,13 @@ def _column_gains(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each column's gain, less the cost of its level, and its mean square about the fit."""
     n_cols, precision = len(pattern), np.float32(1 / noise)
-    gains, squares, counts = (
-        np.zeros(n_cols, np.float32),
-        np.zeros(n_cols, np.float32),
-        np.zeros(n_cols, np.float32),
-    )
-    log_spreads, inverse_spreads = np.log(values.col_spread), np.float32(1) / values.col_spread
+    gains, squares, counts = _filled(n_cols, 0.0), _filled(n_cols, 0.0), _filled(n_cols, 0.0)
+    log_spreads, inverse_spreads = np.empty(n_cols, np.float32), np.empty(n_cols, np.float32)
+    for j in range(n_cols):
+        log_spreads[j], inverse_spreads[j] = (
+            np.log(values.col_spread[j]),
+            np.float32(1) / values.col_spread[j],
+        )
     for r in range(len(rows)):
         row, offset, factor = values.by_row[rows[r]], offsets[r], factors[r]
         inverse = np.float32(1) / values.row_spread[rows[r]]
@@ -291,11 +292,41 @@ def _factor_prior(
         largest = max(largest, factor * factor)
     mean, error = total / len(rows), error / len(rows)
     variance = squares / len(rows) - mean * mean
-    swings = (pattern[cols] - pattern[cols].mean()) ** 2
-    rests_on_one = largest > _MOST_LEVERAGE * squares or swings.max() > _MOST_LEVERAGE * swings.sum() * (
+    _, swing, farthest = _spread(pattern, cols)
+    rests_on_one = largest > _MOST_LEVERAGE * squares or farthest > _MOST_LEVERAGE * swing * (
         1 - 1 / len(cols)
     )
     return (1.0, 0.0) if rests_on_one or variance < 3 * error else (mean, variance - error)
+
+
+@helper
+def _spread(pattern: np.ndarray, cols: np.ndarray) -> tuple[Any, float, float]:
+    """The pattern's mean on `cols`, and the sum and the largest of its squared deviations from that."""
+    total: Any = _ZERO
+    for j in cols:
+        total += pattern[j]
+    centre, swing, farthest = total / len(cols), 0.0, 0.0
+    for j in cols:
+        swing, farthest = swing + (pattern[j] - centre) ** 2, max(farthest, (pattern[j] - centre) ** 2)
+    return np.float32(centre), swing, farthest
+
+
+@helper
+def _filled(length: int, value: float) -> np.ndarray:
+    """Numba compiles np.zeros, np.ones and np.full each on its own, so this one stands for them all."""
+    array = np.empty(length, np.float32)
+    for i in range(length):
+        array[i] = value
+    return array
+
+
+@helper
+def _taken(array: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """array[positions], which compiles in a fraction of the time."""
+    taken = np.empty(len(positions), np.float32)
+    for i in range(len(positions)):
+        taken[i] = array[positions[i]]
+    return taken
 
 
 @helper
@@ -307,12 +338,12 @@ def _fit_rows(
     Also its misfit: the variance about a plain fit with a free factor.
     """
     n_rows, precision = len(values.by_row), np.float32(1 / noise)
-    gains, offsets = np.zeros(n_rows, np.float32), np.zeros(n_rows, np.float32)
-    factors, misfits = np.full(n_rows, mean, np.float32), np.empty(n_rows, np.float32)
-    centre = np.float32(pattern[cols].sum() / len(cols))
+    gains, offsets = _filled(n_rows, 0.0), _filled(n_rows, 0.0)
+    factors, misfits = _filled(n_rows, mean), np.empty(n_rows, np.float32)
+    centre, swing, _ = _spread(pattern, cols)
     prior_precision = np.float32(1 / max(variance, 1e-12))
     ridge, prior_mean = np.float32(noise) * prior_precision, np.float32(mean)
-    cost = np.log1p(len(cols) / noise) / 2 + np.log1p(variance * len(cols) * pattern[cols].var() / noise) / 2
+    cost = np.log1p(len(cols) / noise) / 2 + np.log1p(variance * swing / noise) / 2
     moments = np.empty((6, _ROWS_IN_CACHE), np.float32)
     weights, levels, level_squares, sums, cross = moments[0], moments[1], moments[2], moments[3], moments[4]
     squares = moments[5]

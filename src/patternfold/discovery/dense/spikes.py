@@ -29,20 +29,39 @@ def _bin(position: Any, n_bins: int) -> Any:
     return np.int32(min(position, np.float32(n_bins - 1)) if position > 0 else np.float32(0))
 
 
-@float_kernel
 def find_spikes(by_col: np.ndarray, pairs: np.ndarray, jitter: np.ndarray) -> np.ndarray:
     """Two spikes for each pair of columns, as lines of (excess, least difference, greatest, rows).
 
     What to expect is learnt from the pairs together, so tails of any weight are allowed for.
     """
-    n_rows = by_col.shape[1]
-    n_bins = 256
+    n_rows, n_bins = by_col.shape[1], 256
     while n_bins < min(n_rows // 8, 2048):
         n_bins *= 2
-    below = np.zeros((len(pairs), n_bins), np.float32)
-    starts, widths = np.zeros(len(pairs)), np.zeros(len(pairs))
-    usual = np.zeros(n_bins, np.float32)
-    differences, bins = np.empty(n_rows, np.float32), np.empty(n_rows, np.int32)
+    below, usual = np.zeros((len(pairs), n_bins), np.float32), np.zeros(n_bins, np.float32)
+    scratch = (
+        np.empty(len(pairs)),
+        np.empty(len(pairs)),
+        np.empty(n_rows, np.float32),
+        np.empty(n_rows, np.int32),
+    )
+    spikes = np.zeros((len(pairs), 2, 4))
+    _find_spikes(by_col, pairs, jitter, below, usual, scratch, spikes)
+    return spikes
+
+
+@float_kernel
+def _find_spikes(
+    by_col: np.ndarray,
+    pairs: np.ndarray,
+    jitter: np.ndarray,
+    below: np.ndarray,
+    usual: np.ndarray,
+    scratch: tuple[np.ndarray, ...],
+    spikes: np.ndarray,
+) -> None:
+    """`below` becomes each pair's cumulative histogram, and `usual` their sum."""
+    n_rows, n_bins = by_col.shape[1], len(usual)
+    starts, widths, differences, bins = scratch
     for pair in range(len(pairs)):
         first, second = by_col[pairs[pair, 0]], by_col[pairs[pair, 1]]
         total, present, deviation = np.float32(0), np.float32(1e-9), np.float32(1e-9)
@@ -67,7 +86,6 @@ def find_spikes(by_col: np.ndarray, pairs: np.ndarray, jitter: np.ndarray) -> np
         for b in range(n_bins):
             usual[b] += counts[b]
 
-    spikes = np.zeros((len(pairs), 2, 4))
     for pair in range(len(pairs)):
         counts = below[pair]
         share = counts[-1] / max(usual[-1], np.float32(1))
@@ -82,7 +100,6 @@ def find_spikes(by_col: np.ndarray, pairs: np.ndarray, jitter: np.ndarray) -> np
                     spike[2] = spike[1] + span * widths[pair]
                     spike[3] = counts[b + span] - counts[b]
             span *= 2
-    return spikes
 
 
 @float_kernel
@@ -171,7 +188,7 @@ def _tallest_spike(counts: np.ndarray, taken: np.ndarray) -> tuple[Any, int, int
     for j in taken:
         for b in range(n_bins):
             counts[b, j] = 0
-    usual = np.zeros(n_bins, np.float32)
+    usual = np.empty(n_bins, np.float32)
     for b in range(n_bins):
         total = 0
         for j in range(n_cols):

@@ -28,9 +28,32 @@ class Branches(NamedTuple):
     rivals: np.ndarray
 
 
+class _Merges(NamedTuple):
+    """Each merge's two nodes and their signed correlation; their rows of the matrix, and the weights."""
+
+    children: np.ndarray
+    heights: np.ndarray
+    slots: np.ndarray
+    weights: np.ndarray
+
+
 def grow_tree(directions: np.ndarray) -> Branches:
     """Of two or more unit vectors."""
-    return Branches(*_lay_out(*_merge_nearest(directions @ directions.T)))
+    n = len(directions)
+    merges = _Merges(
+        children=np.empty((n - 1, 2), np.int64),
+        heights=np.empty(n - 1, np.float32),
+        slots=np.empty((n - 1, 2), np.uint32),
+        weights=np.empty((n - 1, 2), np.float32),
+    )
+    # A kernel that allocates its own arrays takes twice as long to compile.
+    per_slot = np.arange(n), np.ones(n, np.float32), np.zeros(n, np.int32), np.zeros(n, np.int64)
+    _merge_nearest(directions @ directions.T, merges, per_slot, np.empty(n, np.int64))
+    starts, sizes = np.zeros(2 * n - 1, np.int64), np.ones(2 * n - 1, np.int64)
+    sums, rivals, turns = np.zeros(2 * n - 1), np.zeros(2 * n - 1), np.ones(2 * n - 1, np.float32)
+    _lay_out(merges.children, merges.heights, starts, sizes, sums, rivals, turns)
+    leaves = np.argsort(starts[:n])
+    return Branches(leaves, turns[leaves], starts[n:], sizes[n:], sums[n:], rivals[n:])
 
 
 @kernel
@@ -66,17 +89,17 @@ def _nearest(correlations: np.ndarray, is_open: np.ndarray) -> int:
 
 
 @float_kernel
-def _merge_nearest(correlations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """By the nearest-neighbour chain (Murtagh 1983): each merge's two nodes, and their signed correlation.
+def _merge_nearest(
+    correlations: np.ndarray, out: _Merges, per_slot: tuple[np.ndarray, ...], chain: np.ndarray
+) -> None:
+    """Fill `out` by the nearest-neighbour chain (Murtagh 1983).
 
     Leaves are nodes 0 to n - 1, and merge k makes node n + k. A merge rewrites a row of `correlations`, and
     not its column, which would miss the cache at every cell. Other rows catch up when they are next read.
     """
     n = len(correlations)
-    nodes, sizes, is_open = np.arange(n), np.ones(n, np.float32), np.zeros(n, np.int32)  # -1 once closed
-    children, heights = np.empty((n - 1, 2), np.int64), np.empty(n - 1, np.float32)
-    slots, weights = np.empty((n - 1, 2), np.uint32), np.empty((n - 1, 2), np.float32)
-    seen, chain = np.zeros(n, np.int64), np.empty(n, np.int64)
+    children, heights, slots, weights = out
+    nodes, sizes, is_open, seen = per_slot  # `is_open` is -1 once closed; `seen` counts merges caught up with
     depth = first_open = merges = 0
     while merges < n - 1:
         if depth == 0:
@@ -94,7 +117,9 @@ def _merge_nearest(correlations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         is_open[a] = 0
         is_nearer = depth < 2 or _likeness(correlations[a, b]) > _likeness(correlations[a, chain[depth - 2]])
         # A merge upside down can bring a branch nearer than both its halves, and so lead back into the chain.
-        if is_nearer and not (chain[:depth] == b).any():
+        for link in range(depth):
+            is_nearer &= chain[link] != b
+        if is_nearer:
             chain[depth], depth = b, depth + 1
             continue
         b, depth = chain[depth - 2], depth - 2
@@ -107,15 +132,20 @@ def _merge_nearest(correlations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             own[j] = kept * own[j] + joined * other[j]
         sizes[a] += sizes[b]
         nodes[a], is_open[b], merges = n + merges, -1, merges + 1
-    return children, heights
 
 
 @float_kernel
-def _lay_out(children: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The fields of `Branches`, for the nodes that merges made."""
+def _lay_out(
+    children: np.ndarray,
+    heights: np.ndarray,
+    starts: np.ndarray,
+    sizes: np.ndarray,
+    sums: np.ndarray,
+    rivals: np.ndarray,
+    turns: np.ndarray,
+) -> None:
+    """Fill the fields of `Branches` for every node. `sums` end as the agreements, and `turns` are signs."""
     n = len(children) + 1
-    sizes, starts = np.ones(2 * n - 1, np.int64), np.zeros(2 * n - 1, np.int64)
-    sums, rivals, turns = np.zeros(2 * n - 1), np.zeros(2 * n - 1), np.ones(2 * n - 1, np.float32)
     for k in range(n - 1):
         a, b = children[k, 0], children[k, 1]
         sizes[n + k] = sizes[a] + sizes[b]
@@ -126,7 +156,3 @@ def _lay_out(children: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, ...
         starts[a], starts[b] = starts[n + k], starts[n + k] + sizes[a]
         turns[a], turns[b] = turns[n + k], turns[n + k] if heights[k] >= 0 else -turns[n + k]
         sums[n + k] /= sizes[n + k] * (sizes[n + k] - 1) / 2
-    leaves, signs = np.empty(n, np.int64), np.empty(n, np.float32)
-    for leaf in range(n):
-        leaves[starts[leaf]], signs[starts[leaf]] = leaf, turns[leaf]
-    return leaves, signs, starts[n:], sizes[n:], sums[n:], rivals[n:]
