@@ -11,8 +11,9 @@ from distributed import Client, LocalCluster
 import patternfold as pf
 from benchmarks.common import best_time, peak_memory, print_table
 from benchmarks.mining_cases import Case
+from patternfold.mining.building import Resources
 from patternfold.mining.options import MiningOptions
-from patternfold.mining.run import Run
+from patternfold.mining.plan import make_plans
 from patternfold.mining.schedule import Schedule
 from patternfold.mining.tree import PathRange
 
@@ -62,7 +63,8 @@ def many_workers(n_workers=64):
 
     Each task is run and timed, on its worker's own cursor. The network's delay is left out.
     """
-    search = Run(MINUTE_RUN.matrix(), MiningOptions(*MINUTE_RUN[1:])).plan().search
+    alone = Resources("block", 1, None, lambda: None)
+    search = make_plans(MINUTE_RUN.matrix(), MiningOptions(*MINUTE_RUN[1:]), alone).by_columns().search
     schedule = Schedule(PathRange((0,), (search.n_roots,)), n_workers, remote=True)
     idle = [search.cursor() for _ in range(n_workers)]
     running, tickets = [], count()

@@ -20,6 +20,8 @@ _FILES = {
     "Spellman": ("expression/spellman-combined.txt", None),
     "Gasch": ("expression/gasch_prelic_yeast.txt", None),
     "Golub": ("expression/all_aml_train.gct", None),
+    "featureCounts": ("expression/featurecounts_yeast.txt", None),
+    "Singh": ("known/cohorts/singh-2002.txt.gz", None),
     "GDS750": ("expression/GDS750.soft.gz", None),
 }
 _RINCLOSE_MISSING = 999999

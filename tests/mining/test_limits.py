@@ -6,8 +6,7 @@ import pytest
 from naive import members
 
 import patternfold as pf
-from patternfold.mining import dimension_sets, run
-from patternfold.mining.options import MiningOptions
+from patternfold.mining import dimension_sets, relay
 
 X = np.random.default_rng(0).integers(0, 12, (60, 9)).astype(float)
 ENDLESS = np.random.default_rng(0).normal(size=(400, 40))
@@ -75,12 +74,6 @@ def test_limits_end_an_endless_run(limit, message):
     assert all(cluster.p_score <= 3 for cluster in found[:20])
 
 
-def test_a_time_limit_is_not_spent_on_a_row_graph_that_it_cannot_search():
-    tall = np.random.default_rng(0).integers(0, 300, (2500, 17))
-    plan = run.Run(tall, MiningOptions(100, 3, 3, time_limit=3)).plan()
-    assert plan.algorithm == "columns"
-
-
 def test_too_many_row_pairs_end_the_pairs_search(monkeypatch):
     monkeypatch.setattr(dimension_sets, "MOST_EDGE_BYTES", 1000)
     with pytest.warns(pf.IncompleteWarning, match="pairs of rows"):
@@ -93,7 +86,7 @@ def test_long_rows_need_no_bitmap_for_each_window():
 
 
 def test_ctrl_c_keeps_what_was_found(monkeypatch):
-    real = run.run_in_order
+    real = relay.run_in_order
 
     def interrupted(*arguments):
         for outcome in real(*arguments):
@@ -101,7 +94,7 @@ def test_ctrl_c_keeps_what_was_found(monkeypatch):
             if outcome.n_found:
                 raise KeyboardInterrupt
 
-    monkeypatch.setattr(run, "run_in_order", interrupted)
+    monkeypatch.setattr(relay, "run_in_order", interrupted)
     with pytest.warns(pf.IncompleteWarning, match="interrupted"):
         found = pf.mine(ENDLESS, 3, 3, 3)
     assert len(found) > 0

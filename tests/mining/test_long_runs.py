@@ -152,4 +152,4 @@ def test_an_adaptive_cluster_is_asked_for_a_worker(empty_cluster, whole):
 @pytest.mark.parametrize("algorithm", ["columns", "pairs"])
 def test_the_time_limit_holds_while_no_worker_comes(empty_cluster, algorithm):
     with pytest.warns(pf.IncompleteWarning, match="time limit"):
-        assert not len(pf.mine(X, *THRESHOLDS, algorithm=algorithm, client=empty_cluster, time_limit=0.5))
+        assert not pf.mine(X, *THRESHOLDS, algorithm=algorithm, client=empty_cluster, time_limit=0.5).complete

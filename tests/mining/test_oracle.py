@@ -10,9 +10,9 @@ from scipy.sparse import coo_array
 import patternfold as pf
 from patternfold.core.grid import to_grid
 from patternfold.mining import plan, schedule
+from patternfold.mining.building import Resources, build_tree
 from patternfold.mining.column_state import MARK_BITS
 from patternfold.mining.columns import ColumnTree
-from patternfold.mining.planning import Resources, build_tree
 from patternfold.mining.tree import PathRange, Subproblem
 
 SEARCHES = [("auto", "block"), ("columns", "block"), ("pairs", "block"), ("pairs", "symmetric")]

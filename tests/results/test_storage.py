@@ -52,17 +52,17 @@ def test_a_second_command_is_refused_before_it_reads(command, tmp_path, flag):
 def test_a_running_search_keeps_other_writers_out(found, tmp_path, monkeypatch):
     from patternfold.mining.run import Run
 
-    plan, refusals = Run.plan, []
+    batches, refusals = Run.batches, []
 
-    def intrude(run, **options):
+    def intrude(run, *arguments):
         monkeypatch.undo()
         with ThreadPoolExecutor(1) as other:
             saving = other.submit(found.save, tmp_path, overwrite=True)
             mining = other.submit(pf.mine, X, 1, 4, 3, checkpoint=tmp_path)
         refusals.extend(str(each.exception()) for each in (saving, mining))
-        return plan(run, **options)
+        return batches(run, *arguments)
 
-    monkeypatch.setattr(Run, "plan", intrude)
+    monkeypatch.setattr(Run, "batches", intrude)
     pf.mine(X, 0, 4, 3, checkpoint=tmp_path)
     assert [text.startswith("another run is writing") for text in refusals] == [True, True]
     assert pf.load(tmp_path).parameters["delta"] == 0

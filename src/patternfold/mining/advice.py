@@ -4,9 +4,10 @@ from patternfold.core.matrix import Matrix
 from patternfold.mining.columns import ColumnTree
 from patternfold.mining.options import MiningOptions
 from patternfold.mining.plan import Plan
-from patternfold.mining.tree import SearchTree
+from patternfold.mining.tree import PathRange, SearchTree
 
 _MOST_TRIAL_CELLS = 2_000_000
+_TRIAL_WORK = 20_000_000
 
 
 def advise(matrix: Matrix, wanted: MiningOptions, plan: Plan | None) -> str:
@@ -42,6 +43,10 @@ def advise(matrix: Matrix, wanted: MiningOptions, plan: Plan | None) -> str:
                 for k in (2, 4)
             ]
         for advice, relaxed in trials:
-            if min(relaxed.min_rows, relaxed.min_cols) >= 2 and ColumnTree(relaxed).finds_one_quickly():
+            if min(relaxed.min_rows, relaxed.min_cols) >= 2 and _finds_one_quickly(ColumnTree(relaxed)):
                 return f"{start}: {advice} gives clusters."
     return f"{start}: raise delta first, or else lower min_cols or min_rows. `discover` chooses all three."
+
+
+def _finds_one_quickly(tree: SearchTree) -> bool:
+    return tree.cursor().run(PathRange((0,), (tree.n_roots,)), _TRIAL_WORK).n_found > 0

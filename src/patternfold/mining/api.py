@@ -77,7 +77,7 @@ def mine(
     progress : bool
         Show a progress bar.
     absent : {"zero", "missing"}, optional
-        What a cell that a bare sparse array does not store resources.
+        What a cell that a bare sparse array does not store means.
     layer : str, optional
         The AnnData layer to mine.
 
@@ -108,8 +108,7 @@ def mine(
 def _collect(run: Run, max_bytes: float) -> Clusters:
     batches, n_bytes, stopped = [], 0, None
     try:
-        plan = run.plan()
-        for batch, _ in run.batches(plan):
+        for batch, _ in run.batches():
             if batch.size:
                 batches.append(batch)
                 n_bytes += batch.nbytes
@@ -117,8 +116,6 @@ def _collect(run: Run, max_bytes: float) -> Clusters:
                 raise Stopped(
                     f"the result passed {max_bytes / 1e9:.3g} GB of memory, so δ may be far too loose"
                 )
-        if not batches:
-            run.explain_empty(plan)
     except ENDS_A_RUN as cause:
         stopped = reason(cause)
     return run.result([Batch.join(batches)] if n_bytes < _MOST_BYTES_JOINED else batches, stopped)
@@ -153,7 +150,7 @@ def iter_mine(
 def _iterate(run: Run) -> Iterator[Clusters]:
     n_found = 0
     try:
-        for batch, position in run.batches(run.plan()):
+        for batch, position in run.batches():
             n_found = position.n_found
             if batch.size:
                 yield run.result([batch])
@@ -182,7 +179,7 @@ def count(
     """The number of clusters that `mine` finds, without storing them. It takes the options of `iter_mine`."""
     run, n_found = Run(X, MiningOptions.among(locals())), 0
     try:
-        for _, position in run.batches(run.plan(), keep=False):
+        for _, position in run.batches(keep=False):
             n_found = position.n_found
     except ENDS_A_RUN as cause:
         _warn_incomplete(reason(cause), n_found)

@@ -9,14 +9,17 @@ import numpy as np
 
 from patternfold.core.errors import InputError, describe_os_error
 from patternfold.core.matrix import Matrix
+from patternfold.mining.race import STRATEGIES
+from patternfold.mining.relay import Standing
 from patternfold.mining.run import START, Position, Run
 from patternfold.mining.stopping import ENDS_A_RUN, Stopped, reason
 from patternfold.results.batch import Batch
 from patternfold.results.clusters import Clusters
 from patternfold.results.storage import PathLike, Store, holds_result
 
-# Raise this whenever a change to the trees or the planning changes what a path means.
-SEARCH_VERSION = 1
+# Raise this whenever a change to the trees or the race changes what a position means.
+SEARCH_VERSION = 2
+_ONE_LEADER_VERSION = 1  # It has the same trees, and its position is one path in the tree that it names.
 
 _CHUNK_BYTES = 32_000_000
 _MOST_BYTES = 20 * 10**9
@@ -35,6 +38,8 @@ def stream(run: Run, folder: PathLike, max_bytes: float | None, overwrite: bool)
         _check_same_run(store, run, identity)
         if store.meta["stopped"] is None:
             return Clusters.from_store(store)
+        if store.meta["resume"].get("is_reserve"):
+            store = _without_reserve(store, run.matrix)
     else:
         store = Store.create(folder, "clusters", run.matrix)
     writer = _Writer(store, run, identity)
@@ -43,16 +48,12 @@ def stream(run: Run, folder: PathLike, max_bytes: float | None, overwrite: bool)
         max_bytes = min(_MOST_BYTES, shutil.disk_usage(folder).free // 3)
 
     try:
-        plan = run.plan(resumable=True)
-        writer.check_plan()
-        for batch, position in run.batches(plan, writer.position):
+        for batch, position in run.batches(writer.position, _remembered(store, writer.position)):
             writer.add(batch, position)
             if writer.n_bytes > max_bytes:
                 raise Stopped(
                     f"the result passed {max_bytes / 1e9:.3g} GB on disk, so δ may be far too loose"
                 )
-        if writer.position.n_found == 0:
-            run.explain_empty(plan)
         writer.commit(None)
     except ENDS_A_RUN as cause:
         writer.rescue(reason(cause))
@@ -79,13 +80,6 @@ class _Writer:
     def position(self) -> Position:
         return self._pending[-1][1] if self._pending else self._stored_position()
 
-    def check_plan(self) -> None:
-        before = self._store.meta.get("parameters", {})
-        if self.position != START and before != self._run.parameters:
-            raise InputError(
-                f"cannot resume {self._store.folder}: it was begun with another choice of search"
-            )
-
     def add(self, batch: Batch, position: Position) -> None:
         self._pending.append((batch, position))
         self._pending_bytes += batch.nbytes
@@ -102,19 +96,53 @@ class _Writer:
         meta = self._run.result([], stopped).meta
         if "algorithm" not in meta["parameters"] and self._store.meta:  # Stopped while planning a resumption.
             meta["parameters"] = self._store.meta["parameters"]
-        self._store.commit(meta | {"resume": self._identity | {"position": self.position}})
+        self._store.commit(meta | {"resume": self._identity | self.position._asdict()})
         self._pending, self._pending_bytes, self._committed = [], 0, time.monotonic()
 
     def rescue(self, stopped: str) -> None:
         """Commit after an interruption, which may have come in the middle of a commit."""
         self._store.roll_back()
-        stored = self._stored_position()
-        self._pending = [(batch, position) for batch, position in self._pending if position > stored]
+        if self._stored_position() == self.position:
+            self._pending = []
         self.commit(stopped)
 
     def _stored_position(self) -> Position:
-        path, n_before, n_found = self._store.meta["resume"]["position"] if self._store.meta else START
-        return Position(tuple(path), n_before, n_found)
+        return _read_position(self._store.meta) if self._store.meta else START
+
+
+def _read_position(meta: dict[str, Any]) -> Position:
+    resume = meta["resume"]
+    if resume["search_version"] == _ONE_LEADER_VERSION:
+        path, n_before, n_found = resume["position"]
+        if "algorithm" not in meta["parameters"]:  # It stopped before it had chosen.
+            return START
+        leader = STRATEGIES.index((meta["parameters"]["algorithm"], meta["parameters"]["transposed"]))
+        return Position(Standing.at(tuple(path), leader, None), n_before, n_found)
+    standing = None
+    if resume["standing"]:
+        leader, paths, works, *counts = resume["standing"]
+        standing = Standing(leader, tuple(map(tuple, paths)), tuple(works), *counts)
+    return Position(standing, resume["n_before"], resume["n_found"], resume["is_reserve"])
+
+
+def _remembered(store: Store, position: Position) -> list[Batch]:
+    """The stored clusters that a later leader must not give again."""
+    standing, batches = position.standing, []
+    n_left = (
+        0 if standing is None else standing.n_earlier if standing.n_reviews is None else position.n_before
+    )
+    for index in range(store.n_chunks):
+        if n_left:
+            batch = Batch(**store.chunk(index))
+            batches.append(batch.between(0, min(n_left, batch.size)))
+            n_left -= batches[-1].size
+    return batches
+
+
+def _without_reserve(store: Store, matrix: Matrix) -> Store:
+    emptied = Store.create(store.folder, "clusters", matrix)
+    emptied.commit(store.meta | {"resume": store.meta["resume"] | {"n_found": 0, "is_reserve": False}})
+    return emptied
 
 
 def _checksum(matrix: Matrix) -> str:
@@ -139,5 +167,8 @@ def _check_same_run(store: Store, run: Run, identity: dict[str, Any]) -> None:
             raise refuse(f"it was begun with {name}={before[name]}, not {value}")
     if before["data"] != identity["data"]:
         raise refuse("it was begun on other data")
-    if before["search_version"] != SEARCH_VERSION and store.meta["stopped"] is not None:
+    if (
+        before["search_version"] not in (_ONE_LEADER_VERSION, SEARCH_VERSION)
+        and store.meta["stopped"] is not None
+    ):
         raise refuse("it was begun by a release that searches in another order; it still loads")

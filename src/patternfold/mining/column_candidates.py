@@ -11,7 +11,8 @@ from patternfold.mining.primitives import at, spread
 from patternfold.mining.sieve import sieve
 from patternfold.mining.walk import Walk
 
-_MOST_ANCHORS = 8
+_MOST_ANCHORS = 8  # Sieving against older columns too seldom drops another row.
+_CELLS_IN_CACHE = 200_000  # Beyond this, reading a candidate's values counts as more work.
 
 
 @bare_helper
@@ -31,6 +32,7 @@ def gather_candidates(problem: ColumnProblem, walk: Walk, scratch: ColumnScratch
     frame.carriers = frame.candidates + source.n_candidates
     frame.sizes = frame.carriers + source.n_candidates
     frame.top = frame.sizes + source.n_candidates
+    visit_work = 65 + n // 4 if cells.size < _CELLS_IN_CACHE else 100 + 2 * n
     tried, needed = last_tried(source), frame.agreements_needed
     for slot in range(0 if seeding else tried + 1, source.n_candidates):
         if n_chosen + frame.n_candidates + source.n_candidates - slot < problem.min_cols:
@@ -44,16 +46,18 @@ def gather_candidates(problem: ColumnProblem, walk: Walk, scratch: ColumnScratch
         if not seeding or groups[col] == home:
             # With no row to spare, most candidates fail within the first few.
             if n == problem.min_rows and spread(cells[col], newest, rows[:n], problem.delta) > problem.delta:
-                walk.state[0].work += 10
+                walk.state[0].work += 12
                 continue
             inherited = arena[source.carriers + slot]
             size = _carriers(cells[col], scratch.arena_bytes, inherited, rows[:n], places, live)
-            walk.state[0].work += 10 + n
+            walk.state[0].work += visit_work
             for anchor in range(n_chosen - 1, n_chosen - 1 - n_anchors, -1):
                 if size >= problem.min_rows:
-                    walk.state[0].work += 30 + 4 * size
                     base = cells[scratch.chosen[anchor]]
-                    size = sieve(cells[col], base, rows, live[:size], limits, scratch.gaps, scratch.counts)
+                    size, work = sieve(
+                        cells[col], base, rows, live[:size], limits, scratch.gaps, scratch.counts
+                    )
+                    walk.state[0].work += work
             if size < problem.min_rows:
                 continue
             flags = 8 * frame.top
@@ -104,7 +108,7 @@ def drop_weak_rows(problem: ColumnProblem, walk: Walk, scratch: ColumnScratch, f
     unsettled = needed > 1
     while unsettled:
         unsettled = False
-        walk.state[0].work += frame.n_candidates * (20 + n // 2)
+        walk.state[0].work += frame.n_candidates * (90 + n // 2)
         for i in range(n):
             support[i] = 0
         for slot in range(frame.n_candidates):

@@ -64,7 +64,7 @@ def cut_windows(problem: ColumnProblem, walk: Walk, scratch: ColumnScratch, fram
             moved[i] = values[at(order[i])]
         for i in range(n):
             values[i] = moved[i]
-    walk.state[0].work += 100 + 14 * n
+    walk.state[0].work += 11 * n
 
     n_windows, fresh = 0, 0
     start, end = next_window(keys, 0, 0, problem.delta, problem.min_rows)
@@ -156,7 +156,7 @@ def _passes_screen(
     ):
         return True
     frame.agreements_needed = needed
-    walk.state[0].work += len(rows) * work_per_row
+    walk.state[0].work += len(rows) * lag * (3 * (len(scratch.tally) // LANES) + 1)
     anchor = scratch.chosen[0]
     return (
         count_promising(problem.codes, rows, anchor, lag, needed, scratch.tally, scratch.totals)

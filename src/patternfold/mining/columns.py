@@ -28,7 +28,7 @@ from patternfold.mining.column_windows import (
 from patternfold.mining.primitives import SORT_COUNTERS, at
 from patternfold.mining.sieve import bin_shifts
 from patternfold.mining.tree import SearchTree, Subproblem
-from patternfold.mining.walk import BRANCH, Walk, advance, may_step
+from patternfold.mining.walk import BRANCH, Walk, advance, may_step, passes_over
 
 
 class ColumnTree(SearchTree):
@@ -106,7 +106,10 @@ def _walk(problem: ColumnProblem, walk: Walk, scratch: ColumnScratch, stop: np.n
         state.room_needed = parent.top + (8 + SPAN) * most_rows + n_candidates * (most_rows // 8 + 4) + 8
         if state.room_needed > len(walk.arena):
             return
+        if passes_over(walk, problem.min_rows):
+            continue
 
+        state.work += 100
         frame.agreements_needed = 0
         if parent.kind == BRANCH:
             viable = _take_column(problem, walk, scratch, parent, frame)

@@ -21,7 +21,7 @@ MOST_EDGE_BYTES = 10**9
 _CALLS_AT_ONCE = 8
 _BUFFER_WORDS = 1 << 17
 _TILE = 1024
-_MOST_SCREENED_COLUMNS = 200
+MOST_SCREENED_COLUMNS = 200
 
 
 class RowPairs(NamedTuple):
@@ -36,14 +36,14 @@ class RowPairs(NamedTuple):
     def of(cls, subproblem: Subproblem) -> "RowPairs":
         codes = (
             encode(subproblem.cells, subproblem.delta)
-            if len(subproblem.cells) <= _MOST_SCREENED_COLUMNS
+            if len(subproblem.cells) <= MOST_SCREENED_COLUMNS
             else NO_CODES
         )
         return cls(transposed_copy(subproblem.cells), subproblem.delta, subproblem.min_cols, codes)
 
 
 def least_work_per_pair(n_cols: int) -> float:
-    return n_cols**2 / 50 if n_cols <= _MOST_SCREENED_COLUMNS else n_cols
+    return n_cols**2 / 50 if n_cols <= MOST_SCREENED_COLUMNS else n_cols
 
 
 class TooManyEdges(Stopped):

@@ -1,68 +1,109 @@
-"""The cost of a search, from a sample of its nodes. It counts operations, so it is the same on every run."""
+"""The size of a search's tree, from a random part of it.
+
+A sampling walk passes over most children, and weighs each node that it builds by the inverse of its chance
+(Knuth 1975; Horvitz and Thompson 1952). Each pass learns how to spread the next one's work over the levels.
+With enough work every chance is 1, and a pass is exact. Seeds are fixed and work is counted, not timed, so
+the estimate is the same on every machine.
+"""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
-from patternfold.mining.tree import NodePath, SearchTree
+from patternfold.mining.tree import Cursor, SearchTree
 
-_WIDTHS = (3, 9, 27, 81)
-_SHARE_FOR_SAMPLING = 0.02
-_MOST_SAMPLING_WORK = 2e8
-_WORK_PER_PROBE = 120_000
-# A sample seldom overstates the work by much, but it may miss the few heavy branches.
-_SURELY_ABOVE, _SURELY_BELOW = 8, 200
+# These were chosen on 100 random settings, for the fewest wrong leads at one cost.
+_FEWEST_DRAWS = 2  # at each level; with one, a pass would seldom reach the deep levels
+_GROWTH = 3  # of the work from pass to pass
+_LEAST_BUDGET = 700_000
+_PLANNED_SHARE = 0.8  # of a pass's budget; the rest is for work that earlier passes missed
+_PATIENCE, _OVERTIME = 3, 0.15  # budgets until a pass's draws are first halved, and between later halvings
+_UNSEEN_LEVELS_SHARE = 0.25  # of the deepest known level's draws
+
+_WORK_PER_PASS = 100_000  # that of Python
+_USUAL_NODE_WORK = 1000
+_WORK_BETWEEN_CHECKS = 50_000_000
+_WORK_WORTH_A_THREAD = 5_000_000
+_N_PARTS = 2  # of a long pass; fixed, since the estimate must not depend on the threads
+
+
+class _Pass(NamedTuple):
+    """Its estimates, what it cost, and the `levels` that it saw."""
+
+    work: float
+    n_clusters: float
+    cost: int
+    levels: np.ndarray
 
 
 class Estimate:
-    """A tree's work, sampled only as well as the questions put to it need. It is `least` or more."""
+    """The `work` and `n_clusters` of a whole tree, improved by each call of `refine`."""
 
-    def __init__(self, tree: SearchTree, least: float, check_time: Callable[[], None]) -> None:
-        self._tree, self._least, self._check_time = tree, least, check_time
-        self._cursor, self._rng = tree.cursor(), np.random.default_rng(0)
-        self._samples: list[float] = []
-        self._spent = self._last_cost = 0
+    def __init__(self, tree: SearchTree, n_jobs: int, check_time: Callable[[], None]) -> None:
+        self._tree, self._n_jobs, self._check_time = tree, n_jobs, check_time
+        self._passes: list[_Pass] = []
+        self._seeds = count()
+        self.work = self.n_clusters = 0.0
+        self.cost = 0
 
-    @property
-    def work(self) -> float:
-        if not self._samples:
-            self._sample()
-        return max(self._least, float(np.average(self._samples, weights=_WIDTHS[: len(self._samples)])))
+    def refine(self, allowance: float) -> None:
+        """Sample until `cost` nears `allowance`."""
+        while True:
+            left = allowance - self.cost
+            budget = left if left < 2 * _GROWTH * self.cost else _GROWTH * self.cost
+            latest = self._run_passes(max(budget, _LEAST_BUDGET))
+            self._passes += latest
+            self.cost += sum(each.cost for each in latest)
+            estimates, costs = [each[:2] for each in self._passes], [each.cost for each in self._passes]
+            # By square roots, so that one lucky pass does not decide. Work done will correct what is too low.
+            self.work, self.n_clusters = (np.average(np.sqrt(estimates), axis=0, weights=costs) ** 2).tolist()
+            if 2 * self.cost > allowance:
+                return
 
-    def exceeds(self, threshold: float) -> bool:
-        while threshold / _SURELY_BELOW < self.work < _SURELY_ABOVE * threshold and self._may_refine(
-            threshold
-        ):
-            self._sample()
-        return self.work > threshold
+    def _run_passes(self, budget: float) -> list[_Pass]:
+        n_parts = _N_PARTS if budget > _N_PARTS * _WORK_WORTH_A_THREAD else 1
+        expected, quotas = self._plan_levels(_PLANNED_SHARE * budget / n_parts if self._passes else 0)
+        seeds = [next(self._seeds) for _ in range(n_parts)]
 
-    def _may_refine(self, threshold: float) -> bool:
-        at_stake = min(max(self.work, threshold / 3), threshold)
-        allowance = min(_SHARE_FOR_SAMPLING * at_stake, _MOST_SAMPLING_WORK)
-        return len(self._samples) < len(_WIDTHS) and self._spent + 5 * self._last_cost <= allowance
+        def run(seed: int) -> _Pass:
+            cursor = self._tree.cursor()
+            cursor.begin_sampling(expected, quotas, np.random.default_rng(seed))
+            return self._walk(cursor, budget / n_parts)
 
-    def _sample(self) -> None:
-        """Go down level by level, building a few nodes of each (stochastic enumeration).
+        if min(n_parts, self._n_jobs) == 1:
+            return [run(seed) for seed in seeds]
+        with ThreadPoolExecutor(n_parts, "patternfold") as pool:
+            return list(pool.map(run, seeds))
 
-        Large children are drawn most often, since the work hides under them.
-        """
-        tree, width = self._tree, _WIDTHS[len(self._samples)]
-        level: list[tuple[NodePath, float, np.ndarray]] = [((), 1.0, tree.root_weights[: tree.n_roots])]
-        total, cost = 0.0, 0
-        while level and total < 1e18 and cost < _MOST_SAMPLING_WORK:
-            importance = np.concatenate([weight * sizes**2.0 for _, weight, sizes in level])
-            expected_draws = importance * (width / importance.sum())
-            drawn = np.searchsorted(np.cumsum(expected_draws)[:-1], self._rng.random() + np.arange(width))
-            children = [(path, child, weight) for path, weight, sizes in level for child in range(len(sizes))]
-            level = []
-            for index in sorted(set(drawn.tolist())):
-                self._check_time()
-                parent, child, weight = children[index]
-                weight /= min(1.0, expected_draws[index])
-                work, seeking_work, sizes = self._cursor.probe((*parent, child))
-                total += weight * work
-                cost += work + seeking_work + _WORK_PER_PROBE
-                if len(sizes):
-                    level.append(((*parent, child), weight, sizes))
-        self._samples.append(total)
-        self._spent, self._last_cost = self._spent + cost, cost
+    def _plan_levels(self, budget: float) -> tuple[np.ndarray, np.ndarray]:
+        """For each level, the importance that its nodes are expected to have in all, and how many to draw."""
+        totals = np.zeros((3, max((len(each.levels) for each in self._passes), default=1)))
+        for each in self._passes:
+            levels = each.levels
+            totals[:, : len(levels)] += (
+                levels["offered"] * each.cost / self.cost,
+                levels["n_drawn"],
+                levels["spent"],
+            )
+        expected, n_drawn, spent = totals
+        expected[0] = self._tree.root_importance().sum()
+        node_work = (spent + _USUAL_NODE_WORK) / (n_drawn + 1)
+        # Neyman's allocation, for levels that are equally uncertain.
+        quotas = budget / np.sqrt(node_work) / np.sqrt(node_work).sum()
+        return expected, np.maximum(np.append(quotas, _UNSEEN_LEVELS_SHARE * quotas[-1]), _FEWEST_DRAWS)
+
+    def _walk(self, cursor: Cursor, budget: float) -> _Pass:
+        """A pass that overspends draws ever fewer nodes. One that was cut short would miss the later work."""
+        cost, limit, is_over = 0, _PATIENCE * budget, False
+        while not is_over:
+            self._check_time()
+            work, is_over = cursor.sample(int(min(limit - cost, _WORK_BETWEEN_CHECKS)))
+            cost += work
+            if cost >= limit:
+                cursor.halve_quotas()
+                limit = cost + _OVERTIME * budget
+        work_found, n_clusters, levels = cursor.sampled()
+        return _Pass(work_found, n_clusters, cost + _WORK_PER_PASS, levels)

@@ -10,7 +10,7 @@ from patternfold.mining.pair_graph import open_graph
 from patternfold.mining.pair_state import FRAME, GRAPH, START_CLIQUES, PairProblem, PairScratch, mask_words
 from patternfold.mining.primitives import SORT_COUNTERS
 from patternfold.mining.tree import SearchTree, Subproblem
-from patternfold.mining.walk import Walk, advance, may_step
+from patternfold.mining.walk import Walk, advance, may_step, passes_over
 
 _SAMPLED_EDGES = 4096
 
@@ -82,6 +82,8 @@ def _walk(problem: PairProblem, walk: Walk, scratch: PairScratch, stop: np.ndarr
             state.room_needed += (parent.n_edges + 1) * (mask_words(problem) + 1) + bitmaps
         if state.room_needed > len(walk.arena):
             return
+        if passes_over(walk, problem.min_rows):
+            continue
         if adds_column:
             n_children = open_graph(problem, walk, scratch, parent, frame)
         else:

@@ -8,10 +8,12 @@ from patternfold.core.errors import InputError
 from patternfold.core.grid import to_grid
 from patternfold.core.matrix import Matrix
 from patternfold.core.scaling import MAX_DENSE_CELLS
+from patternfold.mining.building import Resources
 from patternfold.mining.options import MiningOptions
-from patternfold.mining.planning import Resources, choose_tree
 from patternfold.mining.primitives import transposed_copy
+from patternfold.mining.race import Race
 from patternfold.mining.sparse import SparseSearch
+from patternfold.mining.strategy import Strategy
 from patternfold.mining.tree import NodePath, Outcome, PathRange, SearchTree, Subproblem, shared_depth
 from patternfold.results.batch import Batch
 
@@ -41,8 +43,13 @@ class Plan:
         cursor = self._take_cursor(task.start)
         outcome = cursor.run(task, budget)
         self._parked[outcome.reached] = cursor
-        if not keep:
-            return outcome._replace(batch=Batch.join([]))
+        return self._in_matrix(outcome) if keep else outcome._replace(batch=Batch.join([]))
+
+    def run_exactly(self, task: PathRange, budget: int) -> Outcome:
+        """The start of a time slice again, up to the first node that passes `budget`."""
+        return self._in_matrix(self._take_cursor(task.start).run(task, budget, longest_delay=0))
+
+    def _in_matrix(self, outcome: Outcome) -> Outcome:
         batch = outcome.batch.transpose() if self.transposed else outcome.batch
         return outcome._replace(batch=batch.renumber(self._rows, self._cols))
 
@@ -57,7 +64,33 @@ class Plan:
                 return cursor
 
 
-def make_plan(matrix: Matrix, wanted: MiningOptions, resources: Resources) -> Plan | None:
+class Plans:
+    """The plans for one matrix: that of each strategy in a race or, for a sparse search, just one."""
+
+    def __init__(self, searches: Race | SparseSearch, rows: np.ndarray, cols: np.ndarray) -> None:
+        self.race = searches if isinstance(searches, Race) else None
+        self._searches, self._rows, self._cols = searches, rows, cols
+
+    def plan(self, index: int) -> Plan:
+        """That of one of STRATEGIES."""
+        searches = self._searches
+        if isinstance(searches, SparseSearch):
+            return Plan(searches, searches.algorithm, searches.transposed, self._rows, self._cols)
+        return self._plan_of(searches.strategies[index])
+
+    def is_on_pairs(self) -> bool:
+        return self.race is not None and self.race.favourite().algorithm == "pairs"
+
+    def by_columns(self) -> Plan:
+        """A plan for the columns search, whatever the race allows."""
+        assert self.race is not None
+        return self._plan_of(self.race.spare_column_strategy())
+
+    def _plan_of(self, strategy: Strategy) -> Plan:
+        return Plan(strategy.tree(), strategy.algorithm, strategy.transposed, self._rows, self._cols)
+
+
+def make_plans(matrix: Matrix, wanted: MiningOptions, resources: Resources) -> Plans | None:
     """None when too few cells have values for any cluster."""
     values = matrix.values
     if matrix.absent == "zero" and wanted.pattern == "shift":
@@ -81,7 +114,7 @@ def make_plan(matrix: Matrix, wanted: MiningOptions, resources: Resources) -> Pl
         values = values[:, cols][rows]
     if not isinstance(values, np.ndarray):
         if len(rows) * len(cols) > max(_SMALL_SUBPROBLEM, n_values / _DENSE_SHARE):
-            return _sparse_plan(values, wanted, rows, cols)
+            return Plans(_sparse_search(values, wanted), rows, cols)
         values = Matrix(values, absent="missing").block()
 
     grid = to_grid(values, wanted.pattern)
@@ -89,8 +122,7 @@ def make_plan(matrix: Matrix, wanted: MiningOptions, resources: Resources) -> Pl
         transposed_copy(grid.cells), grid.units(wanted.delta), wanted.min_rows, wanted.min_cols
     )
     del grid, values, usable
-    tree, strategy = choose_tree(subproblem, wanted.algorithm, resources)
-    return Plan(tree, strategy.algorithm, strategy.transposed, rows, cols)
+    return Plans(Race(subproblem, wanted.algorithm, resources), rows, cols)
 
 
 def _usable(values: np.ndarray, pattern: str) -> np.ndarray:
@@ -112,18 +144,13 @@ def _core(usable: Any, min_rows: int, min_cols: int) -> tuple[np.ndarray, np.nda
         usable, rows = usable[full_rows], rows[full_rows]
 
 
-def _sparse_plan(values: Any, wanted: MiningOptions, rows: np.ndarray, cols: np.ndarray) -> Plan:
+def _sparse_search(values: Any, wanted: MiningOptions) -> SparseSearch:
     from scipy.sparse import csr_array
 
     entries = values.tocoo()
     usable = _usable(entries.data, wanted.pattern)
     grid = to_grid(entries.data[usable], wanted.pattern)
     cells = csr_array((grid.cells, (entries.row[usable], entries.col[usable])), values.shape)
-    # The search goes as deep as the columns it must choose, so the smaller minimum takes their part.
-    transposed = (wanted.min_rows, len(rows)) < (wanted.min_cols, len(cols))
-    sizes = (wanted.min_cols, wanted.min_rows) if transposed else (wanted.min_rows, wanted.min_cols)
     algorithm = "columns" if wanted.algorithm == "auto" else wanted.algorithm
-    search = SparseSearch(
-        cells.T.tocsr() if transposed else cells, grid.units(wanted.delta), *sizes, algorithm, wanted.pruning
-    )
-    return Plan(search, algorithm, transposed, rows, cols)
+    delta = grid.units(wanted.delta)
+    return SparseSearch(cells, delta, wanted.min_rows, wanted.min_cols, algorithm, wanted.pruning)

@@ -1,6 +1,5 @@
 """One run of the exact miner, from its options to its batches of clusters."""
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -10,30 +9,33 @@ from patternfold.core.clock import Deadline
 from patternfold.core.matrix import as_matrix
 from patternfold.core.preparation import prepare
 from patternfold.core.progress import progress_bar
-from patternfold.core.workers import Workers
+from patternfold.core.workers import thread_count
+from patternfold.mining import reserve
 from patternfold.mining.advice import advise
+from patternfold.mining.building import Resources
 from patternfold.mining.options import MiningOptions
-from patternfold.mining.plan import Plan, make_plan
-from patternfold.mining.planning import Resources
-from patternfold.mining.schedule import run_in_order
+from patternfold.mining.plan import Plan, Plans, make_plans
+from patternfold.mining.relay import Relay, Standing
 from patternfold.mining.stopping import Stopped
-from patternfold.mining.tree import NodePath, Outcome, PathRange
+from patternfold.mining.tree import Outcome
 from patternfold.results.batch import Batch
 from patternfold.results.clusters import Clusters
 
 
 class Position(NamedTuple):
-    """How far a run has come: `n_before` clusters precede `path`.
+    """How far a run has come: `n_before` clusters precede `standing`, which is None at the start.
 
-    `n_found` is larger when `max_clusters` cut a time slice short, so that some after `path` were given too.
+    `n_found` is larger when `max_clusters` cut a time slice short, so that some after it were given too; or
+    when the clusters given were only a reserve, which a resumed run finds again in their proper order.
     """
 
-    path: NodePath
+    standing: Standing | None
     n_before: int
     n_found: int
+    is_reserve: bool = False
 
 
-START = Position((0,), 0, 0)
+START = Position(None, 0, 0)
 _RECORDED = ("delta", "min_rows", "min_cols", "pattern", "transform", "pruning")
 
 
@@ -46,50 +48,66 @@ class Run:
         prepared = prepare(matrix, options.transform)
         self.matrix, self.notes = prepared.matrix, prepared.notes
         self.parameters = {"method": "mine"} | {name: getattr(options, name) for name in _RECORDED}
-
-    def _check_time(self) -> None:
-        if self._deadline.passed():
-            raise Stopped(f"{self._deadline} was reached")
-
-    def plan(self, resumable: bool = False) -> Plan | None:
-        """Choose the search, and record the choice. For a `resumable` run it ignores the time limit."""
-        options, work = self.options, math.inf if resumable else self._deadline.seconds * 1e9
-        resources = Resources(options.pruning, options.n_jobs, options.client, self._check_time, work)
-        plan = make_plan(self.matrix, options, resources)
-        if plan is not None:
-            self.parameters |= {"algorithm": plan.algorithm, "transposed": plan.transposed}
-        return plan
+        self._plans: Plans | None = None
+        self._plan: Plan | None = None
+        self._position = START
+        self._reserve: Batch | None = None
 
     def batches(
-        self, plan: Plan | None, start: Position = START, keep: bool = True
+        self, start: Position = START, given: Sequence[Batch] = (), keep: bool = True
     ) -> Iterator[tuple[Batch, Position]]:
-        """The clusters after `start` in order, each batch with the position after it. Raises Stopped."""
-        if plan is None:
+        """The clusters after `start` in order, each batch with the position after it. Raises Stopped.
+
+        `given` holds those before `start`.
+        """
+        self._position = start
+        try:
+            yield from self._search(given, keep)
+        except Stopped:
+            if self._reserve is not None and self._reserve.size and not self._position.n_found:
+                yield self._reserve, self._position._replace(n_found=self._reserve.size, is_reserve=True)
+            raise
+        if not self._position.n_found and keep:
+            self.notes.append(advise(self.matrix, self.options, self._plan))
+
+    def _search(self, given: Sequence[Batch], keep: bool) -> Iterator[tuple[Batch, Position]]:
+        options, most = self.options, self.options.max_clusters
+        resources = Resources(options.pruning, thread_count(options.n_jobs), options.client, self._check_time)
+        self._plans = make_plans(self.matrix, options, resources)
+        if self._plans is None:
             return
-        position, most = start, self.options.max_clusters
-        whole = PathRange(start.path, (plan.search.n_roots,))
-        with (
-            progress_bar("Mining", self.options.progress) as show,
-            Workers(plan, self.options.n_jobs, self.options.client) as workers,
-        ):
-            for outcome in run_in_order(workers, whole, keep, self._check_time):
-                path, n_before, n_given = position
+        with progress_bar("Mining", options.progress) as show:
+            relay = Relay(self._plans, options, self._position.standing, given)
+            self._follow(relay.plan)
+            for outcome in relay.outcomes(keep, self._check_time):
+                self._follow(relay.plan)
+                standing, n_before, n_given, _ = self._position
                 total = n_before + outcome.n_found
                 too_many = most is not None and total > most
                 if most is not None and too_many:
-                    position = Position(path, n_before, max(most, n_given))
+                    position = Position(standing, n_before, max(most, n_given))
                 else:
-                    position = Position(outcome.reached, total, max(total, n_given))
+                    position = Position(relay.standing, total, max(total, n_given))
                 batch = outcome.batch
                 if keep and (too_many or n_given > n_before):
                     batch = batch.take(np.arange(n_given, min(total, position.n_found)) - n_before)
                 show(_fraction_done(outcome), f"{position.n_found:,} clusters")
+                self._position = position
                 yield batch, position
                 if too_many:
                     raise Stopped(f"there are more than max_clusters={most} clusters")
 
-    def explain_empty(self, plan: Plan | None) -> None:
-        self.notes.append(advise(self.matrix, self.options, plan))
+    def _follow(self, plan: Plan) -> None:
+        self._plan = plan
+        self.parameters |= {"algorithm": plan.algorithm, "transposed": plan.transposed}
+
+    def _check_time(self) -> None:
+        deadline, plans = self._deadline, self._plans
+        is_empty_handed = self._reserve is None and not self._position.n_found
+        if is_empty_handed and reserve.is_due(deadline) and plans and plans.is_on_pairs():
+            self._reserve = reserve.gather(plans.by_columns(), deadline, self.options.max_clusters)
+        if deadline.passed():
+            raise Stopped(f"{deadline} was reached")
 
     def result(self, batches: Sequence[Batch], stopped: str | None = None) -> Clusters:
         return Clusters(self.matrix, batches, self.parameters, stopped=stopped, notes=self.notes)

@@ -13,6 +13,7 @@ _SHORTEST_SLICE = 3_000_000
 _LONGEST_SLICE = 150_000_000
 _REMOTE_SLICES = (40_000_000, 500_000_000)  # Longer, since Dask spends milliseconds on each.
 _SLICES_PER_WORKER = 24
+_SLICES_ALONE = 6  # A change of leader repeats part of one.
 _MOST_HELD_BYTES = 100_000_000
 _MOST_HELD_WORK = 10**10  # What is held is lost if the run stops.
 
@@ -45,7 +46,7 @@ class Schedule:
             return None
         self._n_running += 1
         # Time slices lengthen with the run: short ones spread the start and even out the end, but cost more.
-        share = self._work // (_SLICES_PER_WORKER * self.n_workers if self.n_workers > 1 else 1)
+        share = self._work // (_SLICES_PER_WORKER * self.n_workers if self.n_workers > 1 else _SLICES_ALONE)
         return heapq.heappop(self._waiting), min(max(share, self._slices[0]), self._slices[1])
 
     def finish(self, task: PathRange, outcome: Outcome) -> None:
@@ -102,15 +103,18 @@ def _cuts(task: PathRange, outcome: Outcome) -> Iterator[NodePath]:
 
 
 def run_in_order(
-    workers: Workers, whole: PathRange, keep: bool, check_time: Callable[[], None]
+    workers: Workers, whole: PathRange, keep: Callable[[], bool], check_time: Callable[[], None]
 ) -> Iterator[Outcome]:
-    """Run a plan's tasks on workers that hold it. Each outcome starts where the one before it ended."""
+    """Run a plan's tasks on workers that hold it. Each outcome starts where the one before it ended.
+
+    `keep` says whether the next task's clusters are wanted, or only their number.
+    """
     schedule = Schedule(whole, workers.size, workers.remote)
     running: dict[Future[Outcome], PathRange] = {}
     while True:
         schedule.n_workers = workers.size
         while len(running) < workers.capacity and (order := schedule.take()):
-            running[workers.submit(Plan.run, (*order, keep))] = order[0]
+            running[workers.submit(Plan.run, (*order, keep()))] = order[0]
         yield from schedule.ready()
         if schedule.finished:
             return

@@ -23,10 +23,11 @@ def sieve(
     limits: tuple[int, int, int, int],
     gaps: np.ndarray,
     counts: np.ndarray,
-) -> int:
+) -> tuple[int, int]:
     """Keep those of `rows[live]` that may share a δ-window on line - anchor with enough others.
 
-    They move to the front of `live`, and their number is returned. `counts` is all zero before and after.
+    They move to the front of `live`, and their number is returned with the work. `counts` is all zero before
+    and after.
     """
     delta, min_rows, fine_shift, coarse_shift = limits
     n = len(live)
@@ -36,19 +37,21 @@ def sieve(
         gaps[i] = gap = difference(line[row], anchor[row])
         low, high = min(low, gap), max(high, gap)
     if high - low <= delta:
-        return n
+        return n, n
 
-    most_bins = min(4 * n + 64, len(counts) - 2 * _BINS_PER_WINDOW - 2)
+    work, most_bins = 0, min(4 * n + 64, len(counts) - 2 * _BINS_PER_WINDOW - 2)
     if delta == 0 or (high - low) >> fine_shift > most_bins:
+        work = 5 * n
         n = _sieve_hashed(live, gaps, counts, coarse_shift, min(delta, 1), min_rows)
         if delta == 0 or n < min_rows:
-            return n
+            return n, work
         low, high = FAR, 0
         for i in range(n):
             low, high = min(low, gaps[i]), max(high, gaps[i])
         if (high - low) >> fine_shift > most_bins:
-            return n
-    return _sieve_sliding(live[:n], gaps, counts, low, high, fine_shift, delta, min_rows)
+            return n, work
+    work += (7 * n + ((high - low) >> fine_shift)) // 2
+    return _sieve_sliding(live[:n], gaps, counts, low, high, fine_shift, delta, min_rows), work
 
 
 @bare_helper

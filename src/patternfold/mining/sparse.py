@@ -13,7 +13,7 @@ import numpy as np
 
 from patternfold.core.grid import MISSING
 from patternfold.core.jit import kernel
-from patternfold.mining.planning import Resources, build_tree
+from patternfold.mining.building import Resources, build_tree
 from patternfold.mining.primitives import NO_FIT, column_fit
 from patternfold.mining.tree import Cursor, NodePath, Outcome, PathRange, Subproblem
 from patternfold.results.batch import Batch
@@ -27,6 +27,10 @@ class SparseSearch:
     def __init__(
         self, cells: Any, delta: int, min_rows: int, min_cols: int, algorithm: str, pruning: str
     ) -> None:
+        # The search goes as deep as the columns it must choose, so the smaller minimum takes their part.
+        self.transposed = (min_rows, cells.shape[0]) < (min_cols, cells.shape[1])
+        if self.transposed:
+            cells, min_rows, min_cols = cells.T.tocsr(), min_cols, min_rows
         self.cells, self.delta, self.min_rows, self.min_cols = cells, delta, min_rows, min_cols
         self.algorithm, self.pruning = algorithm, pruning
         by_column = cells.tocsc()

@@ -9,12 +9,11 @@ import numpy as np
 
 from patternfold.mining.primitives import transposed_copy
 from patternfold.mining.stopping import Stopped
-from patternfold.mining.walk import BRANCH, STATE, Walk
+from patternfold.mining.walk import LONGEST_DELAY, STATE, Walk
 from patternfold.results.batch import Batch
 
 NodePath = tuple[int, ...]
 
-_TRIAL_WORK = 20_000_000
 _FOUND_MEMBERS = 1 << 19
 _MOST_ARENA_BYTES = 4 * 10**9
 
@@ -83,7 +82,7 @@ class SearchTree(ABC):
 
     @abstractmethod
     def walk(self, walk: Walk, scratch: Any, stop: np.ndarray, budget: int) -> None:
-        """Call the kernel. A budget of 0 means one node."""
+        """Call the kernel."""
 
     @staticmethod
     def lay_out(frame: Any, parts: dict[str, np.ndarray]) -> np.ndarray:
@@ -94,8 +93,9 @@ class SearchTree(ABC):
             start += len(part)
         return np.concatenate(list(parts.values()))
 
-    def finds_one_quickly(self) -> bool:
-        return self.cursor().run(PathRange((0,), (self.n_roots,)), _TRIAL_WORK).n_found > 0
+    def root_importance(self) -> np.ndarray:
+        """As `passes_over` weighs the root's children."""
+        return np.maximum(self.root_weights[: self.n_roots], 1) * (1 - np.arange(self.n_roots) / self.n_roots)
 
     def cursor(self) -> Cursor:
         return Cursor(self)
@@ -121,10 +121,10 @@ class Cursor:
         self._state = self._walk.state[0]
         self._scratch = tree.scratch(arena, None)
 
-    def run(self, task: PathRange, budget: int) -> Outcome:
-        """Work on a task for about `budget` operations, not counting those of finding its start."""
+    def run(self, task: PathRange, budget: int, longest_delay: int = LONGEST_DELAY) -> Outcome:
+        """Work on a task until just past `budget` operations, not counting those of finding its start."""
         self._seek(task.start)
-        self._go(task.stop, budget)
+        self._go(task.stop, budget, longest_delay)
         walk, state = self._walk, self._state
         n_rows, n_cols = walk.found_sizes[: state["n_found"]].T
         rows, cols = walk.found_rows[: state["n_found_rows"]], walk.found_cols[: state["n_found_cols"]]
@@ -132,34 +132,48 @@ class Cursor:
         batch = Batch.from_sizes(rows.copy(), n_rows, cols.copy(), n_cols)
         return Outcome(batch, batch.size, self._path(), tuple(widths.tolist()), int(state["work"]))
 
-    def probe(self, path: NodePath) -> tuple[int, int, np.ndarray]:
-        """The work of building one node, that of reaching it, and the sizes of its children."""
-        seeking_work = self._seek(path)
-        self._go((self._tree.n_roots,), 0)
-        frame = self._walk.frames[len(path)]
-        n_children = frame["n_children"] if self._state["depth"] == len(path) else 0
-        sizes = self._walk.arena[frame["weights"] :][:n_children].astype(float)
-        if frame["kind"] == BRANCH:  # Each child may use only the columns after its own.
-            sizes *= np.arange(n_children, 0, -1) / max(n_children, 1)
-        return int(self._state["work"]), seeking_work, sizes
+    def begin_sampling(self, expected: np.ndarray, quotas: np.ndarray, rng: np.random.Generator) -> None:
+        """Make a new cursor a sampling one. The last of `quotas` serves all deeper levels."""
+        while len(self._walk.frames) < len(quotas):
+            self._add_frames()
+        frames = self._walk.frames
+        frames["expected"][: len(expected)] = expected
+        frames["quota"], frames["quota"][: len(quotas)] = quotas[-1], quotas
+        frames["credit"] = rng.random(len(frames))
+        frames[0]["stands_for"] = self._state["sampling"] = 1
+
+    def sample(self, budget: int) -> tuple[int, bool]:
+        """Go on sampling. Returns the work, and whether the walk is over."""
+        self._go((self._tree.n_roots,), budget)
+        return int(self._state["work"]), self._path()[0] == self._tree.n_roots
+
+    def halve_quotas(self) -> None:
+        self._walk.frames["quota"] /= 2
+
+    def sampled(self) -> tuple[float, float, np.ndarray]:
+        """The work and the clusters that the sample stands for, and the frames of the levels that it met."""
+        state, frames = self._state, self._walk.frames
+        return (
+            float(state["estimated_work"]),
+            float(state["estimated_clusters"]),
+            frames[frames["offered"] > 0],
+        )
 
     def _path(self) -> NodePath:
         return tuple(self._walk.frames["child"][: self._state["depth"] + 1].tolist())
 
-    def _seek(self, path: NodePath) -> int:
-        """Make `path` the next node, building those of its ancestors that are not built. Returns the work."""
-        depth, work = shared_depth(self._path(), path), 0
-        self._state["depth"] = depth
+    def _seek(self, path: NodePath) -> None:
+        """Make `path` the next node, building those of its ancestors that are not built."""
+        self._state["depth"] = depth = shared_depth(self._path(), path)
         for level in range(depth, len(path)):
             self._walk.frames["child"][level] = path[level]
             if level < len(path) - 1:
                 self._go((self._tree.n_roots,), 0)
-                work += int(self._state["work"])
-        return work
 
-    def _go(self, stop: NodePath, budget: int) -> None:
+    def _go(self, stop: NodePath, budget: int, longest_delay: int = 0) -> None:
         state = self._state
         state["work"] = state["n_found"] = state["n_found_rows"] = state["n_found_cols"] = 0
+        state["longest_delay"] = longest_delay
         while True:
             self._tree.walk(self._walk, self._scratch, np.array(stop), budget)
             if not self._grow():
@@ -176,5 +190,11 @@ class Cursor:
             arena[:used] = walk.arena[:used]
             self._walk, self._scratch = walk._replace(arena=arena), self._tree.scratch(arena, self._scratch)
         elif state["depth"] + 1 == len(walk.frames):
-            self._walk = walk._replace(frames=np.concatenate([walk.frames, walk.frames]))
+            self._add_frames()
         return self._walk is not walk
+
+    def _add_frames(self) -> None:
+        frames = self._walk.frames
+        added = np.zeros_like(frames)
+        added["quota"] = frames["quota"][-1]
+        self._walk = self._walk._replace(frames=np.concatenate([frames, added]))

@@ -1,0 +1,106 @@
+"""Which strategy should run next. No estimate is final: each is reviewed as the leader's work grows.
+
+The leader is the strategy with the least work left. One that overruns its estimate is expected to overrun by
+ever more, so it gives way by the time that it has done 2.4 times the larger of its own estimate and its
+rival's. Rivals are sampled with a fixed share of the work done, so an estimate that is too high does not last
+either. Only counts of work enter, so the leaders are the same on any machine and any number of threads.
+"""
+
+from copy import copy
+
+from patternfold.mining.building import Resources
+from patternfold.mining.dimension_sets import TooManyEdges
+from patternfold.mining.strategy import ColumnStrategy, PairStrategy, Strategy
+from patternfold.mining.tree import Subproblem
+
+# Each search, as given and transposed. Checkpoints hold positions in this list.
+STRATEGIES = (("columns", False), ("columns", True), ("pairs", False), ("pairs", True))
+_CLASSES = {"columns": ColumnStrategy, "pairs": PairStrategy}
+
+# These trade the cost of sampling against that of a wrong lead. They were chosen on 100 random settings.
+_SAMPLING_SHARE, _LEAST_SHARE = 0.05, 0.01  # of the work at stake: for contenders, and for any rival
+_CONTENDING = 3  # A strategy within this factor of the lead gets the whole share, and one further off less.
+_SAFE_LEAD = 450  # A guess from the shape alone is seldom this many times too low.
+_WORTH_SIZING = 10  # A few rows may overstate a graph by this much.
+_FIRST_REVIEW = 0.03  # of the rival's work
+_REVIEW_GROWTH = 1.3
+
+_TRIFLE = 100_000  # A search guessed so small starts without a sample, and so compiles no rival's kernels.
+_LEAST_REVIEWED_WORK = 5_000_000  # A review costs about a fifth of this.
+_MOST_SAMPLING_WORK = 10**9  # A resumed run samples again, and should soon be under way.
+
+
+class Race:
+    """The `leader` runs until its work passes `review_at`. Then `review` may name another."""
+
+    def __init__(self, subproblem: Subproblem, algorithm: str, resources: Resources) -> None:
+        self.strategies = [_CLASSES[name](subproblem, turned, resources) for name, turned in STRATEGIES]
+        self._entrants = [each for each in self.strategies if algorithm in ("auto", each.algorithm)]
+        self.leader = min(self._entrants[:2], key=self._work_left)
+        self.review_at = self.n_reviews = 0
+
+    def review(self) -> None:
+        """The first call opens the race; each later one takes it that the leader has reached `review_at`."""
+        self.leader.done = self.review_at
+        is_short = self._work_left(self.leader) < _TRIFLE
+        if self.n_reviews == 0 and self.leader.algorithm == "columns" and is_short:
+            self.review_at = _LEAST_REVIEWED_WORK
+        else:
+            while self._learn_more():
+                pass
+            self.leader, rival, *_ = self._ranked()
+            first = min(_FIRST_REVIEW * self._work_left(rival) / self.leader.scale, 2.0**62)
+            self.review_at = int(max(first, _REVIEW_GROWTH * self.leader.done, _LEAST_REVIEWED_WORK))
+        self.n_reviews += 1
+
+    def favourite(self) -> Strategy:
+        """The leader or, during a review, the strategy that would lead if it ended now."""
+        return self._ranked()[0]
+
+    def spare_column_strategy(self) -> Strategy:
+        """A copy of the likelier orientation, since building the race's own would change the race."""
+        return copy(min(self.strategies[:2], key=self._work_left))
+
+    def _work_left(self, strategy: Strategy) -> float:
+        sampled = [each.estimate for each in self.strategies if each.estimate]
+        return strategy.work_left(max(sampled, key=lambda each: each.cost).n_clusters if sampled else 0)
+
+    def _done(self) -> float:
+        return sum(each.scale * each.done for each in self._entrants)
+
+    def _ranked(self) -> list[Strategy]:
+        return sorted(self._entrants, key=self._work_left)
+
+    def _learn_more(self) -> bool:
+        """Take the cheapest step that could change the lead, if one is left."""
+        best, rival, *_ = ranked = self._ranked()
+        if best.is_too_large:
+            return False
+        least = self._work_left(best)
+        for strategy in ranked:
+            if isinstance(strategy, PairStrategy) and not strategy.is_sized:
+                is_cheap = strategy.sizing_cost < _LEAST_SHARE * (least + self._done())
+                if self._work_left(strategy) <= (_WORTH_SIZING if is_cheap else 1) * least:
+                    strategy.size_graph()
+                    return True
+        for strategy in ranked:
+            if (allowance := self._sampling_allowance(strategy, best, rival)) > strategy.next_sampling_cost:
+                strategy.sample(allowance)
+                return True
+        if best.is_built:
+            return False
+        try:
+            best.tree()
+        except TooManyEdges:
+            best.is_too_large = True
+        return True
+
+    def _sampling_allowance(self, strategy: Strategy, best: Strategy, rival: Strategy) -> float:
+        """The work that may go into sampling a strategy's tree, all told."""
+        least, other = self._work_left(best), self._work_left(rival if strategy is best else strategy)
+        if not strategy.is_built or (strategy is best and other > _SAFE_LEAD * least):
+            return 0
+        share = _SAMPLING_SHARE * min(1, _CONTENDING * least / other)
+        if strategy is not best:
+            share = max(share, _LEAST_SHARE)
+        return min(share * (least + self._done()), _MOST_SAMPLING_WORK)

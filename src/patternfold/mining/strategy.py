@@ -1,0 +1,168 @@
+"""One search on one orientation of a dense subproblem, and the work that it is expected to take.
+
+What is known grows in steps: a guess from the shape, on the low side; for the pairs search, a sample of its
+graph; then samples of the tree. Work is in the columns search's units, about a nanosecond.
+"""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from patternfold.core.grid import MISSING
+from patternfold.mining.building import Resources, build_tree
+from patternfold.mining.dimension_sets import (
+    MOST_EDGE_BYTES,
+    MOST_SCREENED_COLUMNS,
+    RowPairs,
+    TooManyEdges,
+    find_edges,
+    least_work_per_pair,
+)
+from patternfold.mining.estimate import Estimate
+from patternfold.mining.pairs import PairTree
+from patternfold.mining.tree import SearchTree, Subproblem
+
+# Work near or beyond an estimate is a sign of more: at least this share of done² / estimate is taken to be
+# left. A larger share gives up a bad lead sooner, and a good one too.
+_OVERRUN = 0.3
+
+# The pairs search's costs, fitted to its times on 100 random settings.
+_EDGE_WORK_SCALE, _WORK_PER_WORD, _TREE_WORK_SCALE = 1.2, 10, 0.6
+_WORK_PER_EDGE_COLUMN, _DENSITY_POWER = 4.3, 0.46
+_WORK_PER_CLUSTER, _WORK_PER_COLUMN_PAIR = 1000, 2
+_DEEPEST_FITTED = 14  # min_cols; deeper trees grow much faster than the fit says
+_SHARE_OF_FIRST_PASS = 1 / 8  # of the tree, since each child of the root prunes a whole graph
+
+_ROWS_PER_SAMPLED_ROW, _MOST_SAMPLED_ROWS = 48, 64  # so that sizing a graph costs at most 2% of building it
+_WORK_PER_SAMPLED_ROW = 50_000  # that of Python
+_GOLDEN_RATIO = 0.6180339887  # Its multiples spread evenly, however many are taken.
+
+
+class Strategy:
+    """`done` is the work of its walk so far, as the walk counts it; `scale` brings that to common units."""
+
+    algorithm: str
+    scale = 1.0
+    is_too_large = False
+
+    def __init__(self, given: Subproblem, transposed: bool, resources: Resources) -> None:
+        self._given, self.transposed, self._resources = given, transposed, resources
+        self._n_cols, self._n_rows = given.cells.shape[:: -1 if transposed else 1]
+        self._min_rows, self._min_cols = (given.min_rows, given.min_cols)[:: -1 if transposed else 1]
+        self._n_roots = self._n_cols - self._min_cols + 1
+        self._tree: SearchTree | None = None
+        self.estimate: Estimate | None = None
+        self.done = 0
+
+    @cached_property
+    def subproblem(self) -> Subproblem:
+        return self._given.transpose() if self.transposed else self._given
+
+    @property
+    def is_built(self) -> bool:
+        return self._tree is not None
+
+    def tree(self) -> SearchTree:
+        """Built on first use. Raises TooManyEdges."""
+        if self._tree is None:
+            self._tree = build_tree(self.subproblem, self.algorithm, self._resources)
+        return self._tree
+
+    def work_left(self, n_clusters: float) -> float:
+        """If there are about `n_clusters` in all."""
+        whole = max(self.scale * self.estimate.work if self.estimate else self._guess(n_clusters), 1)
+        done = self.scale * self.done
+        return max(whole - done, _OVERRUN * done**2 / whole)
+
+    def _guess(self, n_clusters: float) -> float:
+        """The work of the tree, until it is sampled."""
+        raise NotImplementedError
+
+    @property
+    def next_sampling_cost(self) -> float:
+        """What sampling will have cost after one more pass, at least."""
+        return 2 * self.estimate.cost if self.estimate else 0
+
+    def sample(self, allowance: float) -> None:
+        if self.estimate is None:
+            self.estimate = Estimate(self.tree(), self._resources.n_jobs, self._resources.check_time)
+        self.estimate.refine(allowance)
+
+
+class ColumnStrategy(Strategy):
+    algorithm = "columns"
+
+    @cached_property
+    def _rows_per_column(self) -> float:
+        return int(np.count_nonzero(self._given.cells != MISSING)) / self._n_cols
+
+    def _guess(self, n_clusters: float) -> float:
+        first_level = self._n_roots * (self._n_cols + self._min_cols) / 2 * (20 + 2 * self._rows_per_column)
+        return first_level * math.sqrt(min(self._min_cols, self._n_roots))
+
+
+class PairStrategy(Strategy):
+    """Its graph must be built before its tree can be walked or sampled."""
+
+    algorithm = "pairs"
+    scale = _TREE_WORK_SCALE
+
+    def __init__(self, given: Subproblem, transposed: bool, resources: Resources) -> None:
+        super().__init__(given, transposed, resources)
+        self._n_pairs = self._n_rows * (self._n_rows - 1) / 2
+        self._graph_work = _EDGE_WORK_SCALE * self._n_pairs * least_work_per_pair(self._n_cols)
+        self._n_words: float | None = None
+        self._samples: list[tuple[int, int, int]] = []  # a row's pairs, their work and their edges' words
+        self._most_samples = min(self._n_rows // _ROWS_PER_SAMPLED_ROW + 2, _MOST_SAMPLED_ROWS)
+
+    def work_left(self, n_clusters: float) -> float:
+        if self.is_too_large:
+            return math.inf
+        return super().work_left(n_clusters) + (0 if self.is_built else self._graph_work)
+
+    def _guess(self, n_clusters: float) -> float:
+        n_cols = self._n_cols
+        n_words = self._tree.problem.edges.size if isinstance(self._tree, PairTree) else self._n_words
+        listing = n_clusters * (_WORK_PER_CLUSTER + _WORK_PER_COLUMN_PAIR * n_cols**2)
+        if n_words is not None:
+            density = 1 + n_words / self._n_rows / self._min_rows
+            depth = self._min_cols * max(1, self._min_cols / _DEEPEST_FITTED) ** 2
+            return listing + n_words * _WORK_PER_EDGE_COLUMN * depth * density**_DENSITY_POWER
+        if n_cols > MOST_SCREENED_COLUMNS:  # Its many wide edges would make even a sample of the graph dear.
+            return listing + self._n_pairs * self._n_roots * (n_cols // 64) * (n_cols // self._min_cols)
+        return listing
+
+    @property
+    def next_sampling_cost(self) -> float:
+        return super().next_sampling_cost or _SHARE_OF_FIRST_PASS * self._guess(0)
+
+    @property
+    def is_sized(self) -> bool:
+        return self.is_built or self.is_too_large or len(self._samples) == self._most_samples
+
+    @property
+    def sizing_cost(self) -> float:
+        """About that of the next call of `size_graph`."""
+        return max(len(self._samples), 2) * (_WORK_PER_SAMPLED_ROW + 2 * self._graph_work / self._n_rows)
+
+    def size_graph(self) -> None:
+        """Find the edges of as many rows again, and scale them all up."""
+        samples = self._samples
+        for draw in range(len(samples), min(max(2 * len(samples), 2), self._most_samples)):
+            self._resources.check_time()
+            row = int((1 + draw) * _GOLDEN_RATIO % 1 * (self._n_rows - 1))
+            try:
+                edges, work = find_edges(self._row_pairs, range(row, row + 1))
+            except TooManyEdges:
+                self.is_too_large = True
+                return
+            samples.append((self._n_rows - 1 - row, work, edges.size))
+        n_pairs, work, n_words = np.sum(samples, axis=0).tolist()
+        self._graph_work = (_EDGE_WORK_SCALE * work + _WORK_PER_WORD * n_words) * self._n_pairs / n_pairs
+        self._n_words = n_words = n_words * self._n_pairs / n_pairs
+        self.is_too_large = self.is_sized and 8 * n_words > MOST_EDGE_BYTES
+
+    @cached_property
+    def _row_pairs(self) -> RowPairs:
+        return RowPairs.of(self.subproblem)
