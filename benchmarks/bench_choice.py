@@ -97,6 +97,8 @@ def _settings(rng):
         for _ in range(16):
             delta = float(f"{delta * rng.uniform(1.15, 1.4):.2g}")
             auto, best = _compare(values, (delta, *sizes))
+            if auto > 1.3 * best:  # Other load can add that much, so both are timed again.
+                auto, best = map(min, (auto, best), _compare(values, (delta, *sizes)))
             if SHORTEST < best < LONGEST:
                 yield Case(name, delta, *sizes).label, auto, best, auto / best
                 n_given += 1

@@ -13,7 +13,7 @@ from benchmarks.common import best_time, peak_memory, print_table
 from benchmarks.mining_cases import Case
 from patternfold.mining.building import Resources
 from patternfold.mining.options import MiningOptions
-from patternfold.mining.plan import make_plans
+from patternfold.mining.planning import make_plans
 from patternfold.mining.schedule import Schedule
 from patternfold.mining.tree import PathRange
 

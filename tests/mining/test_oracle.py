@@ -9,7 +9,7 @@ from scipy.sparse import coo_array
 
 import patternfold as pf
 from patternfold.core.grid import to_grid
-from patternfold.mining import plan, schedule
+from patternfold.mining import planning, schedule
 from patternfold.mining.building import Resources, build_tree
 from patternfold.mining.column_state import MARK_BITS
 from patternfold.mining.columns import ColumnTree
@@ -147,8 +147,8 @@ def test_sparse_sheets_match_the_dense_search(pattern, seed):
     options |= dict(zip(("min_rows", "min_cols"), rng.integers(2, 4, 2).tolist(), strict=True))
     expected = sorted(members(pf.mine(X, **options)))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(plan, "_SMALL_SUBPROBLEM", 0)
-        patch.setattr(plan, "_DENSE_SHARE", 1)
+        patch.setattr(planning, "_SMALL_SUBPROBLEM", 0)
+        patch.setattr(planning, "_DENSE_SHARE", 1)
         patch.setattr(schedule, "_SHORTEST_SLICE", 1000)
         found = pf.mine(sparse, absent="missing", algorithm=rng.choice(["auto", "pairs"]), **options)
     assert sorted(members(found)) == expected

@@ -44,6 +44,10 @@ def _discover_in_ratings() -> None:
     _describe(pf.discover(_ratings(), 2, n_jobs=1))
 
 
+def _discover_in_cells() -> None:
+    _describe(pf.discover(pf.datasets.make_cells((500, 300), depth=300)[0], 2, absent="zero", n_jobs=1))
+
+
 def _mine() -> None:
     from scipy.sparse import diags_array
 
@@ -74,9 +78,12 @@ def _recommend() -> None:
 def _dimension() -> None:
     from scipy.sparse import random_array
 
-    for n_points, n_features in ((1000, 3), (6000, 40)):  # The second has its neighbours approximated.
-        points = pf.datasets.make_flats(n_features, sizes=n_points // 2)[0]
+    from patternfold.dimension.neighbours.inverted import build_inverted_file
+
+    for n_features in (3, 40):
+        points = pf.datasets.make_flats(n_features, sizes=2000)[0]
         _describe(pf.dimension_clusters(points, 2, n_jobs=1))
+    build_inverted_file(points, np.random.default_rng(0)).radii(points[:10], 5, 8)  # as for very many points
     pf.correlation_dimension(points[:500], n_jobs=1)
     documents = random_array((300, 2000), density=0.02, format="csr", random_state=0)
     pf.dimension_clusters(documents, 2, metric="cosine", n_jobs=1)
@@ -90,6 +97,7 @@ FEATURES: dict[str, Callable[[], None]] = {
     "discover": _discover,
     "discover, for trends": _discover_trends,
     "discover, for ratings": _discover_in_ratings,
+    "discover, for single cells": _discover_in_cells,
     "mine": _mine,
     "mine, by row pairs": _mine_pairs,
     "similar": _similar,

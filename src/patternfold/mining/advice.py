@@ -7,7 +7,7 @@ from patternfold.mining.plan import Plan
 from patternfold.mining.tree import PathRange, SearchTree
 
 _MOST_TRIAL_CELLS = 2_000_000
-_TRIAL_WORK = 20_000_000
+_TRIAL_WORK = 20_000_000  # Both keep the advice under a tenth of a second.
 
 
 def advise(matrix: Matrix, wanted: MiningOptions, plan: Plan | None) -> str:

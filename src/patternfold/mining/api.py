@@ -16,7 +16,7 @@ from patternfold.results.clusters import Clusters
 from patternfold.results.storage import PathLike, claim
 
 _MOST_BYTES_IN_MEMORY = 2 * 10**9
-_MOST_BYTES_JOINED = 8_000_000
+_MOST_BYTES_JOINED = 8_000_000  # A larger result stays in batches, to spare a copy.
 
 
 def mine(

@@ -13,10 +13,10 @@ from patternfold.core.jit import bare_helper, bare_kernel
 from patternfold.mining.primitives import at
 
 LANES = 32
-_WIDEST_REACH = 24
+_WIDEST_REACH = 24  # Finer codes blur δ less, but wrap round and agree by chance more often.
 _MOST_SHIFT = 53  # keeps the grid's sign bit out of the byte
-_NOISE = 1021
-_SAMPLE = 512
+_NOISE = 1021  # a prime, so that no two lines repeat it in step
+_SAMPLE = 512  # 2 x 2 blocks, to measure `chance`
 
 
 class ByteCodes(NamedTuple):

@@ -13,7 +13,7 @@ from patternfold.mining.walk import BRANCH, Walk, record
 
 _CHOSEN, _EXCLUDED = -2, -1
 NO_PIVOT, REDUNDANT = -1, -2
-_ROWS_COMPARED = 4
+_ROWS_COMPARED = 4  # Each passes an unrelated column with a chance of a fifth or less.
 
 
 @bare_helper

@@ -26,9 +26,9 @@ from patternfold.mining.column_state import (
 from patternfold.mining.primitives import argsort, at, next_window, spread
 from patternfold.mining.walk import BRANCH, Walk
 
-_COARSEST = 2
-_FINER = 4
-_FEWEST_IN_SLAB = 3
+_COARSEST = 2  # A first slab may exceed its first window by half.
+_FINER = 4  # the ratio of fineness from one level of slabs to the next
+_FEWEST_IN_SLAB = 3  # A slab costs a sieve of its own, which fewer windows do not repay.
 
 
 @bare_helper

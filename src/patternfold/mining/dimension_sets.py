@@ -18,10 +18,11 @@ from patternfold.mining.tree import Subproblem
 
 LOW_HALF = (1 << 32) - 1
 MOST_EDGE_BYTES = 10**9
-_CALLS_AT_ONCE = 8
+_CALLS_AT_ONCE = 8  # Each may fill only its share of the memory for edges.
 _BUFFER_WORDS = 1 << 17
-_TILE = 1024
-MOST_SCREENED_COLUMNS = 200
+_TILE = 1024  # partners screened at once
+_QUICKLY_SORTED = 24  # columns; more take a radix sort
+MOST_SCREENED_COLUMNS = 200  # The screen's time grows with their square, and sorting's does not.
 
 
 class RowPairs(NamedTuple):
@@ -104,7 +105,7 @@ def _find_edges(
                 if n_edges + n_cols > len(out):
                     return x, y, n_edges, work
                 n_edges, n_shared = _add_pair(pairs, x, y, out, n_edges, scratch)
-                work += 10 * n_shared
+                work += n_shared * (10 if n_shared <= _QUICKLY_SORTED else 20)
     return stop, 0, n_edges, work
 
 

@@ -12,7 +12,7 @@ from patternfold.mining.primitives import SORT_COUNTERS
 from patternfold.mining.tree import SearchTree, Subproblem
 from patternfold.mining.walk import Walk, advance, may_step, passes_over
 
-_SAMPLED_EDGES = 4096
+_SAMPLED_EDGES = 4096  # They only order the columns, so a rough count serves.
 
 
 class PairTree(SearchTree):

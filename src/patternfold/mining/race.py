@@ -20,12 +20,12 @@ _CLASSES = {"columns": ColumnStrategy, "pairs": PairStrategy}
 # These trade the cost of sampling against that of a wrong lead. They were chosen on 100 random settings.
 _SAMPLING_SHARE, _LEAST_SHARE = 0.05, 0.01  # of the work at stake: for contenders, and for any rival
 _CONTENDING = 3  # A strategy within this factor of the lead gets the whole share, and one further off less.
-_SAFE_LEAD = 450  # A guess from the shape alone is seldom this many times too low.
+_SAFE_LEAD = 1800  # A guess from the shape alone is seldom this many times too low.
 _WORTH_SIZING = 10  # A few rows may overstate a graph by this much.
 _FIRST_REVIEW = 0.03  # of the rival's work
 _REVIEW_GROWTH = 1.3
 
-_TRIFLE = 100_000  # A search guessed so small starts without a sample, and so compiles no rival's kernels.
+_TRIFLE = 25_000  # A search guessed so small starts without a sample, and so compiles no rival's kernels.
 _LEAST_REVIEWED_WORK = 5_000_000  # A review costs about a fifth of this.
 _MOST_SAMPLING_WORK = 10**9  # A resumed run samples again, and should soon be under way.
 

@@ -14,7 +14,8 @@ from patternfold.mining import reserve
 from patternfold.mining.advice import advise
 from patternfold.mining.building import Resources
 from patternfold.mining.options import MiningOptions
-from patternfold.mining.plan import Plan, Plans, make_plans
+from patternfold.mining.plan import Plan, Plans
+from patternfold.mining.planning import make_plans
 from patternfold.mining.relay import Relay, Standing
 from patternfold.mining.stopping import Stopped
 from patternfold.mining.tree import Outcome

@@ -9,12 +9,12 @@ from patternfold.core.workers import POLL_SECONDS, Workers
 from patternfold.mining.plan import Plan
 from patternfold.mining.tree import NodePath, Outcome, PathRange
 
-_SHORTEST_SLICE = 3_000_000
-_LONGEST_SLICE = 150_000_000
+_SHORTEST_SLICE = 3_000_000  # Python spends about a twentieth of this on each.
+_LONGEST_SLICE = 150_000_000  # A stop waits for one.
 _REMOTE_SLICES = (40_000_000, 500_000_000)  # Longer, since Dask spends milliseconds on each.
-_SLICES_PER_WORKER = 24
+_SLICES_PER_WORKER = 24  # of the work so far, so that workers end within a few percent of each other
 _SLICES_ALONE = 6  # A change of leader repeats part of one.
-_MOST_HELD_BYTES = 100_000_000
+_MOST_HELD_BYTES = 100_000_000  # of outcomes that wait for an earlier one
 _MOST_HELD_WORK = 10**10  # What is held is lost if the run stops.
 
 

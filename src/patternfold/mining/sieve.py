@@ -6,7 +6,7 @@ from patternfold.core.grid import difference
 from patternfold.core.jit import bare_helper
 from patternfold.mining.primitives import FAR, at
 
-_BINS_PER_WINDOW = 16
+_BINS_PER_WINDOW = 16  # More would pass fewer rows that lie just outside δ, but take longer to slide over.
 
 
 def bin_shifts(delta: int) -> tuple[int, int]:

@@ -18,7 +18,7 @@ from patternfold.mining.primitives import NO_FIT, column_fit
 from patternfold.mining.tree import Cursor, NodePath, Outcome, PathRange, Subproblem
 from patternfold.results.batch import Batch
 
-_WORK_PER_SUBPROBLEM = 300_000
+_WORK_PER_SUBPROBLEM = 300_000  # that of Python
 
 
 class SparseSearch:

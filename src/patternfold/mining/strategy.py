@@ -5,6 +5,7 @@ graph; then samples of the tree. Work is in the columns search's units, about a 
 """
 
 import math
+from abc import ABC, abstractmethod
 from functools import cached_property
 
 import numpy as np
@@ -27,6 +28,8 @@ from patternfold.mining.tree import SearchTree, Subproblem
 # left. A larger share gives up a bad lead sooner, and a good one too.
 _OVERRUN = 0.3
 
+_PRUNING_GAIN = 4  # The pigeonhole may save this much, and a guess that is too high is never sampled.
+
 # The pairs search's costs, fitted to its times on 100 random settings.
 _EDGE_WORK_SCALE, _WORK_PER_WORD, _TREE_WORK_SCALE = 1.2, 10, 0.6
 _WORK_PER_EDGE_COLUMN, _DENSITY_POWER = 4.3, 0.46
@@ -39,7 +42,7 @@ _WORK_PER_SAMPLED_ROW = 50_000  # that of Python
 _GOLDEN_RATIO = 0.6180339887  # Its multiples spread evenly, however many are taken.
 
 
-class Strategy:
+class Strategy(ABC):
     """`done` is the work of its walk so far, as the walk counts it; `scale` brings that to common units."""
 
     algorithm: str
@@ -75,9 +78,9 @@ class Strategy:
         done = self.scale * self.done
         return max(whole - done, _OVERRUN * done**2 / whole)
 
+    @abstractmethod
     def _guess(self, n_clusters: float) -> float:
         """The work of the tree, until it is sampled."""
-        raise NotImplementedError
 
     @property
     def next_sampling_cost(self) -> float:
@@ -99,7 +102,7 @@ class ColumnStrategy(Strategy):
 
     def _guess(self, n_clusters: float) -> float:
         first_level = self._n_roots * (self._n_cols + self._min_cols) / 2 * (20 + 2 * self._rows_per_column)
-        return first_level * math.sqrt(min(self._min_cols, self._n_roots))
+        return first_level * math.sqrt(min(self._min_cols, self._n_roots)) / _PRUNING_GAIN
 
 
 class PairStrategy(Strategy):

@@ -8,7 +8,7 @@ from patternfold.core.jit import kernel
 from patternfold.mining import bits
 from patternfold.mining.dimension_sets import LOW_HALF
 
-_EDGES_PER_STEP = 2048
+_EDGES_PER_STEP = 2048  # between checks of the time limit
 
 
 def prune_symmetrically(

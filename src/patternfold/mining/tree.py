@@ -14,7 +14,7 @@ from patternfold.results.batch import Batch
 
 NodePath = tuple[int, ...]
 
-_FOUND_MEMBERS = 1 << 19
+_FOUND_MEMBERS = 1 << 19  # A slice ends when its clusters fill this, so batches stay small.
 _MOST_ARENA_BYTES = 4 * 10**9
 
 
