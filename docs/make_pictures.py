@@ -1,5 +1,6 @@
-"""Draw the README's pictures, from generated data: python docs/make_pictures.py"""
+"""Draw the manual's pictures, with PATTERNFOLD_DATA set: python docs/make_pictures.py"""
 
+import os
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -8,6 +9,23 @@ from PIL import Image
 import patternfold as pf
 
 FOLDER = Path(__file__).with_name("pictures")
+
+
+def real_data() -> Figure:
+    files = Path(os.environ["PATTERNFOLD_DATA"], "expression")
+    roots = pf.discover(pf.read(files / "arabidopsis_root_hormones_raw_counts.csv"), 8)
+    cells = pf.discover(pf.read(files / "10x_pbmc68k_reduced.h5ad", layer="raw"))
+    figure = Figure((11.5, 3.7), layout="constrained")
+    left, *maps = figure.subplots(1, 3, gridspec_kw={"wspace": 0.04, "width_ratios": (1.35, 1, 1)})
+    pf.plot.activity(roots, groups=[name.split("_")[1] for name in roots.matrix.col_names], ax=left)
+    left.set_title("Programs in roots under four hormones", loc="left", pad=22)
+    left.set(xticks=[], xlabel="15 samples")
+    for marker, ax in zip(("NKG7", "CD79A"), maps, strict=True):
+        program = next(each for each in cells if marker in each.row_names)
+        best = [program.row_names[at] for at in (-program.correlations).argsort()[:3]]
+        pf.plot.activity_map(program, ax=ax).set_title(f"Blood cells: {', '.join(best)}, ...", loc="left")
+        ax.set(xticks=[], yticks=[])
+    return figure
 
 
 def pattern_cluster() -> Figure:
@@ -36,7 +54,7 @@ def dimension_clusters() -> Figure:
 
 def main() -> None:
     FOLDER.mkdir(exist_ok=True)
-    for draw in (pattern_cluster, dimension_clusters):
+    for draw in (real_data, pattern_cluster, dimension_clusters):
         path = FOLDER / f"{draw.__name__.replace('_', '-')}.png"
         draw().savefig(path, dpi=140)
         # A palette makes the file much smaller.

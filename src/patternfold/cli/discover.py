@@ -14,6 +14,7 @@ from patternfold.cli.options import Jobs, Output, Overwrite, Scheduler, TimeLimi
 from patternfold.cli.output import check_output, say, write_run
 from patternfold.cli.printing import print_table
 from patternfold.core.errors import IncompleteWarning
+from patternfold.core.words import counted
 
 if TYPE_CHECKING:
     from patternfold.results.cluster import Cluster
@@ -181,10 +182,10 @@ def _columns(cluster: Cluster) -> str:
 
 def _headline(found: Clusters) -> str:
     if found[0].is_of_cells:
-        return f"{len(found):,} gene program{'s' * (len(found) != 1)}."
+        return f"{counted(len(found), 'gene program')}."
     low, high = found.stats["delta"].min(), found.stats["delta"].max()
     deltas = f"δ = {low:g}" if low == high else f"δ from {low:g} to {high:g}"
-    return f"{len(found):,} cluster{'s' * (len(found) != 1)}; {deltas}, in {found.parameters['units']}."
+    return f"{counted(len(found), 'cluster')}; {deltas}, in {found.parameters['units']}."
 
 
 _DEFAULTS = {"pattern": "auto", "transform": "auto", "rank_by": "signal", "max_overlap": 0.25, "alpha": 0.01}

@@ -7,6 +7,7 @@ import typer
 
 from patternfold.cli.options import Jobs
 from patternfold.cli.output import load_clusters, say
+from patternfold.core.words import counted
 
 
 def export(
@@ -31,4 +32,4 @@ def export(
     clusters = load_clusters(folder)
     clusters = clusters if first is None else clusters[:first]
     clusters.export(file, what, overwrite=overwrite)
-    say(f"Wrote {len(clusters):,} cluster{'s' * (len(clusters) != 1)} to {file}")
+    say(f"Wrote {counted(len(clusters), 'cluster')} to {file}")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-_LEAST_RISE = 0.005
+_LEAST_RISE = 0.005  # of the merit. Smaller gains are not worth another round of moves.
 
 
 class Trial(NamedTuple):

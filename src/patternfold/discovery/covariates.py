@@ -11,6 +11,7 @@ from patternfold.core.chunks import live_lines
 from patternfold.core.errors import InputError
 from patternfold.core.ids import Table, abridge
 from patternfold.core.matrix import Matrix
+from patternfold.core.words import counted
 from patternfold.io.sheets import as_numbers, sample_groups
 
 _FEWEST_FREEDOMS = 2
@@ -37,7 +38,7 @@ def read_covariates(matrix: Matrix, adjust_for: Any) -> Covariates:
         numbers = as_numbers(cells)
         if numbers is None or _are_codes(numbers, sizes):
             parts.append(codes[:, None] == np.arange(len(levels)))
-            words.append(f"{name} ({len(levels):,} group{'s' * (len(levels) > 1)})")
+            words.append(f"{name} ({counted(len(levels), 'group')})")
         else:
             parts.append(numbers[:, None])
             words.append(f"{name} (a linear trend)")

@@ -1,6 +1,6 @@
 """What `discover` was asked for, checked."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ from patternfold.core.errors import InputError, check_choice, check_integer, che
 from patternfold.core.ids import find_id
 from patternfold.core.matrix import Matrix
 from patternfold.core.tightness import PATTERNS
+from patternfold.io.options import listed
 from patternfold.stats.ranking import RANKINGS
 
 FITTED_PATTERNS = ("auto", "shift-scale", "trend")
@@ -91,9 +92,7 @@ def places_among(wanted: tuple[int, ...], live: np.ndarray, names: np.ndarray) -
 
 
 def _listed(keys: Any) -> list[Any]:
-    if keys is None:
-        return []
-    return list(keys) if isinstance(keys, Iterable) and not isinstance(keys, str) else [keys]
+    return [] if keys is None else listed(keys)
 
 
 def _locate(matrix: Matrix, key: Any, sides: list[str]) -> tuple[str, int]:

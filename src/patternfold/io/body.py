@@ -17,11 +17,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patternfold.core.errors import InputError
+from patternfold.core.words import counted
 from patternfold.core.workers import thread_count
 from patternfold.io.cells import Numbers, is_whole, is_word
 from patternfold.io.layout import Layout
 from patternfold.io.limits import check_size
-from patternfold.io.options import counted, quoted
+from patternfold.io.options import quoted
 from patternfold.io.text import Record, Text
 
 SMALL_BYTES = 1 << 20  # Below this, reading cell by cell takes less time than importing pandas.

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from patternfold.core.ids import SAMPLE
+from patternfold.core.words import counted
 from patternfold.io import names
 from patternfold.io.body import Body, Parser, StrayWord
 from patternfold.io.cells import Numbers, as_whole, guess_decimal, holds_text, refuse_mixed_marks
 from patternfold.io.layout import Layout, find_layout
 from patternfold.io.long import Triple, find_triple
-from patternfold.io.options import Draft, Options, counted
+from patternfold.io.options import Draft, Options
 from patternfold.io.pivot import pivot
 from patternfold.io.roles import Roles, find_roles
 from patternfold.io.text import SEPARATORS, Text

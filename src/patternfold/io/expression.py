@@ -7,11 +7,12 @@ from dataclasses import replace
 from itertools import islice, takewhile
 
 from patternfold.core.errors import InputError
+from patternfold.core.words import counted
 from patternfold.io.cells import is_whole
 from patternfold.io.delimited import distinct_keys, read_layout
 from patternfold.io.layout import Layout, sample_rows
 from patternfold.io.limits import check_size
-from patternfold.io.options import Draft, Options, counted
+from patternfold.io.options import Draft, Options
 from patternfold.io.text import Record, Text, split_text, with_literal_quotes
 
 _GCT = re.compile(rb'\s*"?#1\.[23]"?[ \t,;|]*\n')

@@ -8,10 +8,11 @@ from functools import cached_property
 from itertools import accumulate
 
 from patternfold.core.errors import InputError
+from patternfold.core.words import counted
 from patternfold.io import names
 from patternfold.io.cells import holds_text, is_whole, is_word
 from patternfold.io.header import Top
-from patternfold.io.options import Options, counted, quoted
+from patternfold.io.options import Options, quoted
 from patternfold.io.text import Record, Text, usual_width
 from patternfold.io.tools import Tool
 

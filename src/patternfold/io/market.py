@@ -10,9 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from patternfold.core.errors import InputError
+from patternfold.core.words import counted
 from patternfold.io.limits import MAX_SIDE, check_size, refusing
 from patternfold.io.names import find_column, is_id
-from patternfold.io.options import Draft, Options, counted, quoted
+from patternfold.io.options import Draft, Options, quoted
 from patternfold.io.side import read_rows
 from patternfold.io.summary import some
 

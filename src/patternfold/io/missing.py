@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from patternfold.core.errors import InputError
+from patternfold.core.words import counted
 from patternfold.io.cells import any_number
-from patternfold.io.options import Draft, Options, counted
+from patternfold.io.options import Draft, Options
 
 _CODES = {sign * (10.0**digits - 1) for sign in (1, -1) for digits in range(2, 10)} | {-9.0, -999.9, 999.9}
 

@@ -113,10 +113,6 @@ def listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def quoted(text: object) -> str:
     """A user's text, short and on one line, for a message."""
     shown = str(text)

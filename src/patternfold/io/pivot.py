@@ -8,12 +8,13 @@ import unicodedata
 import numpy as np
 
 from patternfold.core.errors import InputError
+from patternfold.core.words import counted
 from patternfold.io.body import Body, Labels
 from patternfold.io.cells import as_whole
 from patternfold.io.layout import Layout
 from patternfold.io.long import Triple
 from patternfold.io.missing import declared_codes
-from patternfold.io.options import Draft, Options, counted, quoted
+from patternfold.io.options import Draft, Options, quoted
 
 
 def pivot(layout: Layout, triple: Triple, body: Body, options: Options) -> Draft:

@@ -11,8 +11,9 @@ import numpy as np
 
 from patternfold.core.errors import InputError
 from patternfold.core.large import chosen_rows
+from patternfold.core.words import counted
 from patternfold.io import names, tools
-from patternfold.io.options import Draft, Options, counted, quoted
+from patternfold.io.options import Draft, Options, quoted
 from patternfold.io.summary import some
 
 Rows = tuple[str, np.ndarray]  # What to call some rows, and their mask.

@@ -9,8 +9,8 @@ from typing import Any
 
 from patternfold.core.errors import InputError
 from patternfold.core.matrix import Matrix
+from patternfold.core.words import counted
 from patternfold.io import names, source
-from patternfold.io.options import counted
 from patternfold.io.text import Text, split_text, usual_width
 
 

@@ -8,7 +8,8 @@ from itertools import islice
 import numpy as np
 
 from patternfold.core.matrix import Matrix
-from patternfold.io.options import Draft, counted
+from patternfold.core.words import counted
+from patternfold.io.options import Draft
 
 MOST_NAMED = 80  # annotations: enough for the widest of tools' tables, MaxQuant's peptides.txt
 

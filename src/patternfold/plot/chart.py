@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from patternfold.core.words import counted
 from patternfold.plot.numbers import Numbers
 from patternfold.plot.palette import ColourScale
 
@@ -139,7 +140,7 @@ def evenly(items: np.ndarray, most: int) -> np.ndarray:
 
 def some_of(shown: int, count: int, noun: str) -> str:
     """For instance "60 of 5,000 rows", or "5 rows"."""
-    return f"{f'{shown:,} of ' * (shown < count)}{count:,} {noun}{'s' * (count != 1)}"
+    return f"{shown:,} of " * (shown < count) + counted(count, noun)
 
 
 def text_room(texts: Iterable[str]) -> float:

@@ -9,13 +9,13 @@ from patternfold.core.chunks import present_means
 
 # Positions in this tuple are written in saved results, so it only ever grows.
 MODELS = ("shift", "scale", "shift-scale", "trend")
-_ALTERNATIONS = 2
+_ALTERNATIONS = 2  # The rows already fit, so the factors settle at once.
 _TINY = 1e-300
 # Two groups of columns stand apart if their means differ by this many of their own standard deviations, with
 # a gap of one between them. The halves of a normal sample differ by 2.7, and those of a uniform one by 3.5.
 _APART = 4
 _STRAY_SHARE = 0.05  # of the smaller group, on either side, that may lie in the gap
-_FEWEST_RARE, _RARE_SHARE = 10, 0.05
+_FEWEST_RARE, _RARE_SHARE = 10, 0.05  # Fewer columns are outliers, and Otsu's split finds a larger share.
 
 
 class Profile(NamedTuple):

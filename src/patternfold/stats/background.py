@@ -9,6 +9,7 @@ from patternfold.core.jit import kernel
 
 # A column's extreme is a limit of detection if this share of its cells, and three or more, lie on it.
 _LEAST_CENSORED = 0.005
+FEWEST_MOVES = 3  # a row that leaves its usual value in fewer cells shows no pattern
 
 
 class RowFacts(NamedTuple):

@@ -17,10 +17,10 @@ from patternfold.io.gene_sets import GeneSet, find_genes, gene_key, read_gene_se
 from patternfold.io.side import code_page_of
 from patternfold.results.cluster import Cluster
 from patternfold.results.clusters import Clusters, unpack
+from patternfold.stats.background import FEWEST_MOVES
 from patternfold.stats.hypergeometric import significant_overlaps
 
 _FIGURES = ["overlap", "cluster_size", "set_size", "fold", "p_value", "p_adjusted"]
-_FEWEST_MOVES = 3  # a row that leaves its lowest value in fewer cells has no pattern to fit
 
 
 def enrich(
@@ -70,7 +70,7 @@ def searched_rows(clusters: Clusters | Cluster) -> np.ndarray:
     matrix, members = unpack(clusters)
     is_searched = live_lines(matrix, axis=1)
     if clusters.fitted if isinstance(clusters, Cluster) else clusters.profiles:
-        is_searched = _moves(matrix) >= min(_FEWEST_MOVES, matrix.shape[1] // 2)
+        is_searched = _moves(matrix) >= min(FEWEST_MOVES, matrix.shape[1] // 2)
         for cluster in members:
             is_searched[cluster.rows] = True
     return is_searched

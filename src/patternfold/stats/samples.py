@@ -12,6 +12,7 @@ from patternfold.core.errors import InputError, check_choice, check_number
 from patternfold.core.matrix import Matrix
 from patternfold.core.preparation import adjusted_share
 from patternfold.core.single_cells import holds_cells
+from patternfold.core.words import counted
 from patternfold.io.sheets import as_numbers, sample_groups
 from patternfold.results.cluster import Cluster
 from patternfold.results.clusters import Clusters, unpack
@@ -149,9 +150,7 @@ def _matched(factors: list[_Factor]) -> MatchedSamples:
     n_traits, n_groups = sum(not factor.groups for factor in factors), sum(len(f.tested) for f in factors)
     unmapped = int((~is_listed).sum())
     tested = " and ".join(
-        f"{count:,} {noun}{'s' * (count > 1)}"
-        for count, noun in ((n_groups, "sample group"), (n_traits, "trait"))
-        if count
+        counted(count, noun) for count, noun in ((n_groups, "sample group"), (n_traits, "trait")) if count
     )
     return MatchedSamples(
         factors,

@@ -8,8 +8,8 @@ import numpy as np
 
 from patternfold.core.errors import InputError, check_choice
 from patternfold.core.matrix import Matrix, as_matrix
+from patternfold.core.words import counted
 from patternfold.dimension.neighbours.search import NeighbourSearch
-from patternfold.io.options import counted
 
 Metric = str | Callable[[np.ndarray, np.ndarray], float]
 

@@ -9,6 +9,7 @@ import numpy as np
 from patternfold.core.adjustment import Adjustment
 from patternfold.core.matrix import Matrix
 from patternfold.core.single_cells import detected_values
+from patternfold.core.words import counted
 from patternfold.discovery.candidates import Candidate, ChanceTest, Seed, SeedTask, fresh_rows, in_groups
 from patternfold.discovery.cells.activity import Activities
 from patternfold.discovery.cells.axes import CellAxes, cell_axes
@@ -19,13 +20,13 @@ from patternfold.discovery.dense.views import normalise
 from patternfold.discovery.driver import Driver, Findings
 from patternfold.discovery.evidence import p_value
 from patternfold.discovery.options import DiscoveryOptions, places_among
-from patternfold.io.options import counted
 from patternfold.results.batch import Batch
 from patternfold.results.profile import Profile, high_columns
 
 # What a better program explains is no evidence for one whose activity has this correlation with its own.
 _ALIKE = 0.7
-_SEEDS, _SEEDS_PER_CLUSTER, _SEEDS_PER_TASK, _NEIGHBOURHOODS = 120, 4, 64, 30
+_FEWEST_SEEDS, _SEEDS_PER_CLUSTER = 200, 6  # Near-copies and noise take most of them.
+_SEEDS_PER_TASK, _NEIGHBOURHOODS = 64, 30
 
 
 def search_cells(
@@ -90,7 +91,10 @@ class CellSearch:
         return np.union1d(high_columns(profile.activity), highest)
 
     def _tree_seeds(self) -> list[Seed]:
-        count, min_rows = _SEEDS + _SEEDS_PER_CLUSTER * self._options.n_clusters, self._options.min_rows
+        count, min_rows = (
+            max(_FEWEST_SEEDS, _SEEDS_PER_CLUSTER * self._options.n_clusters),
+            self._options.min_rows,
+        )
         seeds = branch_seeds(self._view, "cells", count, min_rows, self._required, TREE_GENES)
         if len(self._required):
             seeds += neighbour_seeds(self._view, _NEIGHBOURHOODS, min_rows, self._required)

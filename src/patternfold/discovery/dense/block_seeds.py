@@ -14,10 +14,10 @@ _PAIRS_PER_TASK = 400
 # Cells visited, for each cell of the matrix: in the pairs' histograms, and in following their spikes. A small
 # matrix gets the work of `_LEAST_CELLS`. More work finds fainter blocks.
 _PAIR_WORK, _FOLLOW_WORK, _LEAST_CELLS = 50, 120, 2_000_000
-_MOST_PAIRS = 60_000
+_MOST_PAIRS = 60_000  # bounds the time on a short, wide matrix
 _SPIKE_HEIGHT = 0.13  # the share of the rows that a followed spike may hold, on average
-_FIRST_COLS = 6
-_REPLICATE_CORRELATION = 0.8
+_FIRST_COLS = 6  # of a seed from a program: enough to hold a pattern, and few enough to lie inside a block
+_REPLICATE_CORRELATION = 0.8  # above it, two columns would spike for every row, and count as one
 
 
 class DistinctColumns(NamedTuple):

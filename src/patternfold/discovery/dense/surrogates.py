@@ -14,6 +14,7 @@ from patternfold.discovery.dense.values import WorkingValues
 from patternfold.discovery.dense.views import View, impute, principal_axes, specific_view
 from patternfold.stats.background import row_quantiles
 
+# So many cells of surrogates, in rows between these bounds. More reach further into the tail, but slowly.
 _CELLS, _FEWEST, _MOST = 1_000_000, 1000, 30_000
 # Near a floor the noise, and with it the covariance, depends on a row's level. So rows are split by level
 # into strata, as long as each keeps this many rows for each column.

@@ -6,7 +6,13 @@ import numpy as np
 
 from patternfold.core.adjustment import is_moved, without_covariates
 from patternfold.core.chunks import present_means, row_chunks
-from patternfold.stats.background import column_floors, measure_background, row_facts, row_quantiles
+from patternfold.stats.background import (
+    FEWEST_MOVES,
+    column_floors,
+    measure_background,
+    row_facts,
+    row_quantiles,
+)
 
 # Further out than this, in units, float32 sums of squares would lose the noise.
 _FARTHEST = 1e4
@@ -15,8 +21,7 @@ _FINEST_NOISE = 1e-4  # in units: what float32 can tell from none
 _LONE_OUTLIER = 2
 # The common floor is this quantile of the columns', so that one shallow sample does not blind the rest.
 _COMMON_FLOOR = 0.9
-_ROWS_WITH_FLOORS = 0.5
-_FEWEST_MOVES = 3  # a row that leaves its usual value in fewer cells shows no pattern
+_ROWS_WITH_FLOORS = 0.5  # In a smaller share of the rows, a repeated least value is an accident of rounding.
 
 
 class ScaledValues(NamedTuple):
@@ -131,9 +136,9 @@ def share_floor(
 def _completed(residuals: np.ndarray) -> np.ndarray:
     """Rows centred on their means, with lone outliers drawn in and missing cells at the centre."""
     residuals = residuals - row_quantiles(residuals, 0.5)[:, None]
-    if residuals.shape[1] >= _FEWEST_MOVES:
+    if residuals.shape[1] >= FEWEST_MOVES:
         sizes = np.sort(np.fmax(np.abs(residuals), 0), axis=1)
-        reach = _LONE_OUTLIER * sizes[:, -2:-1] * (sizes[:, -_FEWEST_MOVES, None] > 0)
+        reach = _LONE_OUTLIER * sizes[:, -2:-1] * (sizes[:, -FEWEST_MOVES, None] > 0)
         residuals = np.clip(residuals, -reach, reach)
     residuals -= present_means(residuals, axis=1)[:, None]
     residuals[np.isnan(residuals)] = 0

@@ -7,7 +7,7 @@ import numpy as np
 from patternfold.core.ids import titles_of
 from patternfold.core.preparation import lists_ratings
 from patternfold.core.single_cells import holds_cells
-from patternfold.io.options import counted
+from patternfold.core.words import counted
 from patternfold.plot.chart import Chart
 from patternfold.plot.charts.activity import activity, activity_by, activity_map
 from patternfold.plot.charts.cluster import heatmap, profiles

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from patternfold.core.words import counted
 from patternfold.dimension.result import ClusterSummary, DimensionClusters
-from patternfold.io.options import counted
 from patternfold.plot.charts.growth import correlation_integral, growth_curves
 from patternfold.plot.charts.points import dimensions, has_coordinates, plane, points, rows_of, views
 from patternfold.plot.palette import category

@@ -3,7 +3,7 @@
 from typing import Any
 
 from patternfold.core.ids import titles_of
-from patternfold.io.options import counted
+from patternfold.core.words import counted
 from patternfold.plot.chart import some_of
 from patternfold.plot.charts.cluster import pair
 from patternfold.report.model import Card, Number, Section, members, number

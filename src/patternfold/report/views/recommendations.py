@@ -3,7 +3,7 @@
 import numpy as np
 
 from patternfold.core.ids import id_text, titles_of
-from patternfold.io.options import counted
+from patternfold.core.words import counted
 from patternfold.plot.charts.ratings import most_recommended, predictions, votes
 from patternfold.recommender.explanation import Explanation
 from patternfold.recommender.result import AllRecommendations, Recommendations

@@ -1,6 +1,6 @@
 """The result of `low_rank_submatrices`."""
 
-from patternfold.io.options import counted
+from patternfold.core.words import counted
 from patternfold.lowrank.result import Submatrices, Submatrix
 from patternfold.plot.charts.low_rank import singular_values, submatrix
 from patternfold.report.model import Card, Section, members, number
