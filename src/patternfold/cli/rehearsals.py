@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -117,6 +117,21 @@ def _fit_one_block() -> None:
     fit_block(values, Constraints(2, 2, lines, lines, True), lines, lines, ones)
 
 
+def _later_search_steps() -> None:
+    """The last large step of the columns search's kernel, and the kernel that sizes up its rival."""
+    from numba import typeof
+
+    from patternfold.mining.column_branch import close_columns
+    from patternfold.mining.columns import ColumnTree
+    from patternfold.mining.dimension_sets import RowPairs, find_edges
+    from patternfold.mining.tree import Subproblem
+
+    subproblem = Subproblem(np.eye(4, dtype=np.int64), 0, 2, 2)
+    tree, step = ColumnTree(subproblem), cast(Any, close_columns)
+    step.compile(tuple(map(typeof, (tree.problem, *tree.cursor().step_arguments()))))
+    find_edges(RowPairs.of(subproblem), range(1))
+
+
 def _given_clusters() -> Any:
     from patternfold.results.batch import Batch
 
@@ -137,7 +152,7 @@ def _tabulate() -> None:
 HEAD_STARTS: dict[str, list[Callable[[], None]]] = {
     "discover": [_fit_one_block, _tabulate],
     "demo": [_fit_one_block, _dimension],
-    "mine": [_rank, _tabulate],
+    "mine": [_later_search_steps, _rank, _tabulate],
 }
 
 if __name__ == "__main__":

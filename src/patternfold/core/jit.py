@@ -72,6 +72,11 @@ def bare_helper(function: Function) -> Function:
     return _step(function, _nrt=False, forceinline=True)
 
 
+def cached_step(function: Function) -> Function:
+    """A bare helper that is cached on its own, so that another process can compile it beforehand."""
+    return _jit(function, cache=True, _nrt=False, forceinline=True)
+
+
 @intrinsic
 def _popcount(_context: Any, word: Any) -> Any:
     """The number of set bits in a 64-bit word."""

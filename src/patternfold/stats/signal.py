@@ -87,7 +87,8 @@ class Scorer:
             self._steps[rows] / unit,
         )
         places = row_places, batch.row_starts.copy(), col_places, batch.col_starts.copy()
-        swings, noises, measured = _variances(scored, places)
+        swings, noises, measured = figures = np.empty((3, batch.size))
+        _fill_variances(scored, places, np.empty(scored.values.shape[1]), figures)
         return measured * block_signal(batch.n_rows, batch.n_cols / self._matrix.shape[1], swings, noises)
 
     def _values(self, rows: np.ndarray | slice, cols: np.ndarray | slice = slice(None)) -> np.ndarray:
@@ -114,14 +115,14 @@ def _used(members: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @float_kernel
-def _variances(scored: ScoredValues, batch: tuple[np.ndarray, ...]) -> np.ndarray:
-    """`block_variances` of each cluster, in three lines."""
+def _fill_variances(
+    scored: ScoredValues, batch: tuple[np.ndarray, ...], pattern: np.ndarray, figures: np.ndarray
+) -> None:
+    """Put `block_variances` of each cluster in the three lines of `figures`. `pattern` is scratch."""
     all_rows, row_starts, all_cols, col_starts = batch
-    figures, pattern = np.empty((3, len(row_starts) - 1)), np.empty(scored.values.shape[1])
     for c in range(len(row_starts) - 1):
         rows, cols = all_rows[row_starts[c] : row_starts[c + 1]], all_cols[col_starts[c] : col_starts[c + 1]]
         figures[0, c], figures[1, c], figures[2, c] = _block_variances(scored, rows, cols, pattern)
-    return figures
 
 
 @float_kernel
