@@ -290,3 +290,16 @@ def test_sorted_cells_are_told_apart(data):
     order = np.argsort(-found.activity.to_numpy(), axis=1)
     hits = [(types == name)[order].cumsum(axis=1) for name in np.unique(types)]
     assert np.mean([np.max(2 * each / (np.arange(1, len(types) + 1) + each[0, -1])) for each in hits]) > 0.72
+
+
+def test_blocks_with_no_noise():
+    values = np.zeros((100, 200))
+    values[:10, :30], values[10:20, 30:70] = 1, 2
+    expected = [(list(range(10)), list(range(30))), (list(range(10, 20)), list(range(30, 70)))]
+    assert sorted(members(pf.discover(values))) == expected
+
+
+def test_a_panel_of_fewer_genes_than_axes():
+    counts, truth = make_cells((50, 1500), (0.3, 0.15), program_size=8, depth=35, random_state=0)
+    found = pf.discover(counts, 2, absent="zero")
+    assert pf.metrics.recovery([(c.rows, [0]) for c in found], [(genes, [0]) for genes, _ in truth]) > 0.85

@@ -41,16 +41,12 @@ def are_cells(matrix: Matrix) -> bool:
             return False
         below_mean = np.median(np.mean(sample < sample.mean(axis=1, keepdims=True), axis=1))
         return _has_floors(sample) or (n_cols >= _FEWEST_REGRESSED_CELLS and below_mean > _LEAST_BELOW_MEAN)
-    if sample.max(initial=0) > _HIGHEST_LOGARITHM and zeros_are_undetected(
-        sample
-    ):  # As among protein intensities.
-        return False
+    if sample.max(initial=0) > _HIGHEST_LOGARITHM and zeros_are_undetected(sample):
+        return False  # Protein intensities drop out too, but their zeros are missing values.
     if matrix.is_sparse:
         return _has_dropout(row_sums(matrix.values, 0, np.ones(n_cols)), n_cols)
-    return _has_dropout(
-        np.concatenate([np.count_nonzero(matrix.values[rows], axis=1) for rows in row_chunks(matrix.shape)]),
-        n_cols,
-    )
+    n_detected = [np.count_nonzero(matrix.values[rows], axis=1) for rows in row_chunks(matrix.shape)]
+    return _has_dropout(np.concatenate(n_detected), n_cols)
 
 
 def holds_cells(matrix: Matrix) -> bool:
@@ -84,7 +80,7 @@ def cell_values(matrix: Matrix, total: float | None = None, in_place: bool = Fal
     Logarithms that can be undone go the same way, so that they give the same programs as their counts.
     """
     if _least(matrix) < 0:
-        return CellValues(matrix, "scaled, and were searched as they are")
+        return CellValues(matrix, "scaled, and were left as they are")
     values = detected_values(matrix)
     sample = values[:, np.unique(np.linspace(0, matrix.shape[1] - 1, _SAMPLED_CELLS).astype(int))].tocsc()
     sample = sample.astype(np.float64)
@@ -93,7 +89,7 @@ def cell_values(matrix: Matrix, total: float | None = None, in_place: bool = Fal
     fits |= {name: _misfit(sample, base**sample.data - 1) for name, base in _BASES.items() if is_low}
     name = min(fits, key=fits.__getitem__)
     if fits[name] > _EQUAL_TOTALS and is_low:
-        return CellValues(_with_values(matrix, values), "logarithms, and were searched as they are")
+        return CellValues(_with_values(matrix, values), "logarithms, and were left as they are")
 
     def counts(stored: np.ndarray) -> np.ndarray:
         return np.expm1(stored * np.float32(np.log(_BASES[name]))) if name else stored
@@ -112,7 +108,7 @@ def cell_values(matrix: Matrix, total: float | None = None, in_place: bool = Fal
         logs[piece] = np.log2(1 + counts(values.data[piece]) * factors[values.indices[piece]])
     seen = f"logarithms of counts, to base {name}" if name else "counts"
     values = type(values)((logs, values.indices, values.indptr), values.shape)
-    note = f"{seen}, so the search ran on log2(1 + counts per {total:,.0f})"
+    note = f"{seen}, and became log2(1 + counts per {total:,.0f})"
     return CellValues(_with_values(matrix, values), note, total)
 
 

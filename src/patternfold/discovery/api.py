@@ -241,6 +241,6 @@ def _search(
 def _round_delta(cluster: Cluster) -> float:
     """An exact pattern has δ = 0, whatever floating point leaves."""
     if cluster.is_of_cells:
-        return round_up(cluster.p_score)
+        return cluster.p_score and round_up(cluster.p_score)
     rounding = 1e-13 * (1 if cluster.pattern == "scale" else np.nanmax(np.abs(cluster.values)))
     return round_up(cluster.p_score) if cluster.p_score > rounding else 0.0

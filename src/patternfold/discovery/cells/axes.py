@@ -20,7 +20,7 @@ _EMPTY_DROPLET = 0.1
 # A gene detected in this many cells gets half weight. Fewer lets in rarer programs, and more noise. From
 # 300 to 1,000 serves alike on five labelled studies.
 _HALF_WEIGHT_DETECTIONS = 500
-_TREND_BINS = 30
+_TREND_BINS = 30  # of genes, by level
 _PASSES = 4  # three lose a little on labelled studies, and six gain nothing
 _ABOVE_EDGE = 1.15  # Shallow cells are noisier than deep ones, which lifts noise up to 8% over its edge.
 
@@ -44,9 +44,18 @@ class CellAxes(NamedTuple):
     is_complete: bool
 
     @property
+    def noise(self) -> float:
+        """The variance of an axis of noise: that of the last, or of the middle one of a small panel."""
+        last = min(WIDTH - 1, len(self.genes) // 2, self.is_cell.sum() // 2)
+        # Values with no noise at all have fewer axes.
+        return max(
+            float(self.variances[last] if last < len(self.variances) else 0), 1e-3 * self.weights.max() ** 2
+        )
+
+    @property
     def reliabilities(self) -> np.ndarray:
-        """The share of each axis that is not noise, of which the last axis is taken to be made."""
-        return 1 - self.variances[-1] / self.variances
+        """The share of each axis that is not noise."""
+        return 1 - self.noise / np.maximum(self.variances, self.noise)
 
     @property
     def n_clear(self) -> int:
@@ -132,8 +141,7 @@ def _depth_basis(values: Any, covariates: np.ndarray | None) -> tuple[np.ndarray
     if covariates is not None:
         exact = np.c_[exact, covariate_basis(covariates[is_cell])]
     # The sum of the logarithms shows the error in a cell's total, which all of its genes share.
-    sums = column_sums(values, np.asarray)[is_cell]
-    design = np.c_[depth, depth**2, depth**3, sums, (sums - sums.mean()) ** 2]
+    design = np.c_[depth, depth**2, depth**3, column_sums(values, np.asarray)[is_cell]]
     design = np.c_[exact, design / np.maximum(np.linalg.norm(design, axis=0), 1e-300)]
     directions, triangle = np.linalg.qr(design)
     directions = (directions * np.sign(np.diag(triangle)))[:, np.abs(np.diag(triangle)) > 1e-6]

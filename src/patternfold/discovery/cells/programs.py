@@ -30,7 +30,7 @@ def gene_view(axes: CellAxes) -> View:
     stretch = (np.sqrt(axes.reliabilities) * _whitening(axes)).astype(np.float32)
     directions = axes.loadings * stretch
     lengths = np.linalg.norm(directions, axis=1)
-    usual_noise = axes.variances[-1] / len(lengths) * (stretch @ stretch)
+    usual_noise = axes.noise / len(lengths) * (stretch @ stretch)
     directions /= np.sqrt(lengths**2 + _CAUTION * usual_noise + 1e-30, dtype=np.float32)[:, None]
     usual = np.sqrt(np.mean(np.sort(lengths)[-TREE_GENES:] ** 2)) or 1
     return View(directions, lengths, lengths / usual, stretch[None])
@@ -65,9 +65,8 @@ def _members(values: Any, axes: CellAxes, core: np.ndarray) -> np.ndarray:
     pattern, errors = loadings[core].sum(axis=0), axes.weights / np.sqrt(axes.is_cell.sum())
     if 2 * pattern @ pattern < axes.loadings[core].sum(axis=0) ** 2 @ axes.reliabilities:
         return np.sort(core)  # Its pattern is too near the noise to tell a faint gene's from it.
-    rows = np.setdiff1d(
-        np.flatnonzero(loadings @ pattern > _LEAST_Z * errors * np.linalg.norm(pattern)), core
-    )
+    leans = loadings @ pattern > _LEAST_Z * errors * np.linalg.norm(pattern)
+    rows = np.setdiff1d(np.flatnonzero(leans), core)
     whitened, centre = loadings[rows] * stretch / errors[rows, None], pattern * stretch
     along = whitened @ (centre / (np.linalg.norm(centre) or 1))
     aside = np.maximum(np.sum(whitened**2, axis=1) - along**2 - stretch @ stretch, 0)  # less its noise
@@ -76,4 +75,4 @@ def _members(values: Any, axes: CellAxes, core: np.ndarray) -> np.ndarray:
 
 
 def _whitening(axes: CellAxes) -> np.ndarray:
-    return 1 / np.sqrt(axes.variances - (1 - _RIDGE) * axes.variances[-1])
+    return 1 / np.sqrt(np.maximum(axes.variances - axes.noise, 0) + _RIDGE * axes.noise)

@@ -24,14 +24,12 @@ def project_programs(
     is_cells, notes = are_cells(other), []
     if transform == "auto":
         other, seen, _ = cell_values(other, found.matrix.source["preparation"]["cells"]["total"])
-        notes.append(
-            f"The new values are {seen}.".replace("search ran", "projection ran").replace("searched", "taken")
-        )
+        notes.append(f"The new values are {seen}.")
     prepared = prepare(other, transform.replace("auto", "none"), standardize=found.parameters["standardize"])
     other, activity = prepared.matrix, np.full((len(found), other.shape[1]), np.nan)
     with threadpool_limits(1, "blas"):
         axes = cell_axes(detected_values(other), covariates, -1, None, Deadline(None)) if is_cells else None
-        activities = axes and len(axes.genes) and Activities(axes)
+        activities = Activities(axes) if axes and len(axes.genes) else None
         for index, cluster in enumerate(found):
             rows = places[cluster.rows]
             is_seen = np.isin(rows, axes.genes) if axes else rows >= 0

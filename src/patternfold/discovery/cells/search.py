@@ -47,11 +47,11 @@ def search_cells(
         for candidate, profile in zip(findings.fitted, profiles, strict=True)
     )
     n_empty = int(np.sum(~axes.is_cell))
-    notes = [f"{counted(n_empty, 'barcode')} with too few genes to be a cell got no activity."] * bool(
-        n_empty
-    )
+    note = f"{counted(n_empty, 'barcode')} with too few genes to be a cell got no activity."
     is_complete = findings.is_complete and axes.is_complete
-    return findings._replace(members=members, profiles=profiles, notes=notes, is_complete=is_complete)
+    return findings._replace(
+        members=members, profiles=profiles, notes=[note] * bool(n_empty), is_complete=is_complete
+    )
 
 
 class CellSearch:
@@ -91,10 +91,8 @@ class CellSearch:
         return np.union1d(high_columns(profile.activity), highest)
 
     def _tree_seeds(self) -> list[Seed]:
-        count, min_rows = (
-            max(_FEWEST_SEEDS, _SEEDS_PER_CLUSTER * self._options.n_clusters),
-            self._options.min_rows,
-        )
+        count = max(_FEWEST_SEEDS, _SEEDS_PER_CLUSTER * self._options.n_clusters)
+        min_rows = self._options.min_rows
         seeds = branch_seeds(self._view, "cells", count, min_rows, self._required, TREE_GENES)
         if len(self._required):
             seeds += neighbour_seeds(self._view, _NEIGHBOURHOODS, min_rows, self._required)

@@ -35,7 +35,7 @@ def _repeated_row(values: np.ndarray) -> np.ndarray | None:
     """The commonest row, if it is common and has as many levels as depths would give."""
     if values.shape[1] < _FEWEST_COLS:
         return None
-    keys = values @ np.random.default_rng(0).random(values.shape[1]).astype(values.dtype)
+    keys = values @ np.random.default_rng(0).random((values.shape[1],), values.dtype)
     _, firsts, counts = np.unique(keys.astype(np.float32), True, return_counts=True, equal_nan=False)
     row = values[firsts[counts.argmax()]].astype(np.float64)
     is_common = np.sum((values[:, :_FEWEST_COLS] == row[:_FEWEST_COLS]).all(axis=1)) >= _FEWEST_ROWS
