@@ -64,7 +64,7 @@ for _name in COMMANDS:
 
 def main() -> None:
     # Collecting among the objects that Numba's imports make would take a quarter of a short run.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     expect_compiling()
     if isinstance(sys.stdout, io.TextIOWrapper):  # An id may hold what the terminal's encoding lacks.

@@ -19,7 +19,6 @@ from patternfold.core.randomness import RandomState, as_seed
 from patternfold.core.scaling import dense_rows
 from patternfold.core.single_cells import are_cells
 from patternfold.discovery.advice import why_nothing
-from patternfold.discovery.cells.search import search_cells
 from patternfold.discovery.covariates import read_covariates
 from patternfold.discovery.dense.search import DenseSearch
 from patternfold.discovery.driver import Driver, Findings
@@ -158,6 +157,8 @@ def discover(
     basis = covariates.basis if covariates else None
     asked_steps = transform, normalize, top_rows, standardize, options.rows
     if pattern in ("auto", "shift-scale") and are_cells(matrix):
+        from patternfold.discovery.cells.search import search_cells
+
         is_own_copy = not (isinstance(X, Matrix) and X.owns_values)
         prepared, search = prepare_cells(matrix, *asked_steps, basis, is_own_copy), search_cells
     else:
