@@ -46,7 +46,7 @@ def _by_nmf(matrix):
         totals = matrix.values.sum(axis=0)
         logs = (matrix.values * (np.median(totals) / totals)).tocsr().log1p()
         spreads = np.sqrt(logs.power(2).mean(axis=1) - logs.mean(axis=1) ** 2)
-        genes = np.argsort(-spreads)[:2000]
+        genes = np.sort(np.argsort(-spreads)[:2000])
         return NMF(20, init="nndsvda", random_state=0).fit(logs[genes].toarray() / spreads[genes, None])
 
     with warnings.catch_warnings(action="ignore"):

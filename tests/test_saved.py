@@ -37,3 +37,9 @@ def test_a_first_format_cluster_has_its_activity_from_its_matrix():
     cluster = pf.load(SAVED / "v1/discover")[0]
     means = cluster.values.mean(axis=0, dtype=float)
     assert cluster.activity[cluster.cols] == pytest.approx(means - means.mean())
+
+
+def test_saved_cells_are_still_cells_with_their_map():
+    found = pf.load(SAVED / "v2/cells")
+    assert (found.matrix.embedding[0], found.matrix.embedding[1].shape) == ("umap", (120, 2))
+    assert found[0].describe().endswith("cell_type is on.")
