@@ -69,9 +69,10 @@ def _seconds(values, thresholds, algorithm, most):
             signal.setitimer(signal.ITIMER_PROF, most)
             n_clusters = pf.count(values, *thresholds, algorithm=algorithm, n_jobs=1)
             signal.setitimer(signal.ITIMER_PROF, 0)
-        except (pf.IncompleteWarning, KeyboardInterrupt):
-            if signal.setitimer(signal.ITIMER_PROF, 0)[0] and sys.exc_info()[0] is KeyboardInterrupt:
-                raise  # The user's, not the timer's.
+        except (pf.IncompleteWarning, KeyboardInterrupt, RuntimeError) as error:
+            # The timer's interrupt may land inside a lock, which then raises RuntimeError.
+            if signal.setitimer(signal.ITIMER_PROF, 0)[0] and not isinstance(error, pf.IncompleteWarning):
+                raise  # The timer is still running, so this is not its doing.
             return math.inf, None
     return time.process_time() - start, n_clusters
 
