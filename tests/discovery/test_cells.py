@@ -240,7 +240,7 @@ def test_a_file_larger_than_memory_gives_the_same(adata, found, tmp_path, monkey
     monkeypatch.setattr(large, "memory", lambda: path.stat().st_size // 4)
     monkeypatch.setattr("patternfold.io.limits.memory", large.memory)
     monkeypatch.setattr(large, "PIECE_ENTRIES", 30_000)
-    for given in (pf.read(path), anndata.read_h5ad(path, backed="r")):
+    for given in (anndata.read_h5ad(path, backed="r+"), pf.read(path)):
         again = pf.discover(given)
         assert members(again) == members(found)
         held = again.matrix.values.data
@@ -303,3 +303,11 @@ def test_a_panel_of_fewer_genes_than_axes():
     counts, truth = make_cells((50, 1500), (0.3, 0.15), program_size=8, depth=35, random_state=0)
     found = pf.discover(counts, 2, absent="zero")
     assert pf.metrics.recovery([(c.rows, [0]) for c in found], [(genes, [0]) for genes, _ in truth]) > 0.85
+
+
+def test_a_container_has_its_own_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(large, "_CONTAINER_LIMIT", limit := tmp_path / "memory.max")
+    whole = large.memory()
+    for text, expected in (("max\n", whole), ("1000000\n", 1_000_000)):
+        limit.write_text(text)
+        assert large.memory() == expected

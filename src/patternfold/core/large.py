@@ -4,6 +4,8 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,13 +15,17 @@ from patternfold.core.errors import InputError
 PIECE_ENTRIES = 1 << 22
 # A search holds a matrix's values twice and its positions once, and each may take this share of memory.
 _SHARE_OF_MEMORY = 1 / 8
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def memory() -> int:
-    """The computer's memory in bytes; 16 GiB where the system does not say."""
+    """The computer's memory in bytes, or a container's share of it; 16 GiB where the system does not say."""
     if not hasattr(os, "sysconf"):
         return 16 << 30
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    size = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    with suppress(OSError, ValueError):  # No such file, or "max".
+        return min(size, int(_CONTAINER_LIMIT.read_text()))
+    return size
 
 
 def allocate(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
@@ -70,10 +76,8 @@ def csr_copy(
     def pieces() -> Iterator[tuple[Any, int, int]]:
         for lines in line_pieces(len(starts) - 1, starts[-1]):
             entries, size = slice(starts[lines.start], starts[lines.stop]), lines.stop - lines.start
-            own_starts = (starts[lines.start : lines.stop + 1] - entries.start).astype(
-                _index_type(entries.stop - entries.start)
-            )
-            parts = np.asarray(data[entries], dtype), indices[entries], own_starts
+            own = starts[lines.start : lines.stop + 1] - entries.start
+            parts = np.asarray(data[entries], dtype), indices[entries], own.astype(_index_type(own[-1]))
             piece = csr_array(parts, (size, shape[1])) if is_by_row else csc_array(parts, (shape[0], size))
             piece.check_format(full_check=True)  # SciPy would follow a bad index out of its array.
             yield (piece, lines.start, 0) if is_by_row else (piece, 0, lines.start)

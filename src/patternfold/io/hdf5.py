@@ -11,7 +11,7 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import IO, Any
 
 from patternfold.core.anndata_fields import anndata_fields
 from patternfold.core.errors import InputError
@@ -37,29 +37,34 @@ def read_hdf5(content: bytes | Path, options: Options) -> Draft:
     with ThreadPoolExecutor(1) as pool:
         probe = pool.submit(_declared_bytes, content, size)
         h5py = import_extra("h5py", "anndata")
-        if str(content.suffix if isinstance(content, Path) else "").lower() == ".h5ad":
+        if isinstance(content, Path) and content.suffix.lower() == ".h5ad":
             with suppress(ImportError):  # This slow import can run beside the probe.
                 import_module("anndata")
     with refusing("HDF5"), warnings.catch_warnings(action="ignore"):
         if probe.result() > _MOST_COMPRESSION * size:
             check_size(probe.result(), "the data that the file declares")
-        with h5py.File(content if isinstance(content, Path) else io.BytesIO(content), locking=False) as file:
+        # Given a name, HDF5 would lock the file, and refuse one that a backed AnnData has open.
+        with _stream(content) as stream, h5py.File(stream) as file:
             if "obs" not in file or "var" not in file:
                 groups = {name: item for name, item in file.items() if isinstance(item, h5py.Group)}
                 return _read_cell_ranger(groups, options)
             if options.id_column is not None:
                 raise InputError("--id-column does not apply to h5ad")
-            fields = anndata_fields(_open_h5ad(file, content), options.layer)
+            fields = anndata_fields(_open_h5ad(file, stream), options.layer)
     return Draft(
         "h5ad", **fields, absent="zero", layout={"values": options.layer or "X"}, notes=["genes are rows"]
     )
 
 
-def _open_h5ad(file: Any, content: bytes | Path) -> Any:
+def _stream(content: bytes | Path) -> IO[bytes]:
+    return content.open("rb") if isinstance(content, Path) else io.BytesIO(content)
+
+
+def _open_h5ad(file: Any, stream: IO[bytes]) -> Any:
     """Like an AnnData. Even a backed one would read every layer and graph into memory."""
     anndata = import_extra("anndata", "anndata")
     if "encoding-type" not in file["obs"].attrs:  # Before anndata 0.7, which only its own reader knows.
-        return anndata.read_h5ad(content if isinstance(content, Path) else io.BytesIO(content))
+        return anndata.read_h5ad(stream)
 
     def genes(group: Any) -> SimpleNamespace:
         return SimpleNamespace(X=group.get("X"), var=anndata.io.read_elem(group["var"]))

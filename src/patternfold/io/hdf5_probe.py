@@ -4,9 +4,9 @@ This runs as a process of its own, because libhdf5 can crash or loop for ever on
 """
 
 import io
-import os
 import signal
 import sys
+from pathlib import Path
 from typing import Any
 
 
@@ -14,9 +14,6 @@ def main() -> None:
     import h5py
 
     data = sys.stdin.buffer.read()
-    source, size = (
-        (sys.argv[2], os.path.getsize(sys.argv[2])) if sys.argv[2:] else (io.BytesIO(data), len(data))
-    )
     if hasattr(signal, "setitimer"):  # Counts CPU time, so that a busy computer is not taken for a loop.
         signal.setitimer(signal.ITIMER_PROF, float(sys.argv[1]))
     sizes = []
@@ -28,9 +25,11 @@ def main() -> None:
             if item.dtype.hasobject and item.size < size:
                 item[()]
 
-    with h5py.File(source, locking=False) as file:
-        visit("/", file)
-        file.visititems(visit)
+    with Path(sys.argv[2]).open("rb") if sys.argv[2:] else io.BytesIO(data) as stream:
+        size = stream.seek(0, io.SEEK_END)
+        with h5py.File(stream) as file:
+            visit("/", file)
+            file.visititems(visit)
     print(sum(sizes))
 
 

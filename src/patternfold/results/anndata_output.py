@@ -106,10 +106,8 @@ def write_h5ad(file: IO[bytes], clusters: ClusterSequence) -> None:
         pd.DataFrame(matrix.row_annotations, index=matrix.row_names, dtype=object),
         obsm={f"X_{matrix.embedding[0]}": matrix.embedding[1]} if matrix.embedding else None,
     )
-    key = "program"
-    while any(
-        name.startswith(f"{key}_") for name in obs
-    ):  # The file that was searched may be an earlier export.
+    key = "program"  # The file that was searched may be an earlier export.
+    while any(name.startswith(f"{key}_") for name in obs):
         key = f"new_{key}"
     annotate(clusters, adata, key)
     with h5py.File(file, "w") as content:

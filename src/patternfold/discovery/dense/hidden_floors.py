@@ -16,8 +16,8 @@ _TOLERANCE = 0.04
 _FEWEST_ON_LINE, _LEAST_ON_LINE = 4, 1 / 8
 _LEAST_FLOORED = 1 / 3  # of a row's cells. With fewer, its noise outweighs the floor's pattern.
 _MOST_UNDER, _LEAST_RISE = 1 / 8, 15  # of its cells, and in tolerances
-_LEAST_ODDS = 4
-_PAIRS, _PAIRS_IN_MODE = 120, 8
+_LEAST_ODDS = 4  # of rising to falling. Noise gives 1.
+_PAIRS, _PAIRS_IN_MODE = 120, 8  # A third of the cells on the floor make a ninth of the pairs.
 
 
 def with_floors_restored(values: np.ndarray) -> np.ndarray:
