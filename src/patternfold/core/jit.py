@@ -11,7 +11,6 @@ from numba.extending import intrinsic
 
 from patternfold.core.clock import compiling
 from patternfold.core.kernel_cache import KernelCache, source_digest
-from patternfold.core.linking import LinkOnce
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,7 +18,11 @@ _DISABLED = numba.config.DISABLE_JIT  # type: ignore[attr-defined]
 
 
 event.register("numba:compile", compiling)
-event.register("numba:compile", LinkOnce())
+# Its hooks are private and change between releases, so it runs only with those that it was tested on.
+if numba.__version__.startswith("0.68."):
+    from patternfold.core.linking import LinkOnce
+
+    event.register("numba:compile", LinkOnce())
 
 
 def _jit(function: Function, cache: bool = False, **options: Any) -> Function:

@@ -2,7 +2,7 @@
 
 Numba optimises and assembles every function with all that it calls, so a step four calls deep goes through
 LLVM five times, though only the copy in the kernel ever runs. This overrides private hooks of Numba's code
-library. Should a release rename them, the overrides are never called, and compiling is as slow as before.
+library, so `jit.py` names the releases that may use it.
 """
 
 from types import SimpleNamespace
