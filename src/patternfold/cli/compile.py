@@ -1,5 +1,6 @@
 """patternfold compile"""
 
+import gc
 from importlib import import_module
 
 from patternfold.cli.options import Jobs
@@ -19,7 +20,9 @@ def compile(jobs: Jobs = -1) -> None:
     import_module("patternfold.core.tightness")  # Defining a kernel finds its folder.
     if not compiling.is_cached:
         raise InputError("compiled code cannot be kept here; set NUMBA_CACHE_DIR to a writable folder")
-    with ProcessPoolExecutor(min(thread_count(jobs), len(FEATURES)), get_context("spawn")) as pool:
+    with ProcessPoolExecutor(
+        min(thread_count(jobs), len(FEATURES)), get_context("spawn"), gc.disable
+    ) as pool:
         for name, rehearsal in [(name, pool.submit(rehearse)) for name, rehearse in FEATURES.items()]:
             rehearsal.result()
             say(f"Ready: {name}")

@@ -3,6 +3,7 @@
 To cover a new kernel, call its feature in one of these functions, or add a function to FEATURES.
 """
 
+import gc
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -143,6 +144,16 @@ def _rank() -> None:
     _given_clusters().top(2)
 
 
+def _later_discovery_steps() -> None:
+    """The selection, and the test of a program."""
+    from patternfold.discovery.candidates import Seed, distinct_seeds
+    from patternfold.discovery.dense.program_evidence import partial_correlations
+
+    cells, lines = np.eye(4, dtype=np.float32), np.arange(4)
+    distinct_seeds([Seed(lines, lines, 1.0, "")], (4, 4), 1, 0.5)
+    partial_correlations(cells, cells, cells)
+
+
 def _tabulate() -> None:
     with TemporaryDirectory() as folder:
         _given_clusters().write_table(folder)
@@ -150,11 +161,12 @@ def _tabulate() -> None:
 
 # What a second process compiles while a command's first run compiles its own first steps.
 HEAD_STARTS: dict[str, list[Callable[[], None]]] = {
-    "discover": [_fit_one_block, _tabulate],
+    "discover": [_fit_one_block, _later_discovery_steps, _tabulate],
     "demo": [_fit_one_block, _dimension],
     "mine": [_later_search_steps, _rank, _tabulate],
 }
 
 if __name__ == "__main__":
+    gc.disable()  # It would take a good part of the compiling, and this process is short.
     for rehearse in HEAD_STARTS.get(sys.argv[1], []):
         rehearse()

@@ -46,7 +46,7 @@ class ProgramEvidence:
         is_one_sided = np.mean(signs < 0) < _FEW_INVERTED
         n_rows, is_left = int(self._is_live.sum()), self._is_live & is_fresh
         reals, chances = (
-            _correlations(each, patterns, peaks) for each in (self._directions, self._surrogates)
+            partial_correlations(each, patterns, peaks) for each in (self._directions, self._surrogates)
         )
         for size, real, chance in zip(sizes, reals, chances, strict=True):
             real[rows[:size]] = 0
@@ -62,7 +62,7 @@ class ProgramEvidence:
 
 
 @float_kernel
-def _correlations(directions: np.ndarray, patterns: np.ndarray, peaks: np.ndarray) -> np.ndarray:
+def partial_correlations(directions: np.ndarray, patterns: np.ndarray, peaks: np.ndarray) -> np.ndarray:
     """Patterns x rows: partial correlations, given each pattern's peak. BLAS is slow with so few patterns."""
     correlations = np.empty((len(patterns), len(directions)), np.float32)
     for i in range(len(directions)):
