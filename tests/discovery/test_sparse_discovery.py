@@ -128,3 +128,36 @@ def test_a_noisy_group_comes_back_whole():
     ratings, groups = make_ratings((1000, 500), 30_000, 2, noise=0.3, random_state=3)
     found = pf.discover(ratings)
     assert pf.metrics.recovery(found, groups) == pf.metrics.relevance(found, groups) == 1
+
+
+def _seldom_detected_proteins(seed, n_programs):
+    """Log intensities, of which the highest 15% are detected. Each program has 30 abundant proteins."""
+    rng = np.random.default_rng(seed)
+    logs = rng.normal(22, 2.5, (3000, 1)) + rng.normal(0, 0.6, (3000, 60))
+    programs = rng.permutation(np.argsort(-logs.mean(axis=1))[:400])[: 30 * n_programs].reshape(-1, 30)
+    for rows in programs:
+        logs[rows] += rng.normal(0, 1.2, 60)
+    strengths = logs + rng.normal(0, 1.5, logs.shape)
+    return np.where(strengths > np.quantile(strengths, 0.85), logs, np.nan), programs
+
+
+@pytest.mark.parametrize("form", ["raw", "logged", "listed"])
+def test_a_mostly_empty_table_of_measurements_is_not_taken_for_ratings(form):
+    logs, programs = _seldom_detected_proteins(0, 3)
+    if form == "listed":
+        found = pf.discover(csr_array(np.nan_to_num(2**logs)), absent="missing")
+    else:
+        found = pf.discover(2**logs if form == "raw" else logs)
+    assert len(found) == 3
+    for rows in programs:
+        assert max(len(set(rows) & set(c.rows)) / len(set(rows) | set(c.rows)) for c in found) > 0.75
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_values_that_are_missing_because_they_are_low_give_no_cluster(seed):
+    assert len(pf.discover(2 ** _seldom_detected_proteins(seed, 0)[0])) == 0
+
+
+def test_as_empty_a_table_on_a_short_scale_is_ratings():
+    logs, _ = _seldom_detected_proteins(0, 0)
+    assert pf.discover(logs.round()[:500]).parameters["pattern"] == "shift"

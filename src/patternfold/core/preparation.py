@@ -7,7 +7,7 @@ import numpy as np
 
 from patternfold.core import raw_values
 from patternfold.core.adjustment import Adjustment, without_covariates
-from patternfold.core.chunks import is_mostly_missing, present_means, row_chunks, sample_rows
+from patternfold.core.chunks import looks_like_ratings, present_means, row_chunks, sample_rows
 from patternfold.core.errors import check_choice, check_integer
 from patternfold.core.matrix import Matrix
 from patternfold.core.scaling import (
@@ -62,7 +62,7 @@ def prepare(
         guessed
         and was_listed
         and math.prod(matrix.shape) <= MAX_DENSE_CELLS
-        and not is_mostly_missing(matrix)
+        and not looks_like_ratings(matrix)
     ):
         dense = matrix.replace(values=matrix.block())  # A long table with a few holes, and not ratings.
         matrix = dense if looks_raw(dense) else matrix

@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from patternfold.core.adjustment import Adjustment
-from patternfold.core.chunks import is_mostly_missing, live_lines
+from patternfold.core.chunks import live_lines, looks_like_ratings
 from patternfold.core.clock import Deadline
 from patternfold.core.errors import IncompleteWarning, InputError
 from patternfold.core.matrix import Matrix, as_matrix
@@ -134,7 +134,7 @@ def discover(
     """
     deadline = Deadline(time_limit)
     matrix = as_matrix(X, absent=absent, layer=layer)
-    is_ratings = is_mostly_missing(matrix)
+    is_ratings = looks_like_ratings(matrix)
     pattern = chosen_pattern(pattern, needs_exact=is_ratings or delta is not None or rank_by == "volume")
     usual_rows, usual_cols = default_sizes(matrix.shape, pattern)
     options = DiscoveryOptions(

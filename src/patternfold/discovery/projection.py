@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from patternfold.core.chunks import is_mostly_missing, live_lines, present_means, sample_rows
+from patternfold.core.chunks import live_lines, looks_like_ratings, present_means, sample_rows
 from patternfold.core.errors import InputError, check_choice
 from patternfold.core.matrix import Matrix, as_matrix
 from patternfold.core.preparation import TRANSFORMS
@@ -95,7 +95,7 @@ def _of_samples(
     if not (places >= 0).any():
         raise InputError(_NO_VALUES)
 
-    has_effects = not (is_panel or is_mostly_missing(own))
+    has_effects = not (is_panel or looks_like_ratings(own))
     own_effects, effects = _column_effects(own, other, places) if has_effects else (None, None)
     n_live_cols = live_lines(own, axis=0).sum()
     activity, coherences = np.full((len(found), other.shape[1]), np.nan), np.empty((len(found), 2))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from patternfold.core.chunks import is_mostly_missing
+from patternfold.core.chunks import looks_like_ratings
 from patternfold.core.errors import InputError, check_choice, check_integer, check_number
 from patternfold.core.ids import find_id
 from patternfold.core.matrix import Matrix, as_matrix
@@ -73,7 +73,7 @@ def similar(
     """
     matrix = as_matrix(data, absent=absent, layer=layer)
     check_choice("pattern", pattern, PATTERNS)
-    rank_by = _chosen_ranking(rank_by, delta is not None or pattern == "scale" or is_mostly_missing(matrix))
+    rank_by = _chosen_ranking(rank_by, delta is not None or pattern == "scale" or looks_like_ratings(matrix))
     n, min_cols = check_integer("n", n, 1), check_integer("min_cols", min_cols, 2)
     query, *namesakes = find_id(matrix, row)
     name = matrix.row_names[query]

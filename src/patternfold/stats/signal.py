@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from patternfold.core.chunks import is_mostly_missing, live_lines, row_chunks, sample_rows
+from patternfold.core.chunks import live_lines, looks_like_ratings, row_chunks, sample_rows
 from patternfold.core.jit import float_kernel, helper
 from patternfold.core.matrix import Matrix
 from patternfold.core.tightness import pattern_values
@@ -61,7 +61,7 @@ class Scorer:
         self._matrix, self._pattern = matrix, pattern
         self._floors, self._steps = np.full(matrix.shape[0], np.nan), np.zeros(matrix.shape[0])
         self._counts = np.full(matrix.shape[1], float(matrix.shape[0]))
-        if is_mostly_missing(matrix):  # Ratings have no floor, and may be too many to make dense.
+        if looks_like_ratings(matrix):  # Ratings have no floor, and may be too many to make dense.
             self._background = self._measure_ratings()
             return
         for rows in row_chunks(matrix.shape):
