@@ -43,9 +43,21 @@ def test_an_estimate_nears_the_true_work(algorithm):
     truth = tree.cursor().run(PathRange((0,), (tree.n_roots,)), 10**12)
     estimates = [Estimate(tree, n_jobs, lambda: None) for n_jobs in (1, 2)]
     for estimate in estimates:
-        estimate.refine(20 * truth.work)
+        while estimate.cost < 10 * truth.work:
+            estimate.refine(20 * truth.work)
         assert (estimate.work, estimate.n_clusters) == pytest.approx((truth.work, truth.n_found), rel=0.1)
     assert estimates[0].work == estimates[1].work
+
+
+def test_a_small_sample_of_the_pairs_search_reaches_its_deep_levels():
+    """Its first node alone costs more than a first pass is meant to."""
+    cells = np.random.default_rng(0).integers(0, 100, (16, 700))
+    tree = build_tree(Subproblem(cells, 45, 6, 8), "pairs", Resources("block", 1, None, lambda: None))
+    estimate = Estimate(tree, 1, lambda: None)
+    estimate.refine(0)
+    truth = tree.cursor().run(PathRange((0,), (tree.n_roots,)), 10**12).work
+    assert truth / 2 < estimate.work < 2 * truth
+    assert estimate.cost < truth / 4
 
 
 def test_a_leader_that_overruns_its_estimate_gives_way(monkeypatch):

@@ -37,7 +37,7 @@ def _absorb_columns(problem: ColumnProblem, walk: Walk, scratch: ColumnScratch, 
     arena, cells, chosen, slots = walk.arena, problem.cells, scratch.chosen, scratch.slots
     rows = arena[frame.rows : frame.rows + frame.n_rows]
     n_cols = len(cells)
-    walk.state[0].work += n_cols // 2 + 4 * frame.n_rows
+    walk.state[0].work += n_cols + 6 * frame.n_rows
     # Byte codes of a few rows rule most columns out, without a visit to each column's values.
     codes, tally, n_compared = problem.codes, scratch.tally, min(frame.n_rows - 1, _ROWS_COMPARED)
     for col in range(len(tally)):
@@ -63,9 +63,10 @@ def _absorb_columns(problem: ColumnProblem, walk: Walk, scratch: ColumnScratch, 
             ):
                 continue
             fit = column_fit(cells, col, rows, chosen[: frame.n_chosen], problem.delta)
+            walk.state[0].work += 20
             if fit == NO_FIT:
                 continue
-            walk.state[0].work += 4 * frame.n_rows * (1 if fit == TWIN else frame.n_chosen + 2)
+            walk.state[0].work += 6 * frame.n_rows * (1 if fit == TWIN else frame.n_chosen + 2)
             if fit != TWIN and _next_conflict(problem, arena, scratch, frame, col, 0) < frame.n_candidates:
                 pivot = col if pivot == NO_PIVOT or slot == _EXCLUDED else pivot
             elif slot == _EXCLUDED:
@@ -179,6 +180,7 @@ def _record_if_maximal(problem: ColumnProblem, walk: Walk, scratch: ColumnScratc
     sorted_rows, sorted_cols = scratch.gaps[:n], scratch.slots[: frame.n_chosen]
     _sort_into(rows, sorted_rows, scratch.sorting)
     _sort_into(chosen, sorted_cols, scratch.sorting)
+    walk.state[0].work += 5 * (n + frame.n_chosen)
     record(walk, sorted_rows, sorted_cols)
 
 

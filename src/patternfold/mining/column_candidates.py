@@ -32,11 +32,12 @@ def gather_candidates(problem: ColumnProblem, walk: Walk, scratch: ColumnScratch
     frame.carriers = frame.candidates + source.n_candidates
     frame.sizes = frame.carriers + source.n_candidates
     frame.top = frame.sizes + source.n_candidates
-    visit_work = 65 + n // 4 if cells.size < _CELLS_IN_CACHE else 100 + 2 * n
-    tried, needed = last_tried(source), frame.agreements_needed
+    visit_work = 60 + n if cells.size < _CELLS_IN_CACHE else 190 + 3 * n // 2
+    tried, needed, work = last_tried(source), frame.agreements_needed, 0
     for slot in range(0 if seeding else tried + 1, source.n_candidates):
         if n_chosen + frame.n_candidates + source.n_candidates - slot < problem.min_cols:
-            return
+            break
+        work += 6
         col = arena[source.candidates + slot]
         if (groups[col] == home and slot <= tried) or groups[col] == newest_group < home:
             continue
@@ -46,18 +47,18 @@ def gather_candidates(problem: ColumnProblem, walk: Walk, scratch: ColumnScratch
         if not seeding or groups[col] == home:
             # With no row to spare, most candidates fail within the first few.
             if n == problem.min_rows and spread(cells[col], newest, rows[:n], problem.delta) > problem.delta:
-                walk.state[0].work += 12
+                work += 6
                 continue
             inherited = arena[source.carriers + slot]
             size = _carriers(cells[col], scratch.arena_bytes, inherited, rows[:n], places, live)
-            walk.state[0].work += visit_work
+            work += visit_work
             for anchor in range(n_chosen - 1, n_chosen - 1 - n_anchors, -1):
                 if size >= problem.min_rows:
                     base = cells[scratch.chosen[anchor]]
-                    size, work = sieve(
+                    size, sieve_work = sieve(
                         cells[col], base, rows, live[:size], limits, scratch.gaps, scratch.counts
                     )
-                    walk.state[0].work += work
+                    work += sieve_work
             if size < problem.min_rows:
                 continue
             flags = 8 * frame.top
@@ -75,6 +76,7 @@ def gather_candidates(problem: ColumnProblem, walk: Walk, scratch: ColumnScratch
         arena[frame.carriers + frame.n_candidates] = flags
         arena[frame.sizes + frame.n_candidates] = size
         frame.n_candidates += 1
+    walk.state[0].work += work
 
 
 @bare_helper
@@ -108,7 +110,7 @@ def drop_weak_rows(problem: ColumnProblem, walk: Walk, scratch: ColumnScratch, f
     unsettled = needed > 1
     while unsettled:
         unsettled = False
-        walk.state[0].work += frame.n_candidates * (90 + n // 2)
+        walk.state[0].work += frame.n_candidates * (140 + 3 * n // 4)
         for i in range(n):
             support[i] = 0
         for slot in range(frame.n_candidates):

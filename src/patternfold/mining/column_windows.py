@@ -40,7 +40,7 @@ def find_uneven_anchor(problem: ColumnProblem, walk: Walk, chosen: np.ndarray, f
     while frame.anchor < n_anchors:
         if spread(line, problem.cells[chosen[frame.anchor]], rows, problem.delta) > problem.delta:
             return True
-        walk.state[0].work += frame.n_rows
+        walk.state[0].work += 3 * frame.n_rows
         frame.anchor += 1
     return False
 
@@ -64,7 +64,7 @@ def cut_windows(problem: ColumnProblem, walk: Walk, scratch: ColumnScratch, fram
             moved[i] = values[at(order[i])]
         for i in range(n):
             values[i] = moved[i]
-    walk.state[0].work += 11 * n
+    walk.state[0].work += 13 * n
 
     n_windows, fresh = 0, 0
     start, end = next_window(keys, 0, 0, problem.delta, problem.min_rows)
@@ -140,7 +140,7 @@ def take_span(problem: ColumnProblem, walk: Walk, scratch: ColumnScratch, parent
     for i in range(n):
         rows[i], places[i] = old_rows[i], old_places[i]
         marks[i] = old_marks[i] | (mark if i >= n_stale else 0)
-    walk.state[0].work += n
+    walk.state[0].work += 2 * n
     return True
 
 

@@ -109,7 +109,7 @@ def _walk(problem: ColumnProblem, walk: Walk, scratch: ColumnScratch, stop: np.n
         if passes_over(walk, problem.min_rows):
             continue
 
-        state.work += 100
+        state.work += 150
         frame.agreements_needed = 0
         if parent.kind == BRANCH:
             viable = _take_column(problem, walk, scratch, parent, frame)

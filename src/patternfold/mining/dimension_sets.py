@@ -43,8 +43,13 @@ class RowPairs(NamedTuple):
         return cls(transposed_copy(subproblem.cells), subproblem.delta, subproblem.min_cols, codes)
 
 
-def least_work_per_pair(n_cols: int) -> float:
-    return n_cols**2 / 50 if n_cols <= MOST_SCREENED_COLUMNS else n_cols
+def edge_words(n_cols: int) -> int:
+    return 1 + -(-n_cols // 64)
+
+
+def least_work_per_pair(n_rows: int, n_cols: int) -> float:
+    """That of the screen, whose loops cost more to start than to run if the rows are few."""
+    return 2 + n_cols**2 * (1 / 40 + 22 / n_rows) if n_cols <= MOST_SCREENED_COLUMNS else n_cols
 
 
 class TooManyEdges(Stopped):
@@ -62,7 +67,7 @@ def check_edge_bytes(n_bytes: float) -> None:
 def find_edges(pairs: RowPairs, rows: range) -> tuple[np.ndarray, int]:
     """The edges from each of `rows` to later rows, and the work that took."""
     n_rows, n_cols = pairs.lines.shape
-    stride = 1 + -(-n_cols // 64)
+    stride = edge_words(n_cols)
     capacity = max(_BUFFER_WORDS // stride, 2 * n_cols)
     check_edge_bytes(8 * stride * capacity)
     buffer = np.empty((capacity, stride), np.int64)
@@ -76,7 +81,7 @@ def find_edges(pairs: RowPairs, rows: range) -> tuple[np.ndarray, int]:
         work, n_bytes = work + done, n_bytes + parts[-1].nbytes
         check_edge_bytes(_CALLS_AT_ONCE * n_bytes)
     n_pairs = sum(n_rows - 1 - row for row in rows)
-    return np.concatenate(parts), work + int(n_pairs * least_work_per_pair(n_cols))
+    return np.concatenate(parts), work + 2 * n_bytes + int(n_pairs * least_work_per_pair(n_rows, n_cols))
 
 
 @bare_kernel
@@ -105,7 +110,7 @@ def _find_edges(
                 if n_edges + n_cols > len(out):
                     return x, y, n_edges, work
                 n_edges, n_shared = _add_pair(pairs, x, y, out, n_edges, scratch)
-                work += n_shared * (10 if n_shared <= _QUICKLY_SORTED else 20)
+                work += n_shared * (8 if n_shared <= _QUICKLY_SORTED else 16)
     return stop, 0, n_edges, work
 
 

@@ -15,10 +15,10 @@ import numpy as np
 
 from patternfold.mining.tree import Cursor, SearchTree
 
-# These were chosen on 100 random settings, for the fewest wrong leads at one cost.
-_FEWEST_DRAWS = 2  # at each level; with one, a pass would seldom reach the deep levels
+# These were chosen on 350 random settings, for the fewest wrong leads at one cost.
 _GROWTH = 3  # of the work from pass to pass
 _LEAST_BUDGET = 700_000
+_ENOUGH_DRAWS = 30  # a level. With fewer, a third of the estimates are under half the truth.
 _PLANNED_SHARE = 0.8  # of a pass's budget; the rest is for work that earlier passes missed
 _PATIENCE, _OVERTIME = 3, 0.15  # budgets until a pass's draws are first halved, and between later halvings
 _UNSEEN_LEVELS_SHARE = 0.25  # of the deepest known level's draws
@@ -49,19 +49,20 @@ class Estimate:
         self.work = self.n_clusters = 0.0
         self.cost = 0
 
+    @property
+    def is_rough(self) -> bool:
+        return bool(self._passes[-1].levels["n_drawn"].mean() < _ENOUGH_DRAWS)
+
     def refine(self, allowance: float) -> None:
-        """Sample until `cost` nears `allowance`."""
-        while True:
-            left = allowance - self.cost
-            budget = left if left < 2 * _GROWTH * self.cost else _GROWTH * self.cost
-            latest = self._run_passes(max(budget, _LEAST_BUDGET))
-            self._passes += latest
-            self.cost += sum(each.cost for each in latest)
-            estimates, costs = [each[:2] for each in self._passes], [each.cost for each in self._passes]
-            # By square roots, so that one lucky pass does not decide. Work done will correct what is too low.
-            self.work, self.n_clusters = (np.average(np.sqrt(estimates), axis=0, weights=costs) ** 2).tolist()
-            if 2 * self.cost > allowance:
-                return
+        """One more pass, which may bring `cost` up to `allowance`."""
+        left = allowance - self.cost
+        budget = left if left < 2 * _GROWTH * self.cost else _GROWTH * self.cost
+        latest = self._run_passes(max(budget, _LEAST_BUDGET))
+        self._passes += latest
+        self.cost += sum(each.cost for each in latest)
+        estimates, costs = [each[:2] for each in self._passes], [each.cost for each in self._passes]
+        # By square roots, so that one lucky pass does not decide. Work done will correct what is too low.
+        self.work, self.n_clusters = (np.average(np.sqrt(estimates), axis=0, weights=costs) ** 2).tolist()
 
     def _run_passes(self, budget: float) -> list[_Pass]:
         n_parts = _N_PARTS if budget > _N_PARTS * _WORK_WORTH_A_THREAD else 1
@@ -93,7 +94,8 @@ class Estimate:
         node_work = (spent + _USUAL_NODE_WORK) / (n_drawn + 1)
         # Neyman's allocation, for levels that are equally uncertain.
         quotas = budget / np.sqrt(node_work) / np.sqrt(node_work).sum()
-        return expected, np.maximum(np.append(quotas, _UNSEEN_LEVELS_SHARE * quotas[-1]), _FEWEST_DRAWS)
+        quotas = np.append(quotas, _UNSEEN_LEVELS_SHARE * quotas[-1])
+        return expected, np.maximum(quotas, self._tree.fewest_draws)
 
     def _walk(self, cursor: Cursor, budget: float) -> _Pass:
         """A pass that overspends draws ever fewer nodes. One that was cut short would miss the later work."""
@@ -102,6 +104,9 @@ class Estimate:
             self._check_time()
             work, is_over = cursor.sample(int(min(limit - cost, _WORK_BETWEEN_CHECKS)))
             cost += work
+            # A pass that could not afford a few paths to the leaves would see the first levels alone.
+            budget = max(budget, 2 * cursor.dearest_path())
+            limit = max(limit, _PATIENCE * budget)
             if cost >= limit:
                 cursor.halve_quotas()
                 limit = cost + _OVERTIME * budget

@@ -41,7 +41,7 @@ def open_clique(problem: PairProblem, walk: Walk, scratch: PairScratch, parent: 
     pivot, most, settled = 0, -1, False
     while not settled:
         n_left = n_listed = bits.list_members(candidates, n_words, listed)
-        state.work += 100 + n_listed * (3 + n_words)
+        state.work += 40 + 4 * n_listed * n_words
         most, settled = -1, True
         for row in listed[:n_listed]:
             if n_members + n_left < problem.min_rows:
@@ -95,7 +95,7 @@ def _record_if_maximal(
     cols = scratch.cols[: bits.list_members(chosen, mask_words(problem), scratch.cols)]
     for i in range(len(rows)):
         rows[i] = walk.arena[graph.rows + rows[i]]
-    walk.state[0].work += 20 * len(problem.cells) + len(rows) * len(cols)
+    walk.state[0].work += 8 * len(problem.cells) + len(rows) * len(cols) // 2
     for col in range(len(problem.cells)):
         if not bits.has(chosen, col) and column_fit(problem.cells, col, rows, cols, problem.delta) != NO_FIT:
             return

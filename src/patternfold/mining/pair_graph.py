@@ -60,7 +60,7 @@ def _take_column(problem: PairProblem, walk: Walk, parent: Any, frame: Any) -> N
             size += popcount(mask & allowed[word])
         kept += old[source + at(col_word)] >> col_bit & (size >= min_cols)
     frame.n_edges = kept
-    walk.state[0].work += parent.n_edges * n_words * 2 + frame.n_rows
+    walk.state[0].work += parent.n_edges * n_words * 2 + 17 * frame.n_rows
 
 
 @bare_helper
@@ -83,7 +83,7 @@ def _count_partners(problem: PairProblem, walk: Walk, scratch: PairScratch, fram
             if n_words == 1 or fresh:
                 _count_bits(partners[at(pair >> 32)][at(32 * half) :], fresh)
                 _count_bits(partners[at(pair & LOW_HALF)][at(32 * half) :], fresh)
-    walk.state[0].work += 400 + (frame.n_edges * 10 + frame.n_rows * 50) * (width // 32)
+    walk.state[0].work += 18 * frame.n_edges * (width // 32)
 
 
 @bare_helper
@@ -132,7 +132,7 @@ def _drop_infrequent_columns(problem: PairProblem, walk: Walk, scratch: PairScra
             edges[target + at(1 + word)] = mask
             size += popcount(mask & allowed[word])
         kept += size >= min_cols
-    walk.state[0].work += frame.n_edges * (1 + 2 * n_words)
+    walk.state[0].work += frame.n_edges * (4 + 7 * n_words)
     frame.n_edges = kept
 
 
@@ -175,7 +175,7 @@ def _drop_infrequent_pairs(problem: PairProblem, walk: Walk, frame: Any) -> None
         for word in range(stride):
             edges[at(kept * stride + word)] = edges[source + at(word)]
         kept += enough
-    walk.state[0].work += frame.n_edges * (16 + row_words // 2) + frame.n_rows * row_words // 2
+    walk.state[0].work += frame.n_edges * (6 + row_words) // 2 + 4 * frame.n_rows * row_words
     frame.n_edges = kept
 
 

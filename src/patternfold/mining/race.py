@@ -17,15 +17,16 @@ from patternfold.mining.tree import Subproblem
 STRATEGIES = (("columns", False), ("columns", True), ("pairs", False), ("pairs", True))
 _CLASSES = {"columns": ColumnStrategy, "pairs": PairStrategy}
 
-# These trade the cost of sampling against that of a wrong lead. They were chosen on 100 random settings.
-_SAMPLING_SHARE, _LEAST_SHARE = 0.05, 0.01  # of the work at stake: for contenders, and for any rival
-_CONTENDING = 3  # A strategy within this factor of the lead gets the whole share, and one further off less.
+# These trade the cost of sampling against that of a wrong lead. They were chosen on 350 random settings.
+_SAMPLING_SHARE, _LEAST_SHARE = 0.06, 0.01  # of the work at stake: for contenders, and for any rival
+_CONTENDING = 1.5  # A strategy within this factor of the lead gets the whole share; one further off, less.
 _SAFE_LEAD = 1800  # A guess from the shape alone is seldom this many times too low.
 _WORTH_SIZING = 10  # A few rows may overstate a graph by this much.
 _FIRST_REVIEW = 0.03  # of the rival's work
 _REVIEW_GROWTH = 1.3
 
 _TRIFLE = 25_000  # A search guessed so small starts without a sample, and so compiles no rival's kernels.
+_WORK_FOR_FAIR_SAMPLE = 15_000_000
 _LEAST_REVIEWED_WORK = 5_000_000  # A review costs about a fifth of this.
 _MOST_SAMPLING_WORK = 10**9  # A resumed run samples again, and should soon be under way.
 
@@ -49,7 +50,7 @@ class Race:
             while self._learn_more():
                 pass
             self.leader, rival, *_ = self._ranked()
-            first = min(_FIRST_REVIEW * self._work_left(rival) / self.leader.scale, 2.0**62)
+            first = min(_FIRST_REVIEW * self._work_left(rival), 2.0**62)
             self.review_at = int(max(first, _REVIEW_GROWTH * self.leader.done, _LEAST_REVIEWED_WORK))
         self.n_reviews += 1
 
@@ -66,7 +67,7 @@ class Race:
         return strategy.work_left(max(sampled, key=lambda each: each.cost).n_clusters if sampled else 0)
 
     def _done(self) -> float:
-        return sum(each.scale * each.done for each in self._entrants)
+        return sum(each.done for each in self._entrants)
 
     def _ranked(self) -> list[Strategy]:
         return sorted(self._entrants, key=self._work_left)
@@ -103,4 +104,8 @@ class Race:
         share = _SAMPLING_SHARE * min(1, _CONTENDING * least / other)
         if strategy is not best:
             share = max(share, _LEAST_SHARE)
-        return min(share * (least + self._done()), _MOST_SAMPLING_WORK)
+        allowance = share * (least + self._done())
+        if strategy is best and strategy.estimate and strategy.estimate.is_rough:
+            # An estimate that is far too low would otherwise deny itself the sample that shows it.
+            allowance = max(allowance, min(self._done() / 2, _WORK_FOR_FAIR_SAMPLE))
+        return min(allowance, _MOST_SAMPLING_WORK)

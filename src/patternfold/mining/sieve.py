@@ -41,7 +41,7 @@ def sieve(
 
     work, most_bins = 0, min(4 * n + 64, len(counts) - 2 * _BINS_PER_WINDOW - 2)
     if delta == 0 or (high - low) >> fine_shift > most_bins:
-        work = 5 * n
+        work = 11 * n // 2
         n = _sieve_hashed(live, gaps, counts, coarse_shift, min(delta, 1), min_rows)
         if delta == 0 or n < min_rows:
             return n, work
@@ -50,7 +50,7 @@ def sieve(
             low, high = min(low, gaps[i]), max(high, gaps[i])
         if (high - low) >> fine_shift > most_bins:
             return n, work
-    work += (7 * n + ((high - low) >> fine_shift)) // 2
+    work += 4 * n + ((high - low) >> fine_shift) // 2
     return _sieve_sliding(live[:n], gaps, counts, low, high, fine_shift, delta, min_rows), work
 
 

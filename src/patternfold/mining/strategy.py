@@ -1,7 +1,7 @@
 """One search on one orientation of a dense subproblem, and the work that it is expected to take.
 
 What is known grows in steps: a guess from the shape, on the low side; for the pairs search, a sample of its
-graph; then samples of the tree. Work is in the columns search's units, about a nanosecond.
+graph; then samples of the tree. A unit of work is about a nanosecond.
 """
 
 import math
@@ -17,23 +17,20 @@ from patternfold.mining.dimension_sets import (
     MOST_SCREENED_COLUMNS,
     RowPairs,
     TooManyEdges,
+    edge_words,
     find_edges,
     least_work_per_pair,
 )
 from patternfold.mining.estimate import Estimate
-from patternfold.mining.pairs import PairTree
 from patternfold.mining.tree import SearchTree, Subproblem
 
 # Work near or beyond an estimate is a sign of more: at least this share of done² / estimate is taken to be
 # left. A larger share gives up a bad lead sooner, and a good one too.
 _OVERRUN = 0.3
 
-_PRUNING_GAIN = 4  # The pigeonhole may save this much, and a guess that is too high is never sampled.
-
-# The pairs search's costs, fitted to its times on 100 random settings.
-_EDGE_WORK_SCALE, _WORK_PER_WORD, _TREE_WORK_SCALE = 1.2, 10, 0.6
-_WORK_PER_EDGE_COLUMN, _DENSITY_POWER = 4.3, 0.46
-_WORK_PER_CLUSTER, _WORK_PER_COLUMN_PAIR = 1000, 2
+# The pairs search's tree, fitted to 280 random settings. Nine in ten lie within a factor of three.
+_WORK_PER_EDGE, _SPARE_POWER = 220, 1.8
+_WORK_PER_CLUSTER, _WORK_PER_COLUMN_PAIR = 4500, 2
 _DEEPEST_FITTED = 14  # min_cols; deeper trees grow much faster than the fit says
 _SHARE_OF_FIRST_PASS = 1 / 8  # of the tree, since each child of the root prunes a whole graph
 
@@ -43,10 +40,9 @@ _GOLDEN_RATIO = 0.6180339887  # Its multiples spread evenly, however many are ta
 
 
 class Strategy(ABC):
-    """`done` is the work of its walk so far, as the walk counts it; `scale` brings that to common units."""
+    """`done` is the work of its walk so far."""
 
     algorithm: str
-    scale = 1.0
     is_too_large = False
 
     def __init__(self, given: Subproblem, transposed: bool, resources: Resources) -> None:
@@ -74,9 +70,8 @@ class Strategy(ABC):
 
     def work_left(self, n_clusters: float) -> float:
         """If there are about `n_clusters` in all."""
-        whole = max(self.scale * self.estimate.work if self.estimate else self._guess(n_clusters), 1)
-        done = self.scale * self.done
-        return max(whole - done, _OVERRUN * done**2 / whole)
+        whole = max(self.estimate.work if self.estimate else self._guess(n_clusters), 1)
+        return max(whole - self.done, _OVERRUN * self.done**2 / whole)
 
     @abstractmethod
     def _guess(self, n_clusters: float) -> float:
@@ -101,22 +96,24 @@ class ColumnStrategy(Strategy):
         return int(np.count_nonzero(self._given.cells != MISSING)) / self._n_cols
 
     def _guess(self, n_clusters: float) -> float:
-        first_level = self._n_roots * (self._n_cols + self._min_cols) / 2 * (20 + 2 * self._rows_per_column)
-        return first_level * math.sqrt(min(self._min_cols, self._n_roots)) / _PRUNING_GAIN
+        """Each pair of columns that may start a branch is sieved, and leaves about one window to open."""
+        n_groups = max(1, min(self._min_cols - 1, self._n_cols / 2))
+        n_pairs = self._n_roots * (self._n_cols + self._min_cols) / 2 / n_groups
+        return n_pairs * (60 + 6 * self._rows_per_column + self._n_cols / 4)
 
 
 class PairStrategy(Strategy):
     """Its graph must be built before its tree can be walked or sampled."""
 
     algorithm = "pairs"
-    scale = _TREE_WORK_SCALE
 
     def __init__(self, given: Subproblem, transposed: bool, resources: Resources) -> None:
         super().__init__(given, transposed, resources)
         self._n_pairs = self._n_rows * (self._n_rows - 1) / 2
-        self._graph_work = _EDGE_WORK_SCALE * self._n_pairs * least_work_per_pair(self._n_cols)
-        self._n_words: float | None = None
-        self._samples: list[tuple[int, int, int]] = []  # a row's pairs, their work and their edges' words
+        self._graph_work = self._n_pairs * least_work_per_pair(self._n_rows, self._n_cols)
+        self._n_edges: float | None = None
+        self._spare_cols = 0.0  # of an edge beyond min_cols, on average
+        self._samples: list[tuple[int, int, int, int]] = []  # a row's pairs, work, edges and their columns
         self._most_samples = min(self._n_rows // _ROWS_PER_SAMPLED_ROW + 2, _MOST_SAMPLED_ROWS)
 
     def work_left(self, n_clusters: float) -> float:
@@ -126,12 +123,10 @@ class PairStrategy(Strategy):
 
     def _guess(self, n_clusters: float) -> float:
         n_cols = self._n_cols
-        n_words = self._tree.problem.edges.size if isinstance(self._tree, PairTree) else self._n_words
         listing = n_clusters * (_WORK_PER_CLUSTER + _WORK_PER_COLUMN_PAIR * n_cols**2)
-        if n_words is not None:
-            density = 1 + n_words / self._n_rows / self._min_rows
-            depth = self._min_cols * max(1, self._min_cols / _DEEPEST_FITTED) ** 2
-            return listing + n_words * _WORK_PER_EDGE_COLUMN * depth * density**_DENSITY_POWER
+        if self._n_edges is not None:
+            depth = math.sqrt(self._min_cols / self._min_rows) * max(1, self._min_cols / _DEEPEST_FITTED) ** 2
+            return listing + self._n_edges * _WORK_PER_EDGE * depth * (1 + self._spare_cols) ** _SPARE_POWER
         if n_cols > MOST_SCREENED_COLUMNS:  # Its many wide edges would make even a sample of the graph dear.
             return listing + self._n_pairs * self._n_roots * (n_cols // 64) * (n_cols // self._min_cols)
         return listing
@@ -160,11 +155,13 @@ class PairStrategy(Strategy):
             except TooManyEdges:
                 self.is_too_large = True
                 return
-            samples.append((self._n_rows - 1 - row, work, edges.size))
-        n_pairs, work, n_words = np.sum(samples, axis=0).tolist()
-        self._graph_work = (_EDGE_WORK_SCALE * work + _WORK_PER_WORD * n_words) * self._n_pairs / n_pairs
-        self._n_words = n_words = n_words * self._n_pairs / n_pairs
-        self.is_too_large = self.is_sized and 8 * n_words > MOST_EDGE_BYTES
+            n_held = int(np.bitwise_count(edges[:, 1:].view(np.uint64)).sum())
+            samples.append((self._n_rows - 1 - row, work, len(edges), n_held))
+        n_pairs, work, n_edges, n_held = np.sum(samples, axis=0).tolist()
+        self._graph_work = work * self._n_pairs / n_pairs
+        self._n_edges = n_edges * self._n_pairs / n_pairs
+        self._spare_cols = n_held / n_edges - self._min_cols if n_edges else 0
+        self.is_too_large = self.is_sized and 8 * edge_words(self._n_cols) * self._n_edges > MOST_EDGE_BYTES
 
     @cached_property
     def _row_pairs(self) -> RowPairs:

@@ -67,6 +67,7 @@ class SearchTree(ABC):
     """A search over one subproblem. Child i of the root holds column `order[i]` and none before it."""
 
     frame_type: np.dtype
+    fewest_draws = 2  # at each level of a sample; with one, a pass would seldom reach the deep levels
 
     def __init__(self, subproblem: Subproblem, order: np.ndarray, root_weights: np.ndarray) -> None:
         self.subproblem, self.order, self.root_weights = subproblem, order, root_weights
@@ -95,7 +96,8 @@ class SearchTree(ABC):
 
     def root_importance(self) -> np.ndarray:
         """As `passes_over` weighs the root's children."""
-        return np.maximum(self.root_weights[: self.n_roots], 1) * (1 - np.arange(self.n_roots) / self.n_roots)
+        spare_cols = 1 - np.arange(self.n_roots) / self.n_roots
+        return np.maximum(self.root_weights[: self.n_roots], 1.0) ** 2 * spare_cols
 
     def cursor(self) -> Cursor:
         return Cursor(self)
@@ -150,6 +152,10 @@ class Cursor:
         """Go on sampling. Returns the work, and whether the walk is over."""
         self._go((self._tree.n_roots,), budget)
         return int(self._state["work"]), self._path()[0] == self._tree.n_roots
+
+    def dearest_path(self) -> int:
+        """The most work that the frames on a recent path from the root took."""
+        return int(self._walk.frames["rebuild_work"].max())
 
     def halve_quotas(self) -> None:
         self._walk.frames["quota"] /= 2

@@ -114,7 +114,7 @@ def passes_over(walk: Walk, min_rows: int) -> bool:
     spare_rows = max(walk.arena[parent.weights + parent.child] - (min_rows - 1 if state.depth else 0), 1)
     # Each child of a BRANCH may use only the columns after its own.
     spare_cols = 1 - parent.child / parent.n_children if parent.kind == BRANCH else 1.0
-    importance = parent.stands_for * spare_rows * spare_cols
+    importance = parent.stands_for * spare_rows * spare_rows * spare_cols
     parent.offered += importance
     chance = min(1.0, parent.quota * importance / max(parent.offered, parent.expected))
     parent.credit += chance
