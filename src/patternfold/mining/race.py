@@ -22,6 +22,7 @@ _SAMPLING_SHARE, _LEAST_SHARE = 0.06, 0.01  # of the work at stake: for contende
 _CONTENDING = 1.5  # A strategy within this factor of the lead gets the whole share; one further off, less.
 _SAFE_LEAD = 1800  # A guess from the shape alone is seldom this many times too low.
 _WORTH_SIZING = 10  # A few rows may overstate a graph by this much.
+_ROUGH_LEAD = 0.05  # of the rival's work: how far a leader may go on a rough estimate
 _FIRST_REVIEW = 0.03  # of the rival's work
 _REVIEW_GROWTH = 1.3
 
@@ -105,7 +106,8 @@ class Race:
         if strategy is not best:
             share = max(share, _LEAST_SHARE)
         allowance = share * (least + self._done())
-        if strategy is best and strategy.estimate and strategy.estimate.is_rough:
+        is_rough = strategy.estimate is not None and strategy.estimate.is_rough
+        if strategy is best and is_rough and self._done() > _ROUGH_LEAD * other:
             # An estimate that is far too low would otherwise deny itself the sample that shows it.
             allowance = max(allowance, min(self._done() / 2, _WORK_FOR_FAIR_SAMPLE))
         return min(allowance, _MOST_SAMPLING_WORK)

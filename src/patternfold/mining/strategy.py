@@ -28,9 +28,9 @@ from patternfold.mining.tree import SearchTree, Subproblem
 # left. A larger share gives up a bad lead sooner, and a good one too.
 _OVERRUN = 0.3
 
-# The pairs search's tree, fitted to 280 random settings. Nine in ten lie within a factor of three.
-_WORK_PER_EDGE, _SPARE_POWER = 220, 1.8
-_WORK_PER_CLUSTER, _WORK_PER_COLUMN_PAIR = 4500, 2
+# The pairs search's tree, fitted to 280 random settings. Most lie within a factor of two.
+_WORK_PER_EDGE = 110
+_WORK_PER_CLUSTER, _WORK_PER_COLUMN_PAIR = 3500, 2
 _DEEPEST_FITTED = 14  # min_cols; deeper trees grow much faster than the fit says
 _SHARE_OF_FIRST_PASS = 1 / 8  # of the tree, since each child of the root prunes a whole graph
 
@@ -125,11 +125,17 @@ class PairStrategy(Strategy):
         n_cols = self._n_cols
         listing = n_clusters * (_WORK_PER_CLUSTER + _WORK_PER_COLUMN_PAIR * n_cols**2)
         if self._n_edges is not None:
-            depth = math.sqrt(self._min_cols / self._min_rows) * max(1, self._min_cols / _DEEPEST_FITTED) ** 2
-            return listing + self._n_edges * _WORK_PER_EDGE * depth * (1 + self._spare_cols) ** _SPARE_POWER
+            return listing + self._n_edges * self._work_per_edge(self._n_edges)
         if n_cols > MOST_SCREENED_COLUMNS:  # Its many wide edges would make even a sample of the graph dear.
             return listing + self._n_pairs * self._n_roots * (n_cols // 64) * (n_cols // self._min_cols)
         return listing
+
+    def _work_per_edge(self, n_edges: float) -> float:
+        """Each level keeps an edge's share of the columns, until the rows have too few partners left."""
+        size, spare_partners = self._min_cols + self._spare_cols, 2 * n_edges / self._n_rows / self._min_rows
+        n_levels = min(size, 1 + math.log1p(spare_partners) / math.log((self._n_cols + 0.5) / size))
+        n_branches = (1 + self._spare_cols) ** 2 * max(1, self._min_cols / _DEEPEST_FITTED) ** 2
+        return _WORK_PER_EDGE * n_levels * n_branches / math.sqrt(self._min_rows)
 
     @property
     def next_sampling_cost(self) -> float:
