@@ -1,6 +1,6 @@
 """How near `auto` comes to the better exact search, on random settings.
 
-For other settings: python -m benchmarks.bench_choice SEED [N_SETTINGS]
+For more settings, at about ten seconds each: python -m benchmarks.bench_choice SEED [N_SETTINGS]
 """
 
 import math
@@ -108,7 +108,7 @@ def _settings(rng):
             previous = max(best, SHORTEST / 2)
 
 
-def choice(seed=0, n_settings=200):
+def choice(seed=0, n_settings=20):
     """CPU seconds on one thread for auto and for the better search, where that takes 0.1 to 20 s."""
     for n_cols in (20, 70):  # So that every kernel is compiled.
         for algorithm in ("columns", "pairs"):
