@@ -108,15 +108,9 @@ def best_annotations(found: Clusters) -> list[str]:
 
 def best_labels(table: Mapping[Any, list[Any]], n_clusters: int) -> list[str]:
     """Each cluster's first line of a table from `enrich` or `enrich_samples`."""
+    from patternfold.results.hits import hit_name, hits_by_cluster
+
     labels = [""] * n_clusters
-    for cells in zip(*table.values(), strict=True):
-        line = dict(zip(table, cells, strict=True))
-        labels[line["cluster"]] = labels[line["cluster"]] or f"{_label(line)} (q={line['p_adjusted']:.1g})"
+    for cluster, (best, *_) in hits_by_cluster(table).items():
+        labels[cluster] = f"{hit_name(best, '=')} (q={best['p_adjusted']:.1g})"
     return labels
-
-
-def _label(line: dict[str, Any]) -> str:
-    if "set" in line:
-        return line["description"] or line["set"]
-    where = f"in {line['factor']}={line['group']}" if line["group"] else f"with {line['factor']}"
-    return f"{line['direction']} {where}"

@@ -10,8 +10,8 @@ from scipy.sparse import csr_array
 from patternfold.core.errors import InputError
 from patternfold.core.matrix import Matrix
 
-MOST_STEPS = 20
-_BIAS_ROUNDS = 15
+MOST_STEPS = 20  # of a scale; tables of counts grow with them
+_BIAS_ROUNDS = 15  # of users and items in turn
 
 
 class Scale(NamedTuple):

@@ -55,7 +55,7 @@ def read_market(data: bytes, path: Path | None, options: Options) -> Draft:
         check_size(8 * n_rows * n_cols if storage == "array" else 16 * n_entries, f"{promise}, which")
         if n_entries > 2 * len(data):
             raise InputError(f"the file is cut short: {promise}")
-        values = mmread(io.BytesIO(data))
+        values = mmread(io.BytesIO(data), spmatrix=False)
     draft = Draft("MatrixMarket", values)
     if not isinstance(values, np.ndarray):
         draft.values, draft.absent = values.tocsr(), "zero"

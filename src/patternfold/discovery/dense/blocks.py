@@ -13,14 +13,15 @@ from patternfold.core.jit import float_kernel, helper
 from patternfold.discovery.dense.values import ScaledValues
 
 _NEVER = -1e15  # the gain of a line that cannot belong
-_TURNS = 10
+_TURNS, _SETTLED = 10, 0.005  # A fit ends sooner once a turn changes its gain by less than this share.
+_OUTLYING = 9  # times the noise's variance: a residual of three standard deviations
 _ROWS_IN_CACHE = 512
 # A fit is given up unless other rows misfit by this many times its noise. The first turns may be looser.
 _LEAST_TIGHTNESS = 4
 # The nearest rows outside must misfit by this many times as much as the worst inside. In a continuum that
 # is about 1.2, and rises with the share of the rows that is inside.
 _ROW_CONTRAST, _ROW_CONTRAST_OF_ALL = 1.3, 10
-_MOST_LEVERAGE = 0.9
+_MOST_LEVERAGE = 0.9  # the share of a sum of squares beyond which it rests on one line
 _ZERO = np.float32(0)
 # Noise below this variance, in units, earns a fit no more credit: rounding in the sums is as large.
 _FINEST_NOISE = 1e-4
@@ -81,7 +82,7 @@ def fit_block(
         gain -= len(cols) * np.log1p(len(rows) / noise) / 2
         for i in rows:
             gain += gains[i]
-        if abs(gain - previous) < 0.005 * abs(gain) or (turn > 2 and gain < min(previous + 2, 0)):
+        if abs(gain - previous) < _SETTLED * abs(gain) or (turn > 2 and gain < min(previous + 2, 0)):
             break
     return BlockFit(rows, cols, factors, pattern, noise, row_misfits, col_misfits, gain)
 
@@ -172,7 +173,7 @@ def _cell_gain(residual: Any, surprise: Any, precision: Any, log_ratio: Any) -> 
     """A cell's log-likelihood ratio. `surprise` is its z-score in the background, whose standard deviation
     is exp(`log_ratio`) times the noise's. An outlier costs what two good cells gain, and 2 nats more."""
     gain = log_ratio + (
-        min(surprise * surprise, np.float32(9)) - residual * residual * precision
+        min(surprise * surprise, np.float32(_OUTLYING)) - residual * residual * precision
     ) / np.float32(2)
     return max(gain, np.float32(-2) * (max(log_ratio, _ZERO) + np.float32(1))) if gain == gain else _ZERO
 
@@ -197,7 +198,7 @@ def _fit_pattern(
 ) -> np.ndarray:
     """The pattern in every column, by least squares and then one reweighted step."""
     pattern = _filled(by_row.shape[1], 0.0)
-    for sharpness in (_ZERO, np.float32(1 / (9 * noise))):
+    for sharpness in (_ZERO, np.float32(1 / (_OUTLYING * noise))):
         sums, weights = _filled(len(pattern), 0.0), _filled(len(pattern), 1e-20)
         for r in range(len(rows)):
             row, offset, factor = by_row[rows[r]], offsets[r], factors[r]
@@ -228,7 +229,7 @@ def _noise(
         for j in cols:
             residual = values.by_row[rows[r], j] - offsets[r] - factors[r] * pattern[j]
             squares, count = (
-                squares + min(_present(residual) ** 2, 9 * previous),
+                squares + min(_present(residual) ** 2, _OUTLYING * previous),
                 count + (residual == residual),
             )
     freedom = (1 - 1 / len(rows)) * (1 - 1 / len(cols))
@@ -350,7 +351,7 @@ def _fit_rows(
     for start in range(0, n_rows, _ROWS_IN_CACHE):
         part = slice(start, start + _ROWS_IN_CACHE)
         gain, offset, factor, spreads = gains[part], offsets[part], factors[part], values.row_spread[part]
-        for sharpness in (_ZERO, precision / np.float32(9)):
+        for sharpness in (_ZERO, precision / np.float32(_OUTLYING)):
             moments.fill(1e-20)
             for j in cols:
                 column, level = values.by_col[j][part], pattern[j] - centre

@@ -22,7 +22,7 @@ from patternfold.stats.signal import ScoredValues, block_variances
 _STEPS = 16
 # Pairs of cells to compare in one climb. A large cluster gets few steps; it has little to gain from them.
 _WORK = 1_000_000
-_PATIENCE = 50
+_PATIENCE = 50  # rows refused in turn, after which those further from the pattern are not tried
 # Noise below this variance, in units, earns no more credit, so that exact patterns have a finite gain.
 _FINEST_NOISE = 4e-4
 
@@ -97,6 +97,7 @@ class Tightening:
         """About the pScore that Gaussian noise gives a block of this size, and 0 in case it is exact."""
         if self._options.delta is not None:
             return [self._options.delta]
+        # Four cells' noise spreads by 2 sigma, and the largest of n draws grows with the root of log n.
         usual = 2.3 * self._values.unit * math.sqrt(self._shift.noise * (math.log(n_cells) + 1))
         ladder = [round_up(usual * factor) for factor in (0.75, 1, 1.4)]
         return [0.0, *ladder] if self._shift.noise <= 4 * _FINEST_NOISE else ladder

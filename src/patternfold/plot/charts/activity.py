@@ -27,7 +27,7 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 def activity(clusters: Sequence[Cluster], names: Sequence[str], groups: Any = None) -> Chart:
     matrix = clusters[0].matrix
-    factors = context.sample_groups(matrix, groups)
+    factors = context.column_groups(matrix, groups)
     levels = np.array([cluster.activity for cluster in clusters])
     levels -= np.nanmedian(levels, axis=1, keepdims=True)
     cols = context.by_group(context.with_extremes(levels, _MOST_COLS), factors)
@@ -53,7 +53,7 @@ def activity_by(cluster: Cluster, by: Any = None) -> Chart:
     """`by` is as `groups` elsewhere. By default, it is the first of the matrix's groupings and traits."""
     matrix = cluster.matrix
     by = next(iter(context.sample_factors(matrix)), None) if by is None else by
-    if by is None or not (factors := context.sample_groups(matrix, by)):
+    if by is None or not (factors := context.column_groups(matrix, by)):
         raise InputError("the columns have no groups or traits; give some with by=")
     ((factor, every_label),) = factors.items()
     levels, trait = cluster.activity, as_trait(every_label)
@@ -71,7 +71,7 @@ def activity_by(cluster: Cluster, by: Any = None) -> Chart:
         caption = ""
     else:
         # The colours are those of the strips above the heatmaps.
-        known = context.sample_groups(matrix)
+        known = context.column_groups(matrix)
         colours = context.group_colours(known if known.get(factor) == every_label else factors)[factor]
         codes = np.array([*map({name: code for code, name in enumerate(colours)}.get, labels)], int)
         x, places = Axis.across(list(colours), factor), codes.astype(float)

@@ -71,7 +71,7 @@ def _fullest(counts: np.ndarray, taken: np.ndarray, most: int) -> np.ndarray:
     return np.sort(lines[np.argsort(-counts[lines], kind="stable")[:most]])
 
 
-def sample_groups(matrix: Matrix, groups: Any = None) -> Groups:
+def column_groups(matrix: Matrix, groups: Any = None) -> Groups:
     """Each factor's group for every column. `plot.heatmap` describes `groups`."""
     known, n_cols = matrix.col_annotations, matrix.shape[1]
     if groups is None:
@@ -97,7 +97,7 @@ def sample_factors(matrix: Matrix) -> list[str]:
     """The names of the groupings and traits to draw an activity by."""
     if holds_cells(matrix):  # Their traits are mostly measures of quality.
         return list(groupings(matrix))[: 1 if matrix.embedding else 2]
-    return [*sample_groups(matrix), *islice(traits(matrix), _MOST_FACTORS)]
+    return [*column_groups(matrix), *islice(traits(matrix), _MOST_FACTORS)]
 
 
 def group_codes(groups: Groups, n_cols: int) -> np.ndarray:

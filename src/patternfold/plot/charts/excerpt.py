@@ -34,7 +34,7 @@ class Excerpt(NamedTuple):
 
     @classmethod
     def of(cls, cluster: Cluster, groups: Any = None, outside: bool = True) -> "Excerpt":
-        matrix, groups = cluster.matrix, context.sample_groups(cluster.matrix, groups)
+        matrix, groups = cluster.matrix, context.column_groups(cluster.matrix, groups)
         # The cells in which a program is off are half of its picture.
         most_own, most_others = (
             (_MOST_CELLS,) * 2 if cluster.is_of_cells else (context.MOST_COLS, _MOST_OTHER_COLS)

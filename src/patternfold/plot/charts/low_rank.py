@@ -12,7 +12,7 @@ from patternfold.plot.palette import BLUE, GREY, ColourScale
 
 
 def submatrix(block: Submatrix) -> Chart:
-    matrix, groups = block.matrix, context.sample_groups(block.matrix)
+    matrix, groups = block.matrix, context.column_groups(block.matrix)
     rows, cols = evenly(block.rows, context.MOST_ROWS), evenly(block.cols, context.MOST_COLS)
     own = matrix.block(rows, cols).astype(float)
     left, _, right = np.linalg.svd(np.nan_to_num(own - np.nanmean(own)), full_matrices=False)

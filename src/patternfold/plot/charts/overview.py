@@ -24,7 +24,7 @@ def overview(clusters: Sequence[Cluster], names: Sequence[str], of: str = "colum
 
 def _columns(clusters: Sequence[Cluster], y: Axis) -> Chart:
     matrix = clusters[0].matrix
-    groups = context.sample_groups(matrix)
+    groups = context.column_groups(matrix)
     if matrix.shape[1] <= _MOST_COLS:
         cols, label = context.by_group(np.arange(matrix.shape[1]), groups), ""
     else:

@@ -1,12 +1,8 @@
 """The gene sets and sample groups that go with each cluster."""
 
-from collections import defaultdict
-from typing import Any
-
 from patternfold.report.model import Card, Number, Table, chance, number
 from patternfold.results.clusters import Clusters
-
-Hit = dict[str, Any]
+from patternfold.results.hits import Hit, hit_name, hits_by_cluster
 
 GLOSSARY = {
     "q": "A p-value adjusted for the number of gene sets or sample groups tested: of the results with a q "
@@ -27,7 +23,7 @@ def add_enrichment(cards: list[Card], positions: list[int], found: Clusters) -> 
     for name, (title, heading) in _HEADINGS.items():
         if name not in found.annotations:
             continue
-        hits = _by_cluster(found, name)
+        hits = hits_by_cluster(found.annotations[name])
         for card, position in zip(cards, positions, strict=True):
             own = hits.get(position, [])
             lines = [_line(hit) for hit in own[:_MOST_LISTED]]
@@ -35,29 +31,13 @@ def add_enrichment(cards: list[Card], positions: list[int], found: Clusters) -> 
             card.tables.append(Table(title, lines, note if own else "None."))
             card.terms += [(_names(hit), _remark(hit)) for hit in own]
             if hits:
-                card.line[heading] = f"{_name(own[0])} ({_q(own[0])})" if own else ""
+                card.line[heading] = f"{hit_name(own[0])} ({_q(own[0])})" if own else ""
 
 
 def cluster_labels(positions: list[int], found: Clusters) -> list[str]:
     """Each cluster's number, with its best gene set if it has one."""
-    hits = _by_cluster(found, "gene_sets")
-    return [f"{at} · {_name(hits[at][0])}" if at in hits else str(at) for at in positions]
-
-
-def _by_cluster(found: Clusters, name: str) -> dict[int, list[Hit]]:
-    table, hits = found.annotations.get(name, {}), defaultdict(list)
-    for cells in zip(*table.values(), strict=True):
-        hit = dict(zip(table, cells, strict=True))
-        hits[hit["cluster"]].append(hit)
-    return dict(hits)
-
-
-def _name(hit: Hit) -> str:
-    if "set" in hit:
-        return hit["description"] or hit["set"]
-    group = f"{hit['factor']}: {hit['group']}" if hit["group"] else hit["factor"]
-    # A result in saved format 1 has no direction.
-    return f"{hit['direction']} {'in' if hit['group'] else 'with'} {group}" if "direction" in hit else group
+    hits = hits_by_cluster(found.annotations.get("gene_sets", {}))
+    return [f"{at} · {hit_name(hits[at][0])}" if at in hits else str(at) for at in positions]
 
 
 def _names(hit: Hit) -> list[str]:
@@ -76,8 +56,10 @@ def _remark(hit: Hit) -> str:
 
 def _line(hit: Hit) -> dict[str, str | Number]:
     if "direction" in hit:
-        return {"Activity": _name(hit), "Effect": number(hit["effect"], 2), "q": chance(hit["p_adjusted"])}
-    names = {"Set": hit["set"], "Description": hit["description"]} if "set" in hit else {"Group": _name(hit)}
+        return {"Activity": hit_name(hit), "Effect": number(hit["effect"], 2), "q": chance(hit["p_adjusted"])}
+    names = (
+        {"Set": hit["set"], "Description": hit["description"]} if "set" in hit else {"Group": hit_name(hit)}
+    )
     return {
         **names,
         "In cluster": number(hit["overlap"]),
