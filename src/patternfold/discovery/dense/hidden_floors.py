@@ -36,7 +36,9 @@ def _repeated_row(values: np.ndarray) -> np.ndarray | None:
     if values.shape[1] < _FEWEST_COLS:
         return None
     keys = values @ np.random.default_rng(0).random((values.shape[1],), values.dtype)
-    _, firsts, counts = np.unique(keys.astype(np.float32), True, return_counts=True, equal_nan=False)
+    with np.errstate(over="ignore"):  # A row with a wild value is not the common one.
+        keys = keys.astype(np.float32)  # which hides how BLAS rounded each row's sum
+    _, firsts, counts = np.unique(keys, True, return_counts=True, equal_nan=False)
     row = values[firsts[counts.argmax()]].astype(np.float64)
     is_common = np.sum((values[:, :_FEWEST_COLS] == row[:_FEWEST_COLS]).all(axis=1)) >= _FEWEST_ROWS
     return row if is_common and 2 * len(np.unique(row)) > len(row) else None
