@@ -109,6 +109,15 @@ def test_a_first_version_checkpoint_resumes(tmp_path):
     assert sorted(resumed) == sorted(members(whole))
 
 
+def test_a_saved_race_resumes_in_the_order_of_a_new_one(tmp_path):
+    """If this fails after a change to the race, raise SEARCH_VERSION."""
+    shutil.copytree(Path(__file__).parents[1] / "saved/v2/checkpoint", tmp_path / "run")
+    part = pf.load(tmp_path / "run")
+    first, whole = members(part), members(pf.mine(part.matrix, 36, 6, 6))
+    assert 0 < len(first) < len(whole)
+    assert members(pf.mine(part.matrix, 36, 6, 6, checkpoint=tmp_path / "run")) == whole
+
+
 def test_the_pairs_search_does_not_end_empty_handed(tmp_path):
     options = {"algorithm": "pairs", "checkpoint": tmp_path}
     whole = members(pf.mine(X, *THRESHOLDS, algorithm="pairs"))
