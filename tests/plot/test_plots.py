@@ -43,12 +43,6 @@ SUBJECTS = {
 }
 
 
-@pytest.fixture(autouse=True)
-def _close_figures():
-    yield
-    pyplot.close("all")
-
-
 def lines(ax):
     """Each collection of lines, as an array of lines x corners x 2."""
     return [np.array(c.get_segments()) for c in ax.collections if isinstance(c, LineCollection)]
