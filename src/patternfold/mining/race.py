@@ -3,7 +3,8 @@
 The leader is the strategy with the least work left. One that overruns its estimate is expected to overrun by
 ever more, so it gives way by the time that it has done 2.4 times the larger of its own estimate and its
 rival's. Rivals are sampled with a fixed share of the work done, so an estimate that is too high does not last
-either. Only counts of work enter, so the leaders are the same on any machine and any number of threads.
+either. A guess that is too high does, since a tree is built, and so can be sampled, only once it would lead.
+Only counts of work enter, so the leaders are the same on any machine and any number of threads.
 """
 
 from copy import copy
@@ -27,7 +28,7 @@ _FIRST_REVIEW = 0.03  # of the rival's work
 _REVIEW_GROWTH = 1.3
 
 _TRIFLE = 25_000  # A search guessed so small starts without a sample, and so compiles no rival's kernels.
-_WORK_FOR_FAIR_SAMPLE = 15_000_000
+_WORK_FOR_FAIR_SAMPLE = 15_000_000  # A sample of this size is seldom under half the truth.
 _LEAST_REVIEWED_WORK = 5_000_000  # A review costs about a fifth of this.
 _MOST_SAMPLING_WORK = 10**9  # A resumed run samples again, and should soon be under way.
 
