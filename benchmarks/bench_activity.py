@@ -76,7 +76,7 @@ def projection():
 
     methods = {"patternfold": by_clusters(0.01), "patternfold, `alpha=1`": by_clusters(1), "FastICA": by_ica}
     header = ["Method", "AUC of one activity", "Balanced accuracy", "Halves with no cluster"]
-    print_table(header, map(measure, methods, methods.values()))
+    print_table(header, map(measure, methods, methods.values(), strict=False))
 
 
 def sheets():

@@ -99,7 +99,7 @@ def _settings(rng):
             delta = float(f"{delta * rng.uniform(1.15, 1.4):.2g}")
             auto, best = _compare(values, (delta, *sizes))
             if auto > 1.3 * best:  # Other load can add that much, so both are timed again.
-                auto, best = map(min, (auto, best), _compare(values, (delta, *sizes)))
+                auto, best = map(min, (auto, best), _compare(values, (delta, *sizes)), strict=False)
             if SHORTEST < best < LONGEST:
                 yield Case(name, delta, *sizes).label, auto, best, auto / best
                 n_given += 1

@@ -169,7 +169,7 @@ def fractals():
         slopes = [integral.dimension for integral in integrals]
         return name, *(f"{value:.3f}" for value in (truth, min(slopes), max(slopes)))
 
-    print_table(["Shape", "True", "Lowest", "Highest"], map(line, row, shapes))
+    print_table(["Shape", "True", "Lowest", "Highest"], map(line, row, shapes, strict=False))
     _save(figure, "dimension_fractals")
 
 
@@ -241,7 +241,7 @@ def yeast():
         sizes = ", ".join(f"{size:,}" for size in sorted(np.bincount(labels)))
         return way, sizes, f"{label_error(ways['both'], labels):.0%}"
 
-    print_table(["Clustered by", "Sizes", "Differs from both"], map(line, grid.T, ways))
+    print_table(["Clustered by", "Sizes", "Differs from both"], map(line, grid.T, ways, strict=False))
     print(f"\nClusters chosen by the default method: {pf.dimension_clusters(genes).n_clusters}")
     _save(figure, "dimension_yeast")
 

@@ -26,7 +26,9 @@ def peer():
         theirs, _ = best_time(partial(MLE().fit, points, n_neighbors=100, n_jobs=-1), 1)
         return f"{flat}-flat in {width}-D", ours, theirs, f"{theirs / ours:.1f}x"
 
-    print_table(["Cloud", "patternfold", "scikit-dimension", "Ratio"], map(line, (3, 50), (2, 40)))
+    print_table(
+        ["Cloud", "patternfold", "scikit-dimension", "Ratio"], map(line, (3, 50), (2, 40), strict=False)
+    )
 
 
 def _fit_flat(n_points):

@@ -1,7 +1,5 @@
 """--gene-sets, --samples and --titles: the side files that make clusters readable."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any

@@ -1,7 +1,5 @@
 """patternfold discover: the best few pattern clusters of a file."""
 
-from __future__ import annotations
-
 import shlex
 import warnings
 from typing import TYPE_CHECKING, Annotated, Any

@@ -1,7 +1,5 @@
 """FILE and the reading options, which every command that reads a matrix shares."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 from collections.abc import Callable

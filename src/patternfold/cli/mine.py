@@ -1,7 +1,5 @@
 """patternfold mine"""
 
-from __future__ import annotations
-
 import warnings
 from typing import TYPE_CHECKING, Annotated, Any
 

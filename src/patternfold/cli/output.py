@@ -1,7 +1,5 @@
 """What commands print, and what they leave in `-o DIR`."""
 
-from __future__ import annotations
-
 import sys
 from contextlib import ExitStack
 from pathlib import Path

@@ -107,7 +107,7 @@ def recommend(
         write_run(best, output, overwrite)
 
 
-def _print_evaluation(scores: "Evaluation", n: int) -> None:
+def _print_evaluation(scores: Evaluation, n: int) -> None:
     say(f"Held out {scores.n_ratings:,} ratings at random. Coverage is the share on which neighbours voted.")
     say(
         f"Lists of {n} are scored for the {scores.n_users:,} users with a held-out rating of "

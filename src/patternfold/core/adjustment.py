@@ -15,7 +15,7 @@ class Adjustment(NamedTuple):
     values: np.ndarray
     basis: np.ndarray
 
-    def part(self, rows: np.ndarray | slice, cols: np.ndarray) -> "Adjustment":
+    def part(self, rows: np.ndarray | slice, cols: np.ndarray) -> Adjustment:
         return Adjustment(self.values[rows][:, cols], covariate_basis(self.basis[cols]))
 
 

@@ -1,7 +1,5 @@
 """Users' ids: the row that they ask for, and what to call it."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterable

@@ -1,7 +1,7 @@
 """The one Numba wrapper, and the bit instructions that Numba lacks."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -11,8 +11,6 @@ from numba.extending import intrinsic
 
 from patternfold.core.clock import compiling
 from patternfold.core.kernel_cache import KernelCache, source_digest
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _DISABLED = numba.config.DISABLE_JIT  # type: ignore[attr-defined]
 
@@ -25,7 +23,7 @@ if numba.__version__.startswith("0.68."):
     event.register("numba:compile", LinkOnce())
 
 
-def _jit(function: Function, cache: bool = False, **options: Any) -> Function:
+def _jit[Function: Callable[..., Any]](function: Function, cache: bool = False, **options: Any) -> Function:
     if _DISABLED:
         return np.errstate(all="ignore")(function)  # Compiled integers wrap round in silence.
     if cache:
@@ -41,7 +39,7 @@ def _jit(function: Function, cache: bool = False, **options: Any) -> Function:
     return compiled
 
 
-def _step(function: Function, **options: Any) -> Function:
+def _step[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     compiled: Any = _jit(function, no_cpython_wrapper=True, **options)
     if not _DISABLED:
         # Numba would compile it again for each constant that it is passed, and for each loop's first value.
@@ -50,32 +48,32 @@ def _step(function: Function, **options: Any) -> Function:
     return compiled
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile `function` on first use and cache it on disk. It releases the GIL."""
     return _jit(function, cache=True)
 
 
-def float_kernel(function: Function) -> Function:
+def float_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel whose float sums may be reordered, so that they vectorise. NaN stays NaN."""
     return _jit(function, cache=True, fastmath={"reassoc", "contract"})
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """A step that only kernels call. It has no Python entry point, so it compiles faster."""
     return _step(function)
 
 
-def bare_kernel(function: Function) -> Function:
+def bare_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel that allocates nothing, so it needs no reference counts, which threads would contend for."""
     return _jit(function, cache=True, _nrt=False)
 
 
-def bare_helper(function: Function) -> Function:
+def bare_helper[Function: Callable[..., Any]](function: Function) -> Function:
     """A step of a bare kernel. It is inlined, since passing tuples of arrays costs more than a small step."""
     return _step(function, _nrt=False, forceinline=True)
 
 
-def cached_step(function: Function) -> Function:
+def cached_step[Function: Callable[..., Any]](function: Function) -> Function:
     """A bare helper that is cached on its own, so that another process can compile it beforehand."""
     return _jit(function, cache=True, _nrt=False, forceinline=True)
 

@@ -111,7 +111,7 @@ def csr_from_pieces(
     for piece, top, _ in pieces():
         own = np.diff(piece.indptr) if piece.format == "csr" else np.bincount(piece.indices)
         sizes[top : top + len(own)] += own
-    index_type = _index_type(max(sizes.sum(), *shape))
+    index_type = _index_type(max(int(sizes.sum()), *shape))
     starts = np.r_[0, np.cumsum(sizes)]
     data, indices = allocate((starts[-1],), dtype), allocate((starts[-1],), index_type)
     ends = starts[:-1].copy()

@@ -1,7 +1,5 @@
 """The checked matrix that every search starts from."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -192,7 +190,7 @@ def _frame_values(frame: pd.DataFrame) -> np.ndarray:
     for position, (name, column) in enumerate(frame.items()):
         try:
             values[:, position] = column.astype(object).to_numpy(np.float64, na_value=np.nan)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"column {name!r} is not numeric; drop it or make it the index") from None
     return values
 

@@ -1,7 +1,5 @@
 """Ratings as a sparse table, with their scale and their biases."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -39,8 +39,10 @@ def are_cells(matrix: Matrix) -> bool:
     if least < 0:
         if not len(sample):
             return False
-        below_mean = np.median(np.mean(sample < sample.mean(axis=1, keepdims=True), axis=1))
-        return _has_floors(sample) or (n_cols >= _FEWEST_REGRESSED_CELLS and below_mean > _LEAST_BELOW_MEAN)
+        below_mean = float(np.median(np.mean(sample < sample.mean(axis=1, keepdims=True), axis=1)))
+        return _has_floors(sample) or bool(
+            n_cols >= _FEWEST_REGRESSED_CELLS and below_mean > _LEAST_BELOW_MEAN
+        )
     if sample.max(initial=0) > _HIGHEST_LOGARITHM and zeros_are_undetected(sample):
         return False  # Protein intensities drop out too, but their zeros are missing values.
     if matrix.is_sparse:

@@ -5,11 +5,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from numbers import Integral
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from patternfold.core.errors import InputError
-
-Value = TypeVar("Value")
 
 POLL_SECONDS = 0.1
 _thread_limit: int | None = None
@@ -21,7 +19,7 @@ def thread_count(n_jobs: int | None) -> int:
         return 1
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise InputError(f"n_jobs must be a number of threads, or -1 for every core; got {n_jobs!r}")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     cores = min(cores, _thread_limit or cores)
     return int(n_jobs) if n_jobs > 0 else max(1, cores + 1 + n_jobs)
 
@@ -63,10 +61,10 @@ class Workers:
         """How many tasks to have under way: spare ones hide the delay in handing them over."""
         return 2 * self.size if self.remote else self.size + 1
 
-    def submit(self, function: Callable[[Any, Any], Value], task: Any) -> Future[Value]:
+    def submit[Value](self, function: Callable[[Any, Any], Value], task: Any) -> Future[Value]:
         return self._pool.submit(function, self._shared, task)
 
-    def map(
+    def map[Value](
         self,
         function: Callable[[Any, Any], Value],
         tasks: Iterable[Any],

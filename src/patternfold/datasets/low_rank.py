@@ -33,7 +33,7 @@ def make_low_rank(
         np.sort(rng.choice(whole, (len(each), part), replace=False))
         for part, whole in zip(block, shape, strict=True)
     )
-    for rank, cells in zip(each, map(np.ix_, rows, cols), strict=True):
+    for rank, cells in zip(each, map(np.ix_, rows, cols, strict=False), strict=True):
         product = rng.normal(size=(block[0], rank)) @ rng.normal(size=(rank, block[1]))
         values[cells] = rng.normal(product / product.std(), check_number("noise", noise))
     return values, list(zip(rows, cols, strict=True))

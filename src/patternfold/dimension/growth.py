@@ -28,7 +28,7 @@ class GrowthFits(NamedTuple):
     def density(self, log_radius: float) -> np.ndarray:
         return self.log_fraction + self.dimension * (log_radius - self.log_radius)
 
-    def take(self, index: np.ndarray | slice) -> "GrowthFits":
+    def take(self, index: np.ndarray | slice) -> GrowthFits:
         return GrowthFits(*(values[index] for values in self))
 
 

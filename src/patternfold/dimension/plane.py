@@ -24,7 +24,7 @@ class Standardiser(NamedTuple):
     weight: np.ndarray
 
     @classmethod
-    def fit(cls, features: np.ndarray) -> "Standardiser":
+    def fit(cls, features: np.ndarray) -> Standardiser:
         mean, spread = features.mean(axis=1, keepdims=True), features.std(axis=1, keepdims=True)
         # A feature that varies only by rounding, as on a lattice, must not be blown up into clusters.
         weight = 1 / np.where(spread > 1e-6, spread, np.inf)

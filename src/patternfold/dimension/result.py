@@ -1,7 +1,5 @@
 """What Dimension Induced Clustering found."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -168,7 +166,7 @@ class DimensionClusters(Result):
             raise InputError(f"a scan needs three coordinates; these points have {len(axes):,}")
         values = matrix.block()
         attributes = {column_name(matrix, i): v for i, v in enumerate(values.T) if i not in axes}
-        added = {
+        added: dict[str, np.ndarray] = {
             "cluster": self.labels.astype(np.int16),
             "dimension": self.dimension.astype(np.float32),
             "density": self.density.astype(np.float32),

@@ -36,7 +36,7 @@ class Findings(NamedTuple):
     notes: Sequence[str] = ()
 
     @classmethod
-    def none(cls) -> "Findings":
+    def none(cls) -> Findings:
         return cls(Batch.join([]), {name: np.empty(0) for name in ("delta", "p_value", "score")})
 
 

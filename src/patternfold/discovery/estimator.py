@@ -19,7 +19,7 @@ _MAX_INDICATOR_BYTES = 2_000_000_000
 _DISCOVER_ONLY = ("including", "normalize", "top_rows", "standardize", "adjust_for", "stability")
 
 
-def _has_samples(model: "PCluster") -> bool:
+def _has_samples(model: PCluster) -> bool:
     """scikit-learn takes a bare array's rows for samples, and activities are of the columns searched."""
     if model.transpose or (hasattr(model, "clusters_") and model.clusters_.matrix.given_row_names):
         return True

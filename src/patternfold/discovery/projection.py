@@ -1,7 +1,5 @@
 """Clusters' activities in another matrix."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

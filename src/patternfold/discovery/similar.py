@@ -1,7 +1,5 @@
 """Nearest neighbours by pattern similarity."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Read the files that users have. docs/formats.md gives the rules."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor

@@ -1,7 +1,5 @@
 """Binary formats that hold numbers as numbers: npy and Parquet."""
 
-from __future__ import annotations
-
 import io
 import math
 from dataclasses import replace

@@ -4,8 +4,6 @@ Cells are read one by one, which takes every spelling of a number and can name t
 table is cut into pieces for pandas' parser, on several threads; only a piece that it refuses is read so.
 """
 
-from __future__ import annotations
-
 import io
 import re
 from array import array
@@ -125,7 +123,7 @@ class Parser:
                 low_memory=False,
                 **self._pandas_options(data),
             )
-        except (ValueError, IndexError, OverflowError):
+        except ValueError, IndexError, OverflowError:
             return None
         if frame.shape[1] != self.width:
             return None

@@ -1,7 +1,5 @@
 """What one cell of text means: a number, a missing value or a word."""
 
-from __future__ import annotations
-
 import math
 import re
 import unicodedata

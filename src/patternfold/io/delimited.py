@@ -1,7 +1,5 @@
 """A matrix or a long table from delimited text."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

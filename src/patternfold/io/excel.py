@@ -1,7 +1,5 @@
 """Workbooks. A sheet becomes tab-separated text, so that it follows the same rules as a CSV file."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

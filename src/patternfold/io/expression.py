@@ -1,7 +1,5 @@
 """Text formats for gene expression that say where their values are: GCT, GEO and PCL or CDT."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 from itertools import islice, takewhile

@@ -1,7 +1,5 @@
 """Choose among a tool's families of one column per sample."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import combinations
 

@@ -3,8 +3,6 @@
 A name that a sample could bear is never enough: the column's cells, or the columns beside it, must agree.
 """
 
-from __future__ import annotations
-
 import math
 import re
 from collections import defaultdict
@@ -154,7 +152,9 @@ def _settle(layout: Layout, doubtful: list[int], columns: list[int]) -> list[int
     unlike = [i for i in doubtful if _is_unlike(_values(layout, i), others)]
     alike = [i for i in doubtful if i not in unlike]
     start, end = ([i for i in alike if i in _named(layout, side)] for side in (names.START, names.END))
-    is_range = start and end and all(map(float.__le__, _values(layout, *start), _values(layout, *end)))
+    is_range = (
+        start and end and all(map(float.__le__, _values(layout, *start), _values(layout, *end), strict=False))
+    )
     for position in alike:
         if is_range or names.says(layout.names[position], names.ID):
             raise InputError(

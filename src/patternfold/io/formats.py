@@ -1,7 +1,5 @@
 """Tell formats apart by their content, and hand each to its reader."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """HDF5 files: h5ad, and Cell Ranger's matrices."""
 
-from __future__ import annotations
-
 import io
 import subprocess
 import sys

@@ -1,7 +1,5 @@
 """Which of a table's first lines is its header, and which are titles."""
 
-from __future__ import annotations
-
 import re
 from itertools import pairwise, takewhile
 

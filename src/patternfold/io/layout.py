@@ -1,7 +1,5 @@
 """Where a table lies in a text: titles above it, its header, its rows and notes below it."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 from functools import cached_property

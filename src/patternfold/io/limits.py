@@ -26,7 +26,7 @@ def refusing(format_name: str) -> Iterator[None]:
     """Turn whatever another library raises on a damaged file into one line."""
     try:
         yield
-    except (InputError, KeyboardInterrupt, SystemExit):
+    except InputError, KeyboardInterrupt, SystemExit:
         raise
     except BaseException as error:  # A panic in a Rust library is no Exception.
         reason = " ".join(str(error).split())[:150] or type(error).__name__

@@ -1,7 +1,5 @@
 """Tell a long table, with one line for each (row, column, value), from a matrix."""
 
-from __future__ import annotations
-
 import re
 from itertools import pairwise
 from typing import NamedTuple

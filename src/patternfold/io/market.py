@@ -1,7 +1,5 @@
 """MatrixMarket files, alone or as part of a 10x Genomics folder."""
 
-from __future__ import annotations
-
 import io
 import re
 from itertools import zip_longest

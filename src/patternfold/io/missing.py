@@ -1,7 +1,5 @@
 """Numbers that stand for missing values."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from patternfold.core.errors import InputError

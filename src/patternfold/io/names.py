@@ -1,7 +1,5 @@
 """What column names say about their columns."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from functools import lru_cache

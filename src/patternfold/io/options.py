@@ -1,7 +1,5 @@
 """The reading options, and what a format's reader hands back."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """From a long table's lines to a matrix."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 

@@ -1,7 +1,5 @@
 """Which columns of a table are ids, annotations and values."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 from typing import NamedTuple
 

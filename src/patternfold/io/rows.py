@@ -1,7 +1,5 @@
 """Rows that are no measurements of the matrix's kind: counters, decoys and other types of feature."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator

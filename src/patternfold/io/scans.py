@@ -3,8 +3,6 @@
 A point's attributes stay numeric columns after x, y and z, since a scan has too many to hold as text.
 """
 
-from __future__ import annotations
-
 import hashlib
 import io
 import logging

@@ -1,7 +1,5 @@
 """Small tables of text beside a matrix: id lists, sample sheets, titles and gene sets."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace

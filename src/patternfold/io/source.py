@@ -1,7 +1,5 @@
 """From a path or a stream to bytes, and from bytes to UTF-8 text."""
 
-from __future__ import annotations
-
 import hashlib
 import io
 import os
@@ -95,7 +93,7 @@ def unpack(data: bytes, layers: int = 3) -> bytes:
         return unpack(archive.read(names[0]), layers - 1)
     except InputError:
         raise
-    except (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile):
+    except OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile:
         raise InputError(
             f"the {method or 'zip'} archive of {len(data):,} bytes is cut short or damaged; copy it again"
         ) from None

@@ -1,7 +1,5 @@
 """What was read, in words."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from itertools import islice
 
@@ -119,4 +117,4 @@ def _corner(matrix: Matrix, size: int = 5) -> list[str]:
         lines.append([name, *("NA" if np.isnan(value) else f"{value:.6g}" for value in row)])
     lines = [[some([cell], width=20) for cell in line] for line in lines]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return ["  ".join(map(str.rjust, line, widths)) for line in lines]
+    return ["  ".join(map(str.rjust, line, widths, strict=False)) for line in lines]

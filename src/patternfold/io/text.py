@@ -1,7 +1,5 @@
 """Delimited text: its separator, its records and a sample of them."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

@@ -4,8 +4,6 @@ Column names are listed as the tool writes them, with commas between. `*` is any
 case and the kind of punctuation do not matter, so "LFQ intensity *" also covers R's `LFQ.intensity.S1`.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 

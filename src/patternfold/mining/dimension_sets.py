@@ -34,7 +34,7 @@ class RowPairs(NamedTuple):
     codes: ByteCodes
 
     @classmethod
-    def of(cls, subproblem: Subproblem) -> "RowPairs":
+    def of(cls, subproblem: Subproblem) -> RowPairs:
         codes = (
             encode(subproblem.cells, subproblem.delta)
             if len(subproblem.cells) <= MOST_SCREENED_COLUMNS

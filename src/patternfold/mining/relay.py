@@ -33,11 +33,11 @@ class Standing(NamedTuple):
     n_earlier: int
 
     @classmethod
-    def at(cls, path: NodePath, leader: int, n_reviews: int | None) -> "Standing":
+    def at(cls, path: NodePath, leader: int, n_reviews: int | None) -> Standing:
         """That of a first turn."""
         return cls(leader, (path,) * len(STRATEGIES), (0,) * len(STRATEGIES), n_reviews, 0)
 
-    def after(self, outcome: Outcome) -> "Standing":
+    def after(self, outcome: Outcome) -> Standing:
         paths, works = list(self.paths), list(self.works)
         paths[self.leader] = outcome.reached
         works[self.leader] += outcome.work

@@ -5,8 +5,6 @@ rows have. Each of these has at least as many entries as the subproblem has rows
 cells than the matrix has entries.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

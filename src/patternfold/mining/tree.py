@@ -1,7 +1,5 @@
 """The Python side of a walk: what a search provides, and a thread's cursor in it."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 

@@ -1,7 +1,7 @@
 """The functions of `patternfold.plot`."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from matplotlib.axes import Axes
 
@@ -21,8 +21,6 @@ from patternfold.recommender.result import Recommendations
 from patternfold.results.base import result_of
 from patternfold.results.cluster import Cluster
 from patternfold.results.clusters import Clusters
-
-Kind = TypeVar("Kind")
 
 
 def profiles(
@@ -190,7 +188,7 @@ def votes(item: Explanation, *, ax: Axes | None = None) -> Axes:
     return draw(ratings.votes(_expect(item, Explanation)), ax)
 
 
-def _expect(value: object, kind: type[Kind]) -> Kind:
+def _expect[Kind](value: object, kind: type[Kind]) -> Kind:
     if isinstance(value, kind):
         return value
     hint = "; pick one, as in found[0]" if isinstance(value, Clusters | Sequence) else ""

@@ -1,7 +1,5 @@
 """What to draw, apart from how: matplotlib draws a chart for `pf.plot`, and the report writes it as SVG."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field

@@ -57,13 +57,13 @@ class ColourScale(NamedTuple):
     blank: str = MISSING
 
     @classmethod
-    def about_zero(cls, values: np.ndarray, label: str) -> "ColourScale":
+    def about_zero(cls, values: np.ndarray, label: str) -> ColourScale:
         sizes = np.abs(values[~np.isnan(values)])
         reach = float(f"{np.quantile(sizes, 0.98) or sizes.max():.2g}") if sizes.any() else 1.0
         return cls(DIVERGING, -reach, reach, label)
 
     @classmethod
-    def over(cls, values: np.ndarray, label: str, colours: tuple[str, ...] = SEQUENTIAL) -> "ColourScale":
+    def over(cls, values: np.ndarray, label: str, colours: tuple[str, ...] = SEQUENTIAL) -> ColourScale:
         known = values[np.isfinite(values)]
         low, high = np.quantile(known, [0.02, 0.98]) if len(known) else (0, 1)
         return cls(colours, float(low), float(high if high > low else low + 1), label)

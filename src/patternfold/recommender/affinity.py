@@ -10,8 +10,6 @@ The weight of item i for item j has two parts, whose errors differ:
 The constants were chosen by NDCG on held-out ratings of films, books, anime and jokes, whole and thinned.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The functions for ratings. Each fits a model; `PatternRecommender` keeps one for many questions."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any

@@ -6,8 +6,6 @@ Each voter under comparison gets a column of a histogram of gaps, so that every 
 a row, which compiles to vector instructions.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

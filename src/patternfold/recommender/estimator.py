@@ -1,7 +1,5 @@
 """The scikit-learn estimator for ratings."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterable
 from typing import Any, Self

@@ -1,7 +1,5 @@
 """Score predictions and lists against held-out ratings."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -104,7 +102,7 @@ def _list_scores(
     judged, n_likes = np.unique(users, return_counts=True)
     is_hit = np.isin(lists.users * n_items + lists.items, (users * n_items + items)[items >= 0])
     owners = judged.searchsorted(lists.users[is_hit])
-    discounts = 1 / np.log2(np.arange(min(n, max(n_items, n_likes.max()))) + 2)
+    discounts = 1 / np.log2(np.arange(min(n, max(n_items, int(n_likes.max())))) + 2)
     ideals = np.cumsum(discounts)[np.minimum(n_likes, n) - 1]
     ndcg = np.sum(discounts[lists.ranks()[is_hit]] / ideals[owners]) / len(judged)
     recall = np.sum(1 / n_likes[owners]) / len(judged)

@@ -1,7 +1,5 @@
 """Why one item is recommended, in terms that add up."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """A fitted recommender: predictions, lists and their reasons, under the user's own ids."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """The ratings of someone who was not in the training data: a few items, by id or title."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -167,7 +165,7 @@ def _number(cell: Any) -> float | None:
         return np.nan if cell.strip().lower() in MISSING else any_number(cell.strip())
     try:
         return np.nan if pd.isna(cell) else float(cell)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
 
 

@@ -1,7 +1,5 @@
 """The options that the functions, the estimator and the command share."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any, Self

@@ -1,7 +1,5 @@
 """A prediction is the weighted mean of the bias baseline, the like users' votes and the like items' votes."""
 
-from __future__ import annotations
-
 from copy import copy
 from functools import cache
 from typing import Any, NamedTuple, Self

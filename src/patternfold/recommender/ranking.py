@@ -4,8 +4,6 @@ An item's relevance is its affinity, which says how likely the user is to take i
 function of its predicted rating, which says how likely they are to like it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from copy import copy
 from typing import Any, NamedTuple, Self

@@ -3,8 +3,6 @@
 One list alone is mostly overhead, and has one thread. Lists do not depend on the block that they are made in.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 

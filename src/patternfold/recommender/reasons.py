@@ -1,7 +1,5 @@
 """Reasons in plain words, addressed to the user who gets the recommendation."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Regress each item on its nearest items: min |x_j - X w|² + λ |w|² with w ≥ 0, from the Gram matrix X'X."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Recommended items with their reasons: for one user, and for all."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any

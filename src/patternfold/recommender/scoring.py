@@ -1,7 +1,5 @@
 """Apply the affinity model: a user's items of highest affinity, and which ratings each owes it to."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from patternfold.core.jit import bare_helper, bare_kernel, float_kernel

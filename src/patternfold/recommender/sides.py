@@ -4,8 +4,6 @@ The prediction model is symmetric. On the users' side the subjects are users and
 items' side it is the other way round. Voters are the subjects that may serve as neighbours.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

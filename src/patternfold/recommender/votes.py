@@ -3,8 +3,6 @@
 A voter that has the target votes for its own rating plus the offset at which it agrees with the subject.
 """
 
-from __future__ import annotations
-
 from itertools import pairwise
 from typing import NamedTuple
 

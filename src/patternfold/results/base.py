@@ -1,7 +1,5 @@
 """What every kind of result can do: be a table, be saved, and show in a notebook."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from pathlib import Path

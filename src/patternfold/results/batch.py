@@ -1,7 +1,5 @@
 """Many clusters in four flat arrays."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Some rows and columns of a matrix."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """Any number of pattern clusters, held as flat arrays."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 

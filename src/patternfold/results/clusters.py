@@ -1,7 +1,5 @@
 """The result of `mine` and `discover`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The rows that move with one row."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -160,5 +158,5 @@ class Neighbours(Result, Sequence[Cluster]):
                 for compared, pair in zip(shown.n_compared, shown, strict=True)
             ]
         lines = [f"<Neighbours of {self.parameters['row']}: {len(self):,} {how}>"]
-        lines += map("  {}: {}".format, titles_of(self.matrix, shown.rows, "row"), facts)
+        lines += map("  {}: {}".format, titles_of(self.matrix, shown.rows, "row"), facts, strict=False)
         return "\n".join(lines + ["  ..."] * (len(self) > 5) + self.notes)

@@ -61,7 +61,7 @@ class _Cells(NamedTuple):
     is_present: np.ndarray
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "_Cells":
+    def of(cls, values: np.ndarray) -> _Cells:
         is_present = ~np.isnan(values)
         return cls(np.where(is_present, values, 0).astype(np.float64), is_present.astype(np.float64))
 

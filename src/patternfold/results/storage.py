@@ -1,7 +1,5 @@
 """The versioned folder that holds every kind of result. docs/saved-format.md describes it."""
 
-from __future__ import annotations
-
 import json
 import os
 import shutil
@@ -84,7 +82,7 @@ def _read_json(path: Path) -> dict[str, Any]:
     """Empty for a file that is missing, or is some other file of the user's."""
     try:
         return {**json.loads(path.read_bytes())}
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         return {}
 
 

@@ -1,7 +1,5 @@
 """One line per cluster: as a DataFrame, and as clusters.tsv for any number of clusters."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, count, pairwise
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """Test clusters' rows against gene sets."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Test clusters' activities against the groups and traits of a sample sheet."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 

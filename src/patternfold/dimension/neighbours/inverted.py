@@ -8,8 +8,6 @@ In high dimension the points nearest the cloud's centre are neighbours of nearly
 every cut runs through them. They get the first lists, which every query probes.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

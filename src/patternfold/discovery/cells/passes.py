@@ -40,7 +40,7 @@ class Run(NamedTuple):
         _sum_by_gene(*self[:5], np.ascontiguousarray(by_cell, np.float32), by_gene)
         return by_gene
 
-    def packed(self) -> "Run":
+    def packed(self) -> Run:
         """With none but its own entries."""
         sizes = self.stops - self.starts
         stops = np.cumsum(sizes)

@@ -1,7 +1,5 @@
 """Sparse ratings in both layouts, with what is usual for each user and item."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

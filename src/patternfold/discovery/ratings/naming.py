@@ -1,7 +1,5 @@
 """The nats needed to name a set of columns. The priors look only at who rated what, never at the ratings."""
 
-from __future__ import annotations
-
 import math
 from functools import cache
 

@@ -1,7 +1,5 @@
 """Two null models for ratings that hold no groups. A cluster must beat both."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

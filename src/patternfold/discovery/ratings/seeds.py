@@ -4,8 +4,6 @@ The members of a group rate each of its items at the same gap from their own off
 that item's histogram of gaps.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from patternfold.core.jit import kernel

@@ -7,8 +7,6 @@ less the cost of naming the items and the pattern, is an e-value. Its inverse is
 hard the search looked.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 

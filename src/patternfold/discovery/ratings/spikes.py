@@ -1,7 +1,5 @@
 """Spikes in each column's histogram of the gaps between some rows' ratings and their offsets."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Maximal pClusters from seeds in ratings."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 

@@ -33,7 +33,7 @@ class Excerpt(NamedTuple):
     groups: context.Groups
 
     @classmethod
-    def of(cls, cluster: Cluster, groups: Any = None, outside: bool = True) -> "Excerpt":
+    def of(cls, cluster: Cluster, groups: Any = None, outside: bool = True) -> Excerpt:
         matrix, groups = cluster.matrix, context.column_groups(cluster.matrix, groups)
         # The cells in which a program is off are half of its picture.
         most_own, most_others = (

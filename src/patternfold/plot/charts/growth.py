@@ -1,7 +1,5 @@
 """How the number of neighbours grows with the radius, on log axes, where a slope is a dimension."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from patternfold.core.errors import InputError

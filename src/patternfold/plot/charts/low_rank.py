@@ -1,7 +1,5 @@
 """A low-rank block."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from patternfold.lowrank.result import Submatrix

@@ -1,7 +1,5 @@
 """A cloud of points, and what Dimension Induced Clustering made of it."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from patternfold.core.chunks import present_means
@@ -92,7 +90,7 @@ def dimensions(found: DimensionClusters) -> Chart:
     tops = np.cumsum(counts, axis=0)
     bars: list[Mark] = [
         Box((edges[bar], edges[bar + 1]), (tops[c, bar] - counts[c][bar], tops[c, bar]), category(c))
-        for c, bar in zip(*np.nonzero(counts), strict=True)
+        for c, bar in np.argwhere(counts).tolist()
     ]
     y = Axis(0, 1.05 * tops.max() or 1, "points")
     columns = {"d from": edges[:-1], "d to": edges[1:]} | {f"cluster {c}": n for c, n in enumerate(counts)}
@@ -191,7 +189,7 @@ def _dot_size(count: int) -> float:
 def _dots_by_cluster(x: np.ndarray, y: np.ndarray, labels: np.ndarray) -> list[Mark]:
     """The smaller clusters lie on top."""
     size, order = _dot_size(len(x)), np.argsort(-np.bincount(labels), kind="stable")
-    return [Dots(x[labels == c], y[labels == c], category(c), size, 0.75) for c in order]
+    return [Dots(x[labels == c], y[labels == c], category(c), size, 0.75) for c in order.tolist()]
 
 
 def cluster_legend(found: DimensionClusters) -> list[tuple[str, str]]:

@@ -1,7 +1,5 @@
 """The results of `discover` and `mine`."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from patternfold.core.ids import titles_of
