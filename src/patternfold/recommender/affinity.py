@@ -25,8 +25,7 @@ _ACTIVITY_POWER = -0.5
 # The head is the most rated items: those that hold this share of the ratings, within these numbers. Only
 # they get an affinity. The local part needs 4 bytes for each pair of them while it is fitted.
 _HEAD_SHARE, _SMALLEST_HEAD, _LARGEST_HEAD = 0.8, 2000, 10_000
-# The global part has this many factors for each effective user or item, whichever are fewer, up to a limit.
-_RANK_PER_LINE, _LARGEST_RANK = 1 / 6, 64
+_RANK = 64  # of the global part. More factors are slower, and no better.
 # Its weight beside the local part's 1. More suits few ratings, and less suits series and sequels.
 _GLOBAL_WEIGHT = 0.5
 # Columns are divided by their damped squared norm to this power, so that hits do not fill every factor.
@@ -36,10 +35,9 @@ _POWER_ITERATIONS, _SPARE_FACTORS = 3, 8  # They trade time for the accuracy of 
 _HIT_DISCOUNT = 0.12
 # The prior affinity of an item that everyone likes. For known users it does little more than break ties.
 _PRIOR = 0.01
-# A new user's ratings are a small sample of what they have seen, so their prior is larger; the more so where
-# users overlap, since a sample then tells little. It starts at the first number plus the second times the
-# overlap, and halves by the third number of ratings. Chosen on held-out users who gave 1 to 20 ratings.
-_NEW_USERS_PRIOR, _PRIOR_PER_OVERLAP, _PRIOR_HALVED_AT = 0.25, 3.5, 30
+# A new user's ratings are a small sample of what they have seen, so their prior is larger. It halves by the
+# second number of ratings. Chosen on held-out users who gave 1 to 20 ratings.
+_NEW_USERS_PRIOR, _PRIOR_HALVED_AT = 0.5, 30
 
 
 class Affinities(NamedTuple):
@@ -48,7 +46,6 @@ class Affinities(NamedTuple):
     items: np.ndarray  # the item at each place
     places: np.ndarray  # each item's place
     prior: np.ndarray
-    overlap: float  # the share of users who have rated the item of a random rating
     by_input: CompressedRows  # the local weights, within the head
     by_output: CompressedRows  # the same, transposed
     # The global weight of i for j is input_factors[i] @ output_factors[:, j].
@@ -56,7 +53,7 @@ class Affinities(NamedTuple):
     output_factors: np.ndarray
 
     def for_new_user(self, n_ratings: int) -> Affinities:
-        prior = (_NEW_USERS_PRIOR + _PRIOR_PER_OVERLAP * self.overlap) / (1 + n_ratings / _PRIOR_HALVED_AT)
+        prior = _NEW_USERS_PRIOR / (1 + n_ratings / _PRIOR_HALVED_AT)
         return self._replace(prior=self.prior * np.float32(prior / _PRIOR))
 
 
@@ -79,27 +76,17 @@ def fit_affinities(
     values = inputs * np.sqrt(user_weights / user_weights.mean(dtype=float)).astype(np.float32)
     weighted = csr_array((values, places[table.indices], table.indptr), table.shape)
     local = regress_on_neighbours(weighted[:, :n_head], n_jobs)
-    rank = int(np.clip(_RANK_PER_LINE * min(map(_effective_count, (sizes, popularity))), 2, _LARGEST_RANK))
     with threadpool_limits(1, "blas"):
-        input_factors, output_factors = _factorise(weighted, rank, seed)
+        input_factors, output_factors = _factorise(weighted, seed)
     shares = (n_likes[items] / table.shape[0]).astype(np.float32)
     discounts = (np.maximum(popularity[items[:n_head]], 1) / popularity.max()) ** -_HIT_DISCOUNT
     local.data *= discounts[local.indices]
     output_factors = np.ascontiguousarray(output_factors[:n_head].T * discounts, np.float32)
     by_input, by_output = CompressedRows.of(local), CompressedRows.of(local.T.tocsr())
-    overlap = float(np.average(popularity, weights=popularity) / table.shape[0])
-    return Affinities(
-        items, places, _PRIOR * shares, overlap, by_input, by_output, input_factors, output_factors
-    )
+    return Affinities(items, places, _PRIOR * shares, by_input, by_output, input_factors, output_factors)
 
 
-def _effective_count(sizes: np.ndarray) -> float:
-    """The perplexity: how many lines of equal size would have the same entropy."""
-    shares = sizes[sizes > 0] / sizes.sum()
-    return float(np.exp(-np.sum(shares * np.log(shares))))
-
-
-def _factorise(table: Any, rank: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def _factorise(table: Any, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Factors from randomised subspace iteration.
 
     Each is shrunk by 1 - (the last eigenvalue / its own), so that the cut at the rank is gradual.
@@ -109,12 +96,12 @@ def _factorise(table: Any, rank: int, seed: int) -> tuple[np.ndarray, np.ndarray
     scaled = csr_array((table.data * scales[table.indices], table.indices, table.indptr), table.shape)
     # The iteration runs on the shorter side, where making vectors orthogonal is cheap.
     wide = scaled if table.shape[0] < table.shape[1] else scaled.T
-    basis = np.random.default_rng(seed).standard_normal((wide.shape[0], rank + _SPARE_FACTORS), np.float32)
+    basis = np.random.default_rng(seed).standard_normal((wide.shape[0], _RANK + _SPARE_FACTORS), np.float32)
     for _ in range(_POWER_ITERATIONS):
         basis = np.linalg.qr(wide @ (wide.T @ basis)).Q
     image = wide.T @ basis
     eigenvalues, rotation = np.linalg.eigh(image.T @ image)
-    eigenvalues, rotation = np.maximum(eigenvalues[::-1][:rank], 1e-6), rotation[:, ::-1][:, :rank]
+    eigenvalues, rotation = np.maximum(eigenvalues[::-1][:_RANK], 1e-6), rotation[:, ::-1][:, :_RANK]
     vectors = image @ (rotation / np.sqrt(eigenvalues)) if wide is scaled else basis @ rotation
     shrinkage = _GLOBAL_WEIGHT * (1 - eigenvalues[-1] / eigenvalues)
     return vectors * scales[:, None], vectors * shrinkage / scales[:, None]

@@ -52,7 +52,7 @@ class Comparisons(NamedTuple):
 
 @bare_kernel
 def compare(side: Side, work: Comparisons, subject: int, targets: np.ndarray) -> None:
-    """Set the weight and offset of each voter that has one of `targets`; with no targets, of every voter."""
+    """Set the weight and offset of each voter that has one of `targets`."""
     width = _assign_columns(side, work, targets)
     _count_gaps(side, work, subject, width)
     _slide_window(side, work, subject, width)
@@ -67,7 +67,7 @@ def _assign_columns(side: Side, work: Comparisons, targets: np.ndarray) -> int:
     n_ballots = 0
     for target in targets:
         n_ballots += ballots.starts[target + 1] - ballots.starts[target]
-    if not len(targets) or n_ballots > 2 * n_voters:
+    if n_ballots > 2 * n_voters:
         for voter in range(n_voters):
             work.column[voter], work.voter[voter + 1] = voter + 1, voter
         return n_voters + 1

@@ -41,7 +41,7 @@ class FittedRecommender:
         for names, noun in zip(indexes, ("user", "item"), strict=True):
             if names.has_duplicates:
                 raise InputError(f"{noun} {names[names.duplicated()][0]!r} is listed twice")
-        self._indexes, self.ids = indexes, [names.to_numpy() for names in indexes]
+        self.ids = [names.to_numpy() for names in indexes]
         self.ranker = Ranker(stored_ratings(matrix), options)
         self._titles = np.array(titles_of(matrix, range(matrix.shape[1])), object)
         self._catalogue, self._read_ahead = Catalogue(matrix), ReadAhead(matrix.shape[0])
@@ -49,9 +49,7 @@ class FittedRecommender:
     def positions(self, axis: int, ids: Any) -> np.ndarray:
         """Where users (axis 0) or items (1) are; -1 if unknown. 7 and "7" are one id."""
         codes, distinct = pd.factorize(pd.Series(ids), use_na_sentinel=False)
-        found = self._indexes[axis].get_indexer(distinct)
-        found[found < 0] = [self._position(axis, name) for name in distinct[found < 0]]
-        return found[codes]
+        return np.array([self._position(axis, name) for name in distinct.tolist()], np.int64)[codes]
 
     def asker(self, user: Any) -> Asker:
         """`user` is an id, or a new user's ratings. An unknown id is a new user without any."""
@@ -245,5 +243,7 @@ class FittedRecommender:
     def _lookups(self) -> list[tuple[dict[Any, int], dict[str, int]]]:
         return [
             ({name: i for i, name in enumerate(ids.tolist())}, {text: i for i, text in enumerate(texts)})
-            for ids, texts in zip(self._indexes, (self.matrix.row_names, self.matrix.col_names), strict=True)
+            for ids, texts in zip(
+                map(pd.Index, self.ids), (self.matrix.row_names, self.matrix.col_names), strict=True
+            )
         ]

@@ -8,15 +8,12 @@ import numpy as np
 
 from patternfold.core.ratings import find_scale, fit_biases, hold_out
 from patternfold.recommender.sides import RatingLists, Subjects, make_side
-from patternfold.recommender.votes import Vote, count_votes, list_votes, store_comparisons
+from patternfold.recommender.votes import Vote, count_votes, list_votes
 
 _FEWEST_HELD, _MOST_HELD = 50, 5000  # Ratings from which the three numbers of a Blend are learnt.
 # A bias is shrunk as if its owner had this many more ratings, all average. Chosen on held-out ratings of
 # films, books, anime and jokes.
 _USER_DAMPING, _ITEM_DAMPING = 5, 6
-# Popular items are the dearest to compare and the most often recommended, so their comparisons are kept:
-# this many pairs of items, at 8 bytes each, for each rating and in all. It trades memory for latency.
-_STORED_PER_RATING, _MOST_STORED = 16, 2**24
 
 
 class Blend(NamedTuple):
@@ -71,9 +68,6 @@ class RatingPredictor:
             del rest
         self = cls(table, delta, n_jobs)
         self.blend = blend
-        by_user, by_item = self._sides
-        n_stored = min(_STORED_PER_RATING * table.nnz, _MOST_STORED) // len(by_item.voters.sizes)
-        self._sides = by_user, store_comparisons(by_item, n_stored, n_jobs)
         return self
 
     def for_new_user(self, items: np.ndarray, ratings: np.ndarray) -> Self:

@@ -53,7 +53,6 @@ class Ranker:
         self.affinities = fit_affinities(table, values, self.n_likes, options.random_state, options.n_jobs)
         self._inputs = self._by_place(values)
         self.n_ratings = np.bincount(table.indices, minlength=table.shape[1])
-        self._ascending_n_ratings = np.sort(self.n_ratings)
 
     def for_new_user(self, items: np.ndarray, ratings: np.ndarray) -> Self:
         """A ranker whose only user, 0, gave these ratings. It shares all that was learnt."""
@@ -81,8 +80,8 @@ class Ranker:
 
     def blocks(self, users: np.ndarray, n: int, options: RecommenderOptions) -> Iterator[tuple[float, Lists]]:
         """`lists` in one or more blocks, each after the share of the users that it completes."""
-        too_rare = int(self._ascending_n_ratings.searchsorted(self.min_ratings(options)))
-        n_eligible, count = len(self.n_ratings) - too_rare, max(len(users), 1)
+        n_eligible = int(np.count_nonzero(self.n_ratings >= self.min_ratings(options)))
+        count = max(len(users), 1)
         size = max(int(_SHORTLIST_FACTOR * n), _SHORTEST_SHORTLIST)
         size = max(n_eligible if options.rank_by == "prediction" else min(size, n_eligible), 1)
         height = max(_PAIRS_PER_BLOCK // size, 1)

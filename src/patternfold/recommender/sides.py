@@ -30,7 +30,9 @@ class RatingLists(NamedTuple):
     @classmethod
     def of(cls, starts: Any, indices: np.ndarray, ratings: np.ndarray, scale: Scale) -> RatingLists:
         levels = scale.levels(np.clip(ratings, scale.low, scale.high)).view(np.uint8)
-        return cls(np.array(starts, np.int64), indices.astype(np.uint32), _writable(ratings), levels)
+        # Numba would compile every kernel again for a read-only array, such as a saved result's.
+        ratings = np.require(ratings, float, ["C", "W"])
+        return cls(np.array(starts, np.int64), indices.astype(np.uint32), ratings, levels)
 
     def span(self, position: int) -> slice:
         return slice(self.starts[position], self.starts[position + 1])
@@ -50,19 +52,18 @@ class Voters(NamedTuple):
     by_target: RatingLists
     biases: np.ndarray
     sizes: np.ndarray
+    positions: np.ndarray  # among the subjects
 
 
 class Side(NamedTuple):
     """Subjects are compared with `voters`, and votes are cast on `ballots`.
 
-    `ballots` is `voters.by_target`, unless the target is a user who came after the fit. `stored` holds the
-    first voters' comparisons with every voter, in shape (subject, weight or offset, voter).
+    `ballots` is `voters.by_target`, unless the target is a user who came after the fit.
     """
 
     subjects: Subjects
     voters: Voters
     ballots: RatingLists
-    stored: np.ndarray
     steps: int
     step: float
     reach: int  # δ in steps
@@ -86,38 +87,10 @@ def make_side(table: Any, biases: np.ndarray, scale: Scale, reach: int, spread: 
     in_steps = (biases / scale.step).astype(np.float32)
     return Side(
         Subjects(own, in_steps, voter_index),
-        Voters(by_target, in_steps[chosen], np.maximum(sizes[chosen], 1).astype(np.float32)),
+        Voters(by_target, in_steps[chosen], np.maximum(sizes[chosen], 1).astype(np.float32), chosen),
         by_target,
-        np.empty((0, 2, len(chosen)), np.float32),
         scale.steps,
         scale.step,
         reach,
         _DECAY * scale.step / (spread or 1.0),
     )
-
-
-def voter_positions(subjects: Subjects) -> np.ndarray:
-    """Which subject each voter is."""
-    chosen = np.flatnonzero(subjects.voter_index >= 0)
-    positions = np.empty_like(chosen)
-    positions[subjects.voter_index[chosen]] = chosen
-    return positions
-
-
-def narrow(side: Side, targets: np.ndarray) -> Side:
-    """The side that compares only the voters that have one of `targets`. Votes on those do not change."""
-    is_wanted = np.zeros(len(side.ballots.starts) - 1, bool)
-    is_wanted[targets] = True
-    is_needed = np.zeros(len(side.voters.sizes), bool)
-    is_needed[side.ballots.indices[np.repeat(is_wanted, np.diff(side.ballots.starts))]] = True
-    if is_needed.mean() > 0.5:
-        return side
-    starts, *cells = side.voters.by_target
-    kept = np.flatnonzero(is_needed[side.voters.by_target.indices])
-    by_target = RatingLists(np.searchsorted(kept, starts), *(values[kept] for values in cells))
-    return side._replace(voters=side.voters._replace(by_target=by_target))
-
-
-def _writable(ratings: np.ndarray) -> np.ndarray:
-    """Numba would compile every kernel again for a read-only array, such as a saved result's."""
-    return np.require(ratings, float, ["C", "W"])

@@ -12,10 +12,9 @@ from patternfold.core.jit import bare_kernel
 from patternfold.core.workers import Workers
 from patternfold.recommender.comparisons import Comparisons, compare
 from patternfold.recommender.selection import run_end
-from patternfold.recommender.sides import Side, Subjects, narrow, voter_positions
+from patternfold.recommender.sides import Side, Subjects
 
 _SUBJECTS_PER_TASK = 128
-_EVERY_VOTER = np.empty(0, np.int64)
 
 
 class Vote(NamedTuple):
@@ -35,8 +34,6 @@ def count_votes(side: Side, subjects: np.ndarray, targets: np.ndarray, n_jobs: i
         return _poll_task(side, (subjects, targets))
     order = np.argsort(subjects, kind="stable")
     firsts = np.flatnonzero(np.diff(subjects[order], prepend=-1))
-    if len(firsts) > _SUBJECTS_PER_TASK:
-        side = narrow(side, targets)
     parts = [order[a:b] for a, b in pairwise([*firsts[::_SUBJECTS_PER_TASK], len(order)])]
     totals = np.zeros((2, len(subjects)))
     with Workers(side, n_jobs) as workers:
@@ -51,12 +48,12 @@ def list_votes(side: Side, known: Subjects, subject: int, target: int, most: int
     work, span = Comparisons.allocate(side), side.ballots.span(target)
     voters, ratings = side.ballots.indices[span], side.ballots.ratings[span]
     compare(side, work, subject, np.array([target]))
-    weights, positions = work.weight[voters], voter_positions(known)
+    weights = work.weight[voters]
     own, own_levels = side.subjects.lists, np.full(len(side.voters.by_target.starts) - 1, np.nan)
     own_levels[own.indices[own.span(subject)]] = own.levels[own.span(subject)]
     votes = []
     for ballot in np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)][:most]:
-        neighbour = int(positions[voters[ballot]])
+        neighbour = int(side.voters.positions[voters[ballot]])
         theirs = known.lists.span(neighbour)
         targets = known.lists.indices[theirs]
         gaps = own_levels[targets] - known.lists.levels[theirs]
@@ -65,22 +62,6 @@ def list_votes(side: Side, known: Subjects, subject: int, target: int, most: int
         rating, offset, weight = map(float, (ratings[ballot], work.offset[voters[ballot]], weights[ballot]))
         votes.append(Vote(neighbour, rating, offset, weight, shared, int(np.isfinite(gaps).sum())))
     return votes
-
-
-def store_comparisons(side: Side, count: int, n_jobs: int | None) -> Side:
-    """The side with the comparisons of its `count` busiest voters made in advance. No vote changes."""
-    subjects = voter_positions(side.subjects)[:count]
-    stored = np.empty((len(subjects), *side.stored.shape[1:]), np.float32)
-
-    def fill(_: None, first: int) -> None:
-        work = Comparisons.allocate(side)
-        for row, subject in enumerate(subjects[first : first + _SUBJECTS_PER_TASK].tolist(), first):
-            compare(side, work, subject, _EVERY_VOTER)
-            stored[row, 0], stored[row, 1] = work.weight[:-1], work.offset[:-1]
-
-    with Workers(None, n_jobs) as workers:
-        list(workers.map(fill, range(0, len(subjects), _SUBJECTS_PER_TASK)))
-    return side._replace(stored=stored)
 
 
 def _poll_task(side: Side, task: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
@@ -95,15 +76,10 @@ def _poll(
     side: Side, work: Comparisons, subjects: np.ndarray, targets: np.ndarray, totals: np.ndarray
 ) -> None:
     """Add up the votes. Each run of one subject is compared with its voters in a single pass."""
-    ballots, first = side.ballots, 0
+    ballots, weights, offsets, first = side.ballots, work.weight, work.offset, 0
     while first < len(subjects):
         subject, stop = subjects[first], run_end(subjects, first)
-        row = side.subjects.voter_index[subject]
-        if 0 <= row < len(side.stored):
-            weights, offsets = side.stored[row, 0], side.stored[row, 1]
-        else:
-            compare(side, work, subject, targets[first:stop])
-            weights, offsets = work.weight, work.offset
+        compare(side, work, subject, targets[first:stop])
         for pair in range(first, stop):
             start, end = ballots.starts[targets[pair]], ballots.starts[targets[pair] + 1]
             voters, ratings = ballots.indices[start:end], ballots.ratings[start:end]
