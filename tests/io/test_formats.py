@@ -209,7 +209,7 @@ FAULTS = {
     "Line 4": MARKET + "coordinate real general\n5 5 2\n1 1 1\n9 1 1\n",
     "line 4.*'1,5'": MARKET + "coordinate real general\n5 5 2\n1 1 1\n2 1 1,5\n",
     "complex": MARKET + "coordinate complex general\n1 1 1\n1 1 1 1\n",
-    "header promises shape": npy_promising((10**6, 10**6)),
+    "npy file is cut short": npy_promising((10**3, 10**3)),
     "table of real numbers": npy_promising((2, 2, 2)),
     "gzip archive of 30 bytes is cut short": gzip.compress(GCT.encode())[:30],
     "zip archive .* cut short": workbook(one={"A1": [1, 2]})[:900],

@@ -53,12 +53,10 @@ HEADERS = {
     "BioMart": "Chromosome/scaffold name=chr, Gene start (bp)=start, Gene end (bp)=end, [a], [b], [c]",
     "HOMER": "Chr=chr, Start=start, End=end, Peak Score, Distance to TSS, Entrez ID=end, [a], [b], [c]",
     "positions": "chr=chr, pos=start, [a], [b], [c]",
-    "bare range": "start=start, end=end, [a], [b], [c]",
     "featureCounts": "Chr=chr, Start=start, End=end, Strand=strand, Length=end, [ID_ctrl], [WT_ID], [pos]",
     "numbered ids": "[ID_01], [ID_02], [ctrl]",
     "all named like ids": "[ID_ctrl], [ID_hot], [ID_cold]",
     "controls": "[neg], [pos], [target]",
-    "times": "[start], [end], [later]",
     "initials": "[FDR], [CHR], [FC]",
     "relatives": "[FDR_1], [FDR_2], [stat]",
 }
@@ -78,18 +76,20 @@ def test_a_sample_named_like_an_id_may_come_first(read):
     assert read(table("[ID_01], [ID_02], [ctrl]", ids=None)).values.tolist() == COUNTS
 
 
-def test_a_column_in_doubt_is_asked_about(read):
-    text = table("[WT], [WT_ID], [KO]")
-    with pytest.raises(pf.InputError, match=r"'WT_ID' may be a sample.*--annotations none"):
-        read(text)
-    assert read(text, annotations="none").values.tolist() == COUNTS
-    assert read(table("[WT], plate_id=start, [KO]")).shape == (4, 2)
+@pytest.mark.parametrize(
+    ("header", "doubtful"), [("[WT], [WT_ID], [KO]", "WT_ID"), ("[start], [end], [later]", "start")]
+)
+def test_a_column_in_doubt_is_asked_about(header, doubtful, read):
+    with pytest.raises(pf.InputError, match=rf"'{doubtful}' may be a sample.*--annotations none"):
+        read(table(header))
+    assert read(table(header), annotations="none").values.tolist() == COUNTS
+    assert read(table(header), annotations=doubtful).shape == (4, 2)
 
 
 def test_results_without_samples(read):
     with pytest.raises(pf.InputError, match="results of a test, and no samples"):
         read(table("baseMean, log2FoldChange, lfcSE, stat, pvalue=p, padj=p"))
-    contrasts = read(table("logFC_a, FDR_a=p, logFC_b, FDR_b=p"))
+    contrasts = read(table("logFC_a, FDR_a=p, logFC_b, FDR_b=p"), columns="logFC*")
     assert list(contrasts.col_names) == ["logFC_a", "logFC_b"]
 
 

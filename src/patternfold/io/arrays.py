@@ -1,13 +1,13 @@
 """Binary formats that hold numbers as numbers: npy and Parquet."""
 
 import io
-import math
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from patternfold.core.errors import InputError
+from patternfold.core.large import float_type
 from patternfold.io.body import Body, Labels
 from patternfold.io.cells import Numbers, guess_decimal, refuse_mixed_marks
 from patternfold.io.delimited import assemble, columns_to_read
@@ -22,26 +22,13 @@ from patternfold.io.text import Text
 
 
 def read_npy(data: bytes) -> Draft:
-    stream = io.BytesIO(data)
     with refusing("npy"):
-        is_first_version = np.lib.format.read_magic(stream) == (1, 0)
-        read_header = (
-            np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
+        values = np.load(io.BytesIO(data), allow_pickle=False)
+    if values.dtype.kind not in "fiub" or values.ndim not in (1, 2):
+        raise InputError(
+            f"the array must be a table of real numbers; it has shape {values.shape} and type {values.dtype}"
         )
-        shape, _, kind = read_header(stream)
-        if kind.kind not in "fiub" or len(shape) not in (1, 2):
-            raise InputError(
-                f"the array must be a table of real numbers; it has shape {shape} and type {kind}"
-            )
-        if math.prod(shape) * kind.itemsize > len(data) - stream.tell():
-            raise InputError(
-                f"the file is cut short: its header promises shape {shape}, in {len(data):,} bytes"
-            )
-        check_size(8 * math.prod(shape), f"shape {shape}")
-        stream.seek(0)
-        values = np.load(stream, allow_pickle=False)
-    values = values.astype(np.float32 if kind.kind == "f" and kind.itemsize <= 4 else float, copy=False)
-    return Draft("npy", values[:, None] if values.ndim == 1 else values)
+    return Draft("npy", values.reshape(len(values), -1).astype(float_type(values), copy=False))
 
 
 def read_parquet(data: bytes, options: Options) -> Draft:

@@ -5,7 +5,6 @@ table is cut into pieces for pandas' parser, on several threads; only a piece th
 """
 
 import io
-import re
 from array import array
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -27,7 +26,6 @@ SMALL_BYTES = 1 << 20  # Below this, reading cell by cell takes less time than i
 PIECE_BYTES = 1 << 22
 PIECE_ROWS = 1000  # pandas pays for each column of each piece.
 _NARROW = 20
-_TINY = re.compile(r"-?0[.,]0{5}\d{12}")
 
 
 class Labels(NamedTuple):
@@ -63,13 +61,11 @@ class Parser:
         self.least = self.width
         while self.least > 1 and not layout.names[self.least - 1] and not layout.column(self.least - 1):
             self.least -= 1
-        self.examples = {row[i] for row in layout.sample[-1 - 2000 // self.width :] for i in self.numeric}
 
     def parse(self) -> Body:
         text = self.layout.body
         check_size(8 * len(self.numeric) * (text.end - text.start) // self._row_bytes(), "the matrix")
-        # pandas 2 reads 17 digits of a number, and counts leading zeros among them.
-        if text.end - text.start < SMALL_BYTES or any(map(_TINY.match, self.examples)):
+        if text.end - text.start < SMALL_BYTES:
             return self._cell_by_cell(text)
         pool = ThreadPoolExecutor(min(thread_count(-1), 8))
         try:
@@ -150,8 +146,8 @@ class Parser:
         return body
 
     def _pandas_options(self, data: bytes) -> dict[str, Any]:
-        blanks = {"NaN", *(cell for cell in self.examples if cell.lower() in self.numbers.missing)}
-        blanks.update(spell(word) for word in self.numbers.missing for spell in (str, str.upper, str.title))
+        spellings = (str, str.upper, str.title)
+        blanks = {"NaN", *(spell(word) for word in self.numbers.missing for spell in spellings)}
         if self.width > _NARROW:  # Options for each column would double the time.
             return {"converters": dict.fromkeys(self.textual, str), "na_values": blanks}
         # Ids that are whole numbers are much quicker to read as such, but 007 must stay 007.

@@ -4,9 +4,6 @@ import io
 import subprocess
 import sys
 import warnings
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 from typing import IO, Any
@@ -32,15 +29,10 @@ _FEATURE_FIELDS = {
 
 def read_hdf5(content: bytes | Path, options: Options) -> Draft:
     size = content.stat().st_size if isinstance(content, Path) else len(content)
-    with ThreadPoolExecutor(1) as pool:
-        probe = pool.submit(_declared_bytes, content, size)
-        h5py = import_extra("h5py", "anndata")
-        if isinstance(content, Path) and content.suffix.lower() == ".h5ad":
-            with suppress(ImportError):  # This slow import can run beside the probe.
-                import_module("anndata")
+    h5py = import_extra("h5py", "anndata")
     with refusing("HDF5"), warnings.catch_warnings(action="ignore"):
-        if probe.result() > _MOST_COMPRESSION * size:
-            check_size(probe.result(), "the data that the file declares")
+        if (declared := _declared_bytes(content, size)) > _MOST_COMPRESSION * size:
+            check_size(declared, "the data that the file declares")
         # Given a name, HDF5 would lock the file, and refuse one that a backed AnnData has open.
         with _stream(content) as stream, h5py.File(stream) as file:
             if "obs" not in file or "var" not in file:

@@ -1,7 +1,6 @@
 """Which of a table's first lines is its header, and which are titles."""
 
-import re
-from itertools import pairwise, takewhile
+from itertools import filterfalse, pairwise, takewhile
 
 from patternfold.io import names
 from patternfold.io.cells import holds_text, is_number, is_whole, is_word, number
@@ -79,15 +78,12 @@ class Top:
         """The first row of a table without a header."""
         if self.options.skip_rows is not None:
             return self.rows[0]
-        for row, following in pairwise(self.rows):
-            cells = [cell for cell in row.cells if cell]
-            if 2 * sum(map(is_word, cells)) <= len(cells) and (self._fits(row) or not is_word(cells[0])):
-                return row
-            # A row of an id and few values is no title, and neither is a line that lost a field.
-            is_row = len(row.cells) >= self.width - 1 > 0 and row.end == following.start
-            if is_row and (any(map(is_number, cells[1:])) or (self.has_ids and " " not in cells[0])):
-                return row
-        return self.rows[-1]
+        return next(filterfalse(self._is_title, self.rows), self.rows[-1])
+
+    def _is_title(self, row: Record) -> bool:
+        """Words, or a line far too short, such as the count of rows that starts a .pts or word2vec file."""
+        is_phrase = " " in row.cells[0] and not any(row.cells[1:])
+        return is_phrase or 2 * len(row.cells) <= self.width or self._is_wordy(row)
 
     def _fits(self, row: Record) -> bool:
         return self.width - 1 <= len(row.cells) and not any(row.cells[self.width :])
@@ -143,33 +139,30 @@ class Top:
             return True
         if not is_alone:
             return False
-        labels = self._values(row)[not self.has_ids and not is_number(corner) :]
+        is_corner_a_value = not self.has_ids and not is_number(corner)
+        labels = self._values(row)[1 if is_corner_a_value else 0 :]
         if not corner and all(ids):
             is_ordered = _rises(labels) or (len(ids) >= 5 and _rises(ids))
             return self.has_ids or (all(map(is_whole, ids)) and len(set(ids)) == len(ids) and is_ordered)
         values = [self._values(r)[-len(labels) :] for r in below]
-        is_odd_id = is_word(corner) and not re.search(r"\d", corner) and all(re.search(r"\d", i) for i in ids)
-        return len(labels) > 1 and _stands_out(labels, values, is_word(corner), is_odd_id)
+        is_odd_id = is_word(corner) and names.is_unnumbered(corner) and not any(map(names.is_unnumbered, ids))
+        return _stands_out(labels, values, is_word(corner), is_odd_id)
 
 
 def _stands_out(labels: list[str], rows: list[list[str]], has_id: bool, is_odd_id: bool) -> bool:
     """Whether a row of numbers is too unlike the rows below it to be one of them."""
     cells = [cell for row in rows for cell in row if is_number(cell)]
-    rises = _rises([label for label in labels if not is_word(label)])
-    rises_alone = rises and 2 * sum(map(_rises, rows)) < len(rows)
-    if rises_alone and is_odd_id and len(labels) >= 3:
-        return True
-    if not all(is_whole(label) or is_word(label) for label in labels):
+    if len(labels) < 2 or not _rises(labels):
         return False
-    if rises and all(map(_is_year, labels)):
-        return sum(map(_is_year, cells)) < len(cells) / 4
-    counts_up = labels in ([str(i + first) for i in range(len(labels))] for first in (0, 1))
-    share_whole = sum(is_whole(cell.lstrip("-")) for cell in cells) / max(len(cells), 1)
-    if share_whole < 0.2 and len(rows) >= 3:
-        if has_id:
-            return (rises and len(labels) >= 3) or (share_whole < 0.02 and len(set(labels)) >= 3)
-        return (rises and len(labels) >= 5) or (counts_up and labels[0] == "0")
-    return counts_up and len(labels) >= 6 and len(rows) >= 10 and not any(map(_rises, rows))
+    if all(map(_is_year, labels)):
+        return 4 * sum(map(_is_year, cells)) < len(cells)
+    counts_up = labels == [str(i) for i in range(len(labels))]
+    if len(labels) < 3 or len(rows) < 3:
+        return False
+    is_long = len(labels) >= 6
+    if all(map(is_whole, labels)) and 5 * sum(is_whole(cell.lstrip("-")) for cell in cells) < len(cells):
+        return has_id or counts_up or is_long
+    return (is_odd_id or (counts_up and is_long)) and 2 * sum(map(_rises, rows)) < len(rows)
 
 
 def _are_levels(cells: list[str]) -> bool:

@@ -15,7 +15,6 @@ from patternfold.io.text import Record, Text, usual_width
 from patternfold.io.tools import Tool
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
-_SIZES = re.compile(rb" *(\d{1,12})( \d+)? *\n")
 
 
 @dataclass
@@ -38,6 +37,10 @@ class Layout:
         """The sample's filled cells in one column."""
         return [row[position] for row in self.sample if row[position]]
 
+    def repeats(self, position: int) -> bool:
+        cells = self.column(position)
+        return len(set(cells)) < len(cells)
+
     @property
     def used(self) -> list[int]:
         """The columns with a name or, in the sample, a cell."""
@@ -49,8 +52,6 @@ class Layout:
 
 def find_layout(text: Text, options: Options) -> Layout:
     notes: list[str] = []
-    if options.skip_rows is None:
-        text = _without_count(text, notes)
     if options.skip_footer is None:
         text = _without_footer(text, notes)
     head = text.head()
@@ -123,19 +124,6 @@ def _fit_header(header: Record, sample: list[list[str]], text: Text) -> list[str
             f"the rows have {used:,} fields; correct it, or skip it with --skip-rows and --no-header"
         )
     return cells + [""] * (width - used)
-
-
-def _without_count(text: Text, notes: list[str]) -> Text:
-    """A .pts scan starts with its number of rows, and a word2vec file with that and its number of columns."""
-    sizes = _SIZES.match(text.data, text.start, text.end)
-    if not sizes:
-        return text
-    width = usual_width(text.part(sizes.end()).head(0))
-    height = text.data[sizes.end() : text.end].rstrip().count(b"\n") + 1
-    if width < 3 or (int(sizes[1]), int(sizes[2] or width - 1)) != (height, width - 1):
-        return text
-    notes.append("skipped the count of rows above the table")
-    return text.part(sizes.end())
 
 
 def _without_footer(text: Text, notes: list[str]) -> Text:

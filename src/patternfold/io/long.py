@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from patternfold.core.errors import InputError
 from patternfold.io import names
-from patternfold.io.cells import any_number, as_whole, holds_text, is_number, number
+from patternfold.io.cells import any_number, as_whole, holds_text, is_number
 from patternfold.io.layout import Layout
 from patternfold.io.options import Options
 
 _MOST_COLUMNS = 12
+_FEWEST_LINES = 30  # from which unnamed whole numbers can show that they are ratings
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?")
 
 
@@ -89,8 +90,7 @@ def _by_names(layout: Layout, used: list[int]) -> list[int] | None:
         return None
     row = (rows or [i for i in keys if i not in cols[:1]])[0]
     col = (cols or [i for i in keys if i != row])[0]
-    repeats = len(set(layout.column(row))) < len(layout.column(row))
-    return [row, col, values[0]] if is_plain or repeats else None
+    return [row, col, values[0]] if is_plain or layout.repeats(row) else None
 
 
 def _by_cells(layout: Layout, used: list[int], has_time: bool) -> bool:
@@ -110,22 +110,16 @@ def _by_cells(layout: Layout, used: list[int], has_time: bool) -> bool:
         return True
     if holds_text(rows) or holds_text(cols):
         return max(n_rows, n_cols) < n_lines and 3 * min(n_rows, n_cols) <= 2 * n_lines
-    levels = {number(cell.replace(",", ".")) or 0 for cell in cells if is_number(cell)}
-    is_rating = len(levels) > 1 and all(0 <= level <= 10 and level % 0.5 == 0 for level in levels)
-    n_runs = 1 + sum(a != b for a, b in pairwise(rows))
-    is_grouped = 2 * n_runs <= n_lines
-    is_grid = n_lines > 0.9 * n_rows * n_cols
-    if max(map(float, rows + cols)) <= 10:
-        return is_rating and is_grouped and 1 < n_rows <= n_lines / 2 and min(levels) > 0
-    if n_lines < 30:
-        return is_rating and 1 < n_rows <= 0.7 * n_lines and min(levels) > 0
-    if is_rating and min(levels) > 0 and not is_grid:
+    levels = {any_number(cell) or 0 for cell in cells if is_number(cell)}
+    is_rating = len(levels) > 1 and all(0 < level <= 10 and level % 0.5 == 0 for level in levels)
+    if n_lines < _FEWEST_LINES or n_lines > 0.9 * n_rows * n_cols or min(n_rows, n_cols) == 1:
+        return False  # Too few lines to tell, or a grid.
+    if is_rating:
         return min(n_rows, n_cols) < 0.9 * n_lines
     # Among random points this crowded, many would share their first two coordinates.
     avoids_repeats = n_lines**2 > 20 * n_rows * n_cols and len(set(zip(rows, cols, strict=True))) == n_lines
-    has_long_runs = 4 * n_runs < n_lines and n_cols < n_lines
-    may_be_counts = not is_grid and min(n_rows, n_cols) > 1 and (avoids_repeats or has_long_runs)
-    if (is_rating and is_grouped) or may_be_counts:
+    n_runs = 1 + sum(a != b for a, b in pairwise(rows))
+    if avoids_repeats or (4 * n_runs < n_lines and n_cols < n_lines):
         raise InputError(
             "the three columns may be (row, column, value) or a matrix such as x, y, z; "
             "say which: --format long or --format matrix"

@@ -64,6 +64,11 @@ def is_id(name: str) -> bool:
     return len(name) > 1 and says(name, ID, ROW_KEY, COLUMN_KEY)
 
 
+def is_unnumbered(name: str) -> bool:
+    """A number in a name, as in ID_01, is the mark of a sample."""
+    return not any(map(str.isdigit, name))
+
+
 def stem(name: str) -> str:
     """What the names of a series share: s1, s2 and s10 have one stem."""
     return re.sub(r"\d+([.,]\d+)?", "0", name.lower())

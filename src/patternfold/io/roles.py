@@ -1,15 +1,18 @@
 """Which columns of a table are ids, annotations and values."""
 
-from itertools import pairwise
+from collections.abc import Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 from patternfold.core.errors import InputError
 from patternfold.io import names
-from patternfold.io.cells import as_whole, holds_text, is_number, is_padded, is_whole, is_word
-from patternfold.io.families import Family, choose_family, find_families
+from patternfold.io.cells import any_number, as_whole, holds_text, is_number, is_padded, is_whole, is_word
 from patternfold.io.fields import find_fields, find_range, range_fields
 from patternfold.io.layout import Layout
 from patternfold.io.options import Options
+from patternfold.io.tools import Tool
+
+Family = dict[int, str]  # A tool's columns of one quantity, and the sample of each.
 
 
 class Roles(NamedTuple):
@@ -28,7 +31,7 @@ def find_roles(layout: Layout, options: Options) -> Roles:
         i for i in everything if holds_text([cell for cell in layout.column(i)[-400:] if cell not in marks])
     }
     apart = set(names.find_columns(options.annotations or (), layout.names))
-    families = find_families(layout.names, tool) if tool else {}
+    families = _find_families(layout.names, tool) if tool else {}
     chosen = _chosen(layout, families, options)
     genomic_range = find_range(layout)
     beside_range = range_fields(layout, genomic_range)
@@ -75,8 +78,39 @@ def _chosen(layout: Layout, families: dict[str, Family], options: Options) -> li
         raise InputError(
             f"this looks like a table of {layout.tool.name}: {layout.tool.refusal}, or set --columns"
         )
-    entry = choose_family(layout, layout.tool, families)
+    entry = _choose_family(layout, layout.tool, families)
     return list(families[entry]) if entry else None
+
+
+def _find_families(header: Sequence[str], tool: Tool) -> dict[str, Family]:
+    """A column is in the family that spells out most of its name."""
+    listed = names.entries(tool.quantities) + names.entries(tool.other_families)
+    free = set(range(len(header))).difference(names.matching(tool.fields, header))
+    families = {}
+    for entry in sorted(listed, key=len, reverse=True):
+        pattern = names.template(entry)
+        matches = {i: match for i in sorted(free) if (match := pattern.fullmatch(header[i]))}
+        free -= matches.keys()
+        if matches:
+            families[entry] = {i: match["sample"] for i, match in matches.items()}
+    return families
+
+
+def _choose_family(layout: Layout, tool: Tool, families: dict[str, Family]) -> str | None:
+    """The most conventional quantity that was measured. None if the samples are named in no such way."""
+    for entry in names.entries(tool.quantities):
+        # FragPipe fills the columns of a step that was not run with zeros.
+        cells = (cell for position in families.get(entry, ()) for cell in layout.column(position))
+        if len(families.get(entry, ())) > 1 and any(map(any_number, cells)):
+            return entry
+    samples = {f"--columns '{entry}'": set(family.values()) for entry, family in families.items()}
+    samples["the samples' own names"] = set(layout.names)
+    for one, other in combinations(samples, 2):
+        if len(samples[one] & samples[other]) > 1:
+            raise InputError(
+                f"each sample has several columns; choose the values, as with {one} or with {other}"
+            )
+    return None
 
 
 def _says_none(option: object) -> bool:
@@ -111,47 +145,29 @@ def _numbers_are_ids(layout: Layout, position: int, text: set[int]) -> bool:
     """Whole numbers alone prove nothing: counts and coordinates are whole too."""
     name, cells = layout.names[position], layout.column(position)
     others = layout.names[position + 1 :]
-    if not others or (any(map(str.isdigit, name)) and names.stem(name) in map(names.stem, others)):
+    is_in_series = layout.has_header and name and names.stem(name) in map(names.stem, others)
+    if not others or is_in_series:
         return False
     if layout.has_header and (name in ("", "#") or names.says(name, names.ID)):
         return True
     if names.is_id(name) or names.says(name, names.ROW_NUMBER):
         # Protein or No may head a measurement too, which then has fractions or repeats.
-        n_fractions = sum(is_number(cell) and not as_whole(cell) for cell in cells)
-        if not cells or (2 * n_fractions < len(cells) and _mostly_distinct(cells)):
-            return True
-    if not cells or not _all_whole(cells):
+        return 2 * len({cell for cell in cells if as_whole(cell) or not is_number(cell)}) > len(cells)
+    if not cells or not all(map(is_whole, cells)) or names.says(name, names.COORDINATE):
         return False
     if any(map(is_padded, cells)) and not any(is_padded(row[-1]) for row in layout.sample):
         return True
-    if len(set(cells)) < len(cells) or len(cells) < 3 or names.says(name, names.COORDINATE):
+    if layout.repeats(position):
         return False
-    if position + 1 in text and len(others) > 1:
-        return True
-    counts_up = cells[0] in "01" and all(int(b) == int(a) + 1 for a, b in pairwise(cells[:10]))
-    rest = [cell for row in layout.sample[:10] for cell in row[position + 1 :] if is_number(cell)]
-    has_fractions = 2 * sum(not as_whole(cell.lstrip("-")) for cell in rest) > len(rest)
-    if not layout.has_header:
-        return counts_up and len(cells) >= 10 and len(others) >= 3 and has_fractions
-    stems = {names.stem(other) for other in others if other}
-    if names.stem(name) in stems or any(map(str.isdigit, name)):
-        return False
-    # A name outside a series (locus, t1, t2) heads ids when its numbers only ever rise.
-    is_series = len(stems) == 1 < len(others)
-    if counts_up and len(cells) >= 5:
-        return is_series or has_fractions
-    return (
-        is_series and has_fractions and len(cells) >= 8 and all(int(a) < int(b) for a, b in pairwise(cells))
-    )
+    # Line numbers. A few counts may run so by chance, unless the other names are a series such as t1, t2.
+    count = 5 if layout.has_header and len(set(map(names.stem, others))) == 1 else 10
+    counts_up = cells[:count] in ([str(first + i) for i in range(count)] for first in (0, 1))
+    fewest_others = 2 if layout.has_header else 3
+    return (position + 1 in text and len(others) > 1) or (counts_up and len(others) >= fewest_others)
 
 
 def _may_be_ids(layout: Layout, position: int) -> bool:
-    """A number in the name, as in ID_01, is the mark of a sample."""
-    return not any(map(str.isdigit, layout.names[position])) and _all_whole(layout.column(position))
-
-
-def _all_whole(cells: list[str]) -> bool:
-    return all(map(is_whole, cells))
+    return names.is_unnumbered(layout.names[position]) and all(map(is_whole, layout.column(position)))
 
 
 def _mostly_distinct(cells: list[str]) -> bool:

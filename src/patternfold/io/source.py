@@ -3,7 +3,6 @@
 import hashlib
 import io
 import os
-import re
 import sys
 import zlib
 from contextlib import suppress
@@ -19,13 +18,6 @@ HDF5 = b"\x89HDF\r\n"
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # Once `unpack` has opened every other zip archive.
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
-# A table has too few words to tell code pages apart. Windows-1252 is taken on trust only for the signs and
-# letters that its Latin neighbours share or do not spell so; other alphabets show as runs of accents.
-_AMBIGUOUS = re.compile(
-    r"(?=[^\0-\x7f])([À-ÿ]{3}|\b[À-ÿ]{2}\b|"
-    r"(?![àáâäåçéëíîóôöúüßµ°±×·§©®™€‰…–—\u2018\u2019“”«»\xa0]|ão|õe|ñ[aeiouó]|è[b-z]{1,2}e).)",
-    re.IGNORECASE,
-)
 
 
 def name_of(file: Any) -> str:
@@ -102,37 +94,26 @@ def unpack(data: bytes, layers: int = 3) -> bytes:
 def decode(data: bytes, encoding: str | None, code_page: str | None = None) -> tuple[bytes, str]:
     """The text as UTF-8 with \\n line ends, and the encoding that it had.
 
-    Without an `encoding`, text that is not Unicode is in `code_page`, by default Windows-1252.
+    A table has too few words to tell code pages apart, so what is not Unicode is in `code_page`, by
+    default Windows-1252.
     """
     if encoding is None and data.isascii() and b"\0" not in data:
         encoding = "ascii"  # Nothing to convert, and chardet takes a tenth of a second to start.
     else:
-        import chardet
+        from chardet import detect
 
-        named = (
-            encoding
-            or chardet.detect(data, include_encodings=_UNICODE, max_bytes=len(data), no_match_encoding=None)[
-                "encoding"
-            ]
-            or code_page
-        )
-        encoding = named or "windows-1252"
+        found = detect(data, include_encodings=_UNICODE, max_bytes=len(data), no_match_encoding=None)
+        encoding = encoding or found["encoding"] or code_page or "windows-1252"
         try:
-            text = data.decode(encoding).removeprefix("\ufeff")
-            data = text.encode()
+            data = data.decode(encoding).removeprefix("\ufeff").encode()
         except LookupError:
             raise InputError(f"unknown encoding {encoding!r}") from None
         except UnicodeError:
-            text = None
-        if text is None or b"\0" in data:
-            cause = "NUL bytes" if b"\0" in data else f"bytes that do not fit {encoding}"
-            raise InputError(f"not a known format, and as text it has {cause}; if it is text, set --encoding")
-        if not named and (doubt := _AMBIGUOUS.search(text)):
-            line = text.count("\n", 0, doubt.start()) + 1
             raise InputError(
-                f"the text is not Unicode, and line {line:,} reads differently in each code page; set "
-                "--encoding, such as cp1252 (Western), cp1250 (Central European) or cp1251 (Cyrillic)"
-            )
+                f"not a known format, nor text in {encoding}; if it is text, set --encoding"
+            ) from None
+        if b"\0" in data:
+            raise InputError("not a known format, and it has NUL bytes; if it is text, set --encoding")
     if b"\r" in data:
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return data, encoding.lower()

@@ -98,16 +98,13 @@ def _idle_rows(matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:
     """Masks of the rows without any value, and of the rows whose values are all the same."""
     values = matrix.values
     if matrix.is_sparse:
-        sizes = np.diff(values.indptr)
-        low = np.where((sizes < matrix.shape[1]) & (matrix.absent == "zero"), 0.0, np.nan)
-        high, filled = low.copy(), sizes > 0
-        for ends, extreme in ((low, np.fmin), (high, np.fmax)):
-            ends[filled] = extreme(ends[filled], extreme.reduceat(values.data, values.indptr[:-1][filled]))
-        counts = sizes if matrix.absent == "missing" else matrix.shape[1]
+        is_listed = matrix.absent == "missing"
+        low, high = (end(axis=1, explicit=is_listed).toarray() for end in (values.nanmin, values.nanmax))
+        counts = np.diff(values.indptr) if is_listed else np.full(len(low), matrix.shape[1])
     else:
         low, high = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
         counts = np.count_nonzero(values == values, axis=1)
-    return np.isnan(low), (low == high) & (counts > 1)
+    return np.isnan(low) | (counts == 0), (low == high) & (counts > 1)
 
 
 def _corner(matrix: Matrix, size: int = 5) -> list[str]:

@@ -144,8 +144,7 @@ COMPANIONS = (
 # One letter names samples too. Each is listed with the columns that its tool writes it after.
 LETTERS = {
     "t": "ave_expr aveexpr p_value log_fc coef",
-    "T": "ave_expr aveexpr",
-    "b": "adj_p_val t",
+    "b": "adj_p_val t ave_expr aveexpr",
     "f": "log_cpm logcpm ave_expr aveexpr p_value",
 }
 
