@@ -16,7 +16,6 @@ from patternfold.dimension.result import CorrelationIntegral
 # A positive float's leading bits grow with it: these are its exponent and 64ths of an octave.
 _SHIFT = 46
 _BINS = 1 << (63 - _SHIFT)
-_STRAIGHT = 0.08  # The largest root-mean-square residual of log C.
 
 
 def correlation_integral(
@@ -38,8 +37,8 @@ def correlation_integral(
     metric, coordinates
         As for `DIC`, but not a neighbour graph.
     r_min, r_max : float, optional
-        The range to fit. By default, the longest straight stretch above the radii that too few pairs
-        reach and below those that the edge of the cloud bends.
+        The range to fit. By default, above the radii that too few pairs reach, and
+        below those that the edge of the cloud bends.
     max_pairs : int
         With more pairs than this, a random sample of them is counted. None is ever stored.
     """
@@ -105,8 +104,6 @@ def measure_integral(
     if fitted.sum() < 2:
         return None
     fitted = _trim(fitted, pairs, r_min is None, r_max is None)
-    if r_min is None and r_max is None:
-        fitted = _straightest(x, y, fitted)
     slope, intercept = np.polyfit(x[fitted], y[fitted], 1)
     return CorrelationIntegral(radii, pairs / pairs[-1], fitted, float(slope), float(intercept))
 
@@ -129,18 +126,3 @@ def _trim(allowed: np.ndarray, pairs: np.ndarray, below: bool, above: bool) -> n
     if above:
         last = np.clip(np.searchsorted(pairs, most), min(last, first + 2), last)
     return (np.arange(len(pairs)) >= first) & (np.arange(len(pairs)) <= last)
-
-
-def _straightest(x: np.ndarray, y: np.ndarray, allowed: np.ndarray) -> np.ndarray:
-    """The stretch that spans the widest range of radii while staying close to a line."""
-    positions = np.flatnonzero(allowed)
-    x, y = x[positions] - x[positions[0]], y[positions]
-    totals = np.pad(np.cumsum([np.ones(len(x)), x, y, x * x, x * y, y * y], axis=1), ((0, 0), (1, 0)))
-    first, last = np.triu_indices(len(x), 1)
-    _, mx, my, xx, xy, yy = (totals[:, last + 1] - totals[:, first]) / (last + 1 - first)
-    residual = yy - my**2 - (xy - mx * my) ** 2 / (xx - mx**2)
-    widths = (x[last] - x[first]) * (residual <= _STRAIGHT**2)
-    best = widths.argmax()
-    if widths[best] < x[-1] / 2:  # A staircase, as from a lattice, is straight only on the whole.
-        return allowed
-    return np.isin(np.arange(len(allowed)), positions[first[best] : last[best] + 1])

@@ -43,6 +43,6 @@ def trace_curves(space: MetricSpace, rows: np.ndarray, k_max: int) -> GrowthCurv
     usable = np.flatnonzero(space.index[rows] >= 0)
     if len(usable):
         search = space.search(space.index[rows[usable]])
-        for start, stop in search.blocks(k_max):
-            radii[usable[search.order[start:stop]]] = search.radii(start, stop, k_max)
+        for block in search.blocks(k_max):
+            radii[usable[block]] = search.neighbours(block, k_max)[0]
     return GrowthCurves(rows, radii, np.arange(1, k_max + 1) / space.n_points)

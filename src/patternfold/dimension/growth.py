@@ -55,20 +55,19 @@ def fit_growth(
     show: Callable[[float], None] = lambda _: None,
 ) -> GrowthFits:
     """Search and fit a block at a time, so that only four numbers per point are ever kept."""
-    total = len(search.order)
-    sums = np.empty((len(GrowthFits._fields), total))
+    sums = np.empty((len(GrowthFits._fields), len(search.order)))
     blocks = search.blocks(interval.k_max)
     with Workers((search, interval), n_jobs, client) as workers:
-        for (start, stop), part in zip(blocks, workers.map(_fit_block, blocks), strict=True):
-            sums[:, search.order[start:stop]] = part
-            show(stop / total)
+        for done, part in enumerate(workers.map(_fit_block, blocks)):
+            sums[:, blocks[done]] = part
+            show((done + 1) / len(blocks))
     fits = GrowthFits(*sums)
     return fits._replace(log_fraction=fits.log_fraction - np.log(n_points))
 
 
-def _fit_block(shared: tuple[NeighbourSearch, FitInterval], block: tuple[int, int]) -> np.ndarray:
+def _fit_block(shared: tuple[NeighbourSearch, FitInterval], block: np.ndarray) -> np.ndarray:
     search, (k_min, k_max) = shared
-    radii = search.radii(*block, k_max)
+    radii = search.neighbours(block, k_max)[0]
     if np.isfinite(radii[:, -1]).all():
         return _fit_radii(radii, k_min)
     # A neighbour graph's rows may differ in length.

@@ -45,19 +45,19 @@ class MixtureFit(NamedTuple):
     log_likelihood: float
 
 
-def estimate(points: np.ndarray, posteriors: np.ndarray, floor: float) -> Mixture:
-    """The mixture that `posteriors` describe. No variance is below `floor`."""
+def estimate(points: np.ndarray, posteriors: np.ndarray, ridge: float) -> Mixture:
+    """The mixture that `posteriors` describe. `ridge` is added to every variance."""
     counts, means, covariances = _moments(points, posteriors)
     # The second term outweighs rounding, however long a component is.
-    floors = floor + 1e-13 * np.trace(covariances, axis1=1, axis2=2)
-    covariances += floors[:, None, None] * np.eye(len(points))
+    ridges = ridge + 1e-13 * np.trace(covariances, axis1=1, axis2=2)
+    covariances += ridges[:, None, None] * np.eye(len(points))
     return Mixture(counts, means, np.linalg.inv(np.linalg.cholesky(covariances)))
 
 
 def run_em(
     points: np.ndarray,
     posteriors: np.ndarray,
-    floor: float,
+    ridge: float,
     *,
     steps: int,
     gain: float,
@@ -69,7 +69,7 @@ def run_em(
         if leave_out:
             counts = posteriors.sum(axis=1)
             posteriors = posteriors[counts >= min(len(points) + 2, counts.max())]
-        mixture = estimate(points, posteriors, floor)
+        mixture = estimate(points, posteriors, ridge)
         posteriors, likelihoods = mixture.posterior(points, posteriors if leave_out else None)
         if abs(likelihoods.mean() - before) < gain:
             break

@@ -9,7 +9,7 @@ from patternfold.core.errors import InputError
 from patternfold.dimension.growth import FitInterval, GrowthFits, uncorrelated_log_radius
 from patternfold.dimension.mixture import Mixture, estimate
 from patternfold.dimension.patches import Patches, can_cover, find_axes, fit_patches
-from patternfold.dimension.plane import FLOOR, Standardiser, fit_plane, refined_features
+from patternfold.dimension.plane import RIDGE, Standardiser, fit_plane, refined_features
 
 SAMPLE = 10_000  # Points that the mixtures are fitted on, so that their time does not grow with the cloud.
 _MOST_CHOSEN = 8
@@ -101,7 +101,7 @@ class GrowthPartition:
         if patches is None:
             return _Candidate(plane, None, posteriors, True)
         posteriors = patches.posteriors(points)
-        return _Candidate(estimate(features, posteriors, FLOOR), patches, posteriors, False)
+        return _Candidate(estimate(features, posteriors, RIDGE), patches, posteriors, False)
 
 
 def _fences(features: np.ndarray, interval: FitInterval) -> np.ndarray:
@@ -147,14 +147,8 @@ def _distinct(ours: np.ndarray, theirs: np.ndarray, overlap: float) -> bool:
         return False
     if np.ptp(log_dimensions) > _LOG_DIMENSION_STEP:
         return True
-    step = np.ptp(spacings)
-    # A slope, such as from a normal cloud's core to its tail, has no valley between the two levels.
-    *ends, middle = (
-        sum(np.count_nonzero(np.abs(features[0] - level) < step / 6) for features in (ours, theirs))
-        for level in (*spacings, spacings.mean())
-    )
-    is_step = overlap < _NO_OVERLAP or middle < 0.8 * min(ends)
-    return bool(is_step and step * np.exp(log_dimensions.min()) > _LOG_DENSITY_STEP)
+    # A slope, such as from a normal cloud's core to its tail, leaves the two levels sharing more than a step.
+    return bool(overlap < _NO_OVERLAP and np.ptp(spacings) * np.exp(log_dimensions.min()) > _LOG_DENSITY_STEP)
 
 
 def _rank(labels: np.ndarray, fits: GrowthFits, log_radius: float) -> np.ndarray:

@@ -12,7 +12,7 @@ from patternfold.dimension.mixture import Mixture, MixtureFit, estimate, one_hot
 # A step of the fit costs points x patches x axes². More patches follow a curved cluster more closely.
 _MOST_AXES, _MOST_PATCHES = 100, 64
 _ROUNDS = 2  # The second cover starts from labels that the first has sharpened.
-_FLOOR = 0.003**2  # The least variance across a patch, in units of the spacing between close points.
+_RIDGE = 0.003**2  # The least variance across a patch, in units of the spacing between close points.
 
 
 class PatchAxes(NamedTuple):
@@ -66,7 +66,7 @@ def fit_patches(points: np.ndarray, features: np.ndarray, votes: np.ndarray) -> 
         covers = np.vstack([_cover(points, labels == cluster) for cluster in range(len(votes))])
         # Many small patches start close to where they end.
         steps = int(np.clip(10_000_000 // covers.size, 10, 40))
-        fit = run_em(points, covers, _FLOOR, steps=steps, gain=3e-4 * len(points) ** 0.5, leave_out=True)
+        fit = run_em(points, covers, _RIDGE, steps=steps, gain=3e-4 * len(points) ** 0.5, leave_out=True)
         patches = Patches(fit.mixture, _choose_owners(fit, features, votes))
         posteriors = patches.posteriors(points)
         if not can_cover(points, posteriors):
@@ -83,13 +83,13 @@ def _cover(points: np.ndarray, members: np.ndarray) -> np.ndarray:
     penalty = 0.5 * np.log(n_points) * (n_axes + 1) * (n_axes + 2) / 2
     # Halves of a ring fit no better than the whole, but quarters do. With many axes such tries are slow.
     patience = 2 if n_axes <= 16 else 1
-    fits = [run_em(own, np.ones((1, n_points)), _FLOOR, steps=1, gain=0)]
+    fits = [run_em(own, np.ones((1, n_points)), _RIDGE, steps=1, gain=0)]
     while True:
         best = int(np.argmax([fit.log_likelihood - penalty * len(fit.posteriors) for fit in fits]))
         count = 2 * len(fits[-1].posteriors)
         if len(fits) - best > patience or count > min(_MOST_PATCHES, n_points / (4 * (n_axes + 1))):
             break
-        fits.append(run_em(own, _halved(own, fits[-1]), _FLOOR, steps=8, gain=5e-3))
+        fits.append(run_em(own, _halved(own, fits[-1]), _RIDGE, steps=8, gain=5e-3))
     posteriors = np.zeros((len(fits[best].posteriors), len(members)), np.float32)
     posteriors[:, members] = fits[best].posteriors
     return posteriors
@@ -114,6 +114,6 @@ def _choose_owners(fit: MixtureFit, features: np.ndarray, votes: np.ndarray) -> 
     )
     owners = one_hot((fit.posteriors @ votes.T).argmax(axis=1), len(votes))
     for _ in range(3):
-        votes = estimate(evidence, owners @ fit.posteriors, floor=0.04).posterior(evidence)[0]
+        votes = estimate(evidence, owners @ fit.posteriors, ridge=0.04).posterior(evidence)[0]
         owners = one_hot((fit.posteriors @ votes.T).argmax(axis=1), len(votes))
     return owners

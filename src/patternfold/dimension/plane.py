@@ -7,7 +7,7 @@ import numpy as np
 from patternfold.dimension.growth import GrowthFits
 from patternfold.dimension.mixture import MixtureFit, one_hot, run_em
 
-FLOOR = 1e-4  # The least variance of a standardised feature within a cluster.
+RIDGE = 1e-4  # The least variance of a standardised feature within a cluster.
 
 
 def refined_features(fits: GrowthFits) -> np.ndarray:
@@ -42,11 +42,8 @@ def fit_plane(features: np.ndarray, n_clusters: int) -> MixtureFit:
     The likeliest mixture often spends a component on the tail of another, so the criterion is the
     log-likelihood less the entropy of the posteriors, as in ICL.
     """
-    first, last, both = (
-        _slices(values, n_clusters) for values in (features[0], features[-1], features.sum(0))
-    )
-    starts = [_k_means(features, both, n_clusters), _k_means(features[:1], first, n_clusters), first, last]
-    fits = [run_em(features, one_hot(start, n_clusters), FLOOR, steps=200, gain=1e-4) for start in starts]
+    starts = [_slices(values, n_clusters) for values in (features.sum(axis=0), features[0], features[-1])]
+    fits = [run_em(features, one_hot(start, n_clusters), RIDGE, steps=200, gain=1e-4) for start in starts]
     return max(fits, key=lambda fit: fit.log_likelihood - _entropy(fit.posteriors))
 
 
@@ -56,13 +53,3 @@ def _entropy(posteriors: np.ndarray) -> float:
 
 def _slices(values: np.ndarray, count: int) -> np.ndarray:
     return np.argsort(np.argsort(values, kind="stable")) * count // len(values)
-
-
-def _k_means(features: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
-    for _ in range(20):
-        members = one_hot(labels, count)
-        means = members @ features.T / np.maximum(members.sum(axis=1), 1)[:, None]
-        labels, before = ((means**2).sum(axis=1)[:, None] - 2 * means @ features).argmin(axis=0), labels
-        if (labels == before).all():
-            break
-    return labels

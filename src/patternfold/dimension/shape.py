@@ -69,10 +69,7 @@ def find_shapes(space: MetricSpace, k_max: int, n_jobs: int | None) -> LocalShap
     )
     if len(axes) != 3:
         return None
-    tree = space.search_index
-    tree = _thinned(
-        tree if isinstance(tree, SpatialTree) else build_spatial_tree(space.coordinates[:, axes]), k
-    )
+    tree = _thinned(space.spatial_tree or build_spatial_tree(space.coordinates[:, axes]), k)
     n_points = len(tree.points)
     features, graph = np.empty((n_points, 8), np.float32), np.empty((n_points, _GRAPH_DEGREE), np.uint32)
     blocks = [slice(start, start + _BLOCK) for start in range(0, n_points, _BLOCK)]

@@ -75,7 +75,7 @@ def saving_over_marginals(
     """A cell saves -log of the share of its row or its column that lies as close to it as the fit does.
 
     That is little for a patch of zeros in sparse counts, or for ordinary cells around one huge value. Ties,
-    as on a floor, show only in the values as `given`.
+    as at a detection limit, show only in the values as `given`.
     """
     rows, cols = block
     reach = 2 * _residual_spread(singular_values, block, rank)
@@ -106,11 +106,11 @@ def _residual_spread(singular_values: np.ndarray, block: Members, rank: int) -> 
     return max(np.sqrt(variance), 1e-9 * singular_values[0])
 
 
-def _share_near(lines: np.ndarray, positions: np.ndarray, reach: float) -> np.ndarray:
-    """For each line's cell at each position, the share of the line within reach of it. 1 if it is missing."""
-    shares = np.ones((len(lines), len(positions)))
-    for share, line in zip(shares, lines, strict=True):
-        known, cells = np.sort(line[~np.isnan(line)]), line[positions]
+def _share_near(rows: np.ndarray, positions: np.ndarray, reach: float) -> np.ndarray:
+    """For each row's cell at each position, the share of the row within reach of it. 1 if it is missing."""
+    shares = np.ones((len(rows), len(positions)))
+    for share, row in zip(shares, rows, strict=True):
+        known, cells = np.sort(row[~np.isnan(row)]), row[positions]
         near = known.searchsorted(cells + reach, "right") - known.searchsorted(cells - reach)
         np.divide(near, len(known), out=share, where=near > 0)
     return shares

@@ -1,7 +1,7 @@
 """Turn a rough start into a low-rank block.
 
-Rows and columns take turns. Each turn scores every line (a row, or a column) against the subspace that the
-present block spans.
+Each step scores every row against the subspace that the present block spans, and then transposes the matrix,
+so that the next step scores the columns.
 """
 
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from patternfold.lowrank.result import singular_ratios
 from patternfold.lowrank.starts import Members, largest
 
 _LEAST_GAP = 3  # Noise gives ratios up to 1.4.
-_FEWEST_LINES = 4  # Of a block. Fewer fit some subspace by chance.
+_FEWEST_ROWS = 4  # Of a block. Fewer fit some subspace by chance.
 _MOST_NOISE = 0.4  # Of the background's variance.
 _EXACT = 1e-6  # Noise below this share of the background's is rounding.
 
@@ -26,21 +26,21 @@ class _Subspace(NamedTuple):
 class _Projection(NamedTuple):
     filled: np.ndarray
     weights: np.ndarray
-    residual: np.ndarray  # Variance per cell. Infinite for a line with too few known cells.
+    residual: np.ndarray  # Variance per cell. Infinite for a row with too few known cells.
 
 
 def refine_core(values: np.ndarray, start: Members) -> Members | None:
-    """Keep the size, and swap in the lines that are likelier under the subspace than as noise.
+    """Keep the size, and swap in the rows that are likelier under the subspace than as noise.
 
     None if the result is little better fitted than noise.
     """
     ours, theirs = start
     block = np.nan_to_num(values[np.ix_(ours, theirs)])
     noises = [np.inf] * 4
-    for turn in range(30):
+    for step in range(30):
         space = _subspace(block)
         noises.append(space.noise)
-        if turn % 2 == 0 and (space.noise < 0.01 or space.noise > 0.97 * noises[-5]):
+        if step % 2 == 0 and (space.noise < 0.01 or space.noise > 0.97 * noises[-5]):
             break
         filled, weights, residual = _project(values[:, theirs], space)
         misfit = (
@@ -52,11 +52,11 @@ def refine_core(values: np.ndarray, start: Members) -> Members | None:
 
 
 def grow(values: np.ndarray, core: Members) -> Members | None:
-    """Take every line that fits nearly as well as the core's own. None if too few do, or the fit is lost."""
+    """Take every row that fits nearly as well as the core's own. None if too few do, or the fit is lost."""
     ours, theirs = core
     block = complete(values[np.ix_(ours, theirs)])
     settled = 0
-    for turn in range(16):
+    for step in range(16):
         space = _subspace(block)
         filled, weights, residual = _project(values[:, theirs], space)
         # A stray member fits a direction of its own, so each is judged as if it had been left out.
@@ -69,11 +69,11 @@ def grow(values: np.ndarray, core: Members) -> Members | None:
             np.sqrt(inside * outside), inside * (1 + 3 / np.sqrt(len(theirs) - len(space.basis))) ** 2
         )
         chosen = np.flatnonzero(residual <= min(limit, 1))
-        if len(chosen) < _FEWEST_LINES or inside > 1.5 * _MOST_NOISE:
+        if len(chosen) < _FEWEST_ROWS or inside > 1.5 * _MOST_NOISE:
             return None
         settled = settled + 1 if np.array_equal(chosen, ours) else 0
         values, block, ours, theirs = values.T, filled[chosen].T, theirs, chosen
-        if turn % 2 and settled >= 2:
+        if step % 2 and settled >= 2:
             break
     return ours, theirs
 
@@ -106,26 +106,26 @@ def _subspace(block: np.ndarray) -> _Subspace:
     """The directions that stand above the noise, at least one (after Gavish and Donoho, 2014)."""
     _, lengths, directions = np.linalg.svd(block, full_matrices=False)
     shape = min(block.shape) / max(block.shape)
-    floor = max((1.3 + 1.2 * shape) * np.median(lengths), _EXACT * lengths[0])
-    rank = int(np.clip((lengths > floor).sum(), 1, _most_rank(len(lengths))))
+    threshold = max((1.3 + 1.2 * shape) * np.median(lengths), _EXACT * lengths[0])
+    rank = int(np.clip((lengths > threshold).sum(), 1, _most_rank(len(lengths))))
     noise = max((lengths[rank:] ** 2).sum() / ((block.shape[0] - rank) * (block.shape[1] - rank)), _EXACT**2)
     return _Subspace(directions[:rank], np.maximum(lengths[:rank] ** 2 / len(block), noise), noise)
 
 
-def _project(lines: np.ndarray, space: _Subspace) -> _Projection:
-    basis, gaps = space.basis, np.isnan(lines)
-    rank, known = len(basis), lines.shape[1] - gaps.sum(axis=1)
-    weights = (np.where(gaps, 0, lines) if gaps.any() else lines) @ basis.T
-    partial = np.flatnonzero(known < lines.shape[1])
+def _project(rows: np.ndarray, space: _Subspace) -> _Projection:
+    basis, gaps = space.basis, np.isnan(rows)
+    rank, known = len(basis), rows.shape[1] - gaps.sum(axis=1)
+    weights = (np.where(gaps, 0, rows) if gaps.any() else rows) @ basis.T
+    partial = np.flatnonzero(known < rows.shape[1])
     if len(partial):
-        # Least squares over each line's known cells.
+        # Least squares over each row's known cells.
         products = (basis[:, None] * basis).reshape(rank * rank, -1)
         normal = (~gaps[partial] @ products.T).reshape(-1, rank, rank)
         normal += np.diag(space.noise / space.variances + 1e-12)
         weights[partial] = np.linalg.solve(normal, weights[partial, :, None])[..., 0]
     fit = weights @ basis
-    filled = np.where(gaps, fit, lines) if len(partial) else lines
+    filled = np.where(gaps, fit, rows) if len(partial) else rows
     fit -= filled
-    enough = known >= max(rank + 2, lines.shape[1] // 3)
+    enough = known >= max(rank + 2, rows.shape[1] // 3)
     residual = np.where(enough, np.einsum("ij,ij->i", fit, fit) / np.maximum(known - rank, 1), np.inf)
     return _Projection(filled, weights, residual)

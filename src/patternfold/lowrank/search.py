@@ -23,7 +23,7 @@ from patternfold.lowrank.fit import clear_rank, complete, grow, refine_core
 from patternfold.lowrank.result import Submatrices, Submatrix
 from patternfold.lowrank.starts import Members, find_starts, relative_amounts, standardise
 
-_CORE_SIDES = (12, 32, 80)  # A core grows into a larger block, but is lost among lines outside a smaller one.
+_CORE_SIDES = (12, 32, 80)  # A core grows into a larger block, but is lost among rows outside a smaller one.
 _LEAST_SIDE = 6
 _MOST_CELLS = 100_000_000  # The search keeps several dense copies.
 
@@ -83,7 +83,7 @@ def low_rank_submatrices(
     progress : bool
         Show a progress bar.
     random_state : int, RandomState or None
-        Seeds the starts.
+        Seeds the samples of "paper". The default method draws none.
 
     Returns
     -------
@@ -99,8 +99,7 @@ def low_rank_submatrices(
         )
     values = matrix.block().astype(np.float64)
     seed = as_seed(random_state)
-    rng = np.random.default_rng(seed)
-    if min(map(len, _varied_lines(values))) < _LEAST_SIDE:
+    if min(map(len, _varied_members(values))) < _LEAST_SIDE:
         raise InputError(
             f"a submatrix search needs at least {_LEAST_SIDE} rows and {_LEAST_SIDE} columns that vary"
         )
@@ -112,9 +111,9 @@ def low_rank_submatrices(
     found: list[_Candidate] = []
     with threadpool_limits(1, "blas"), progress_bar("Searching", progress) as show:
         if method == "paper":
-            found = _as_published(matrix, n_jobs, rng)
+            found = _as_published(matrix, n_jobs, np.random.default_rng(seed))
         while method == "refined" and len(found) < max_blocks:
-            new = _search(values, is_raw, n_jobs, rng, partial(show, note=f"{len(found)} found"))
+            new = _search(values, is_raw, n_jobs, partial(show, note=f"{len(found)} found"))
             if not new:
                 break
             found += new
@@ -127,7 +126,7 @@ def low_rank_submatrices(
     return Submatrices(matrix, blocks, parameters, notes)
 
 
-def _varied_lines(values: np.ndarray) -> Members:
+def _varied_members(values: np.ndarray) -> Members:
     """Empty and constant rows and columns would fit any block, so they are left out."""
     rows, cols = (
         np.flatnonzero(np.fmin.reduce(values, axis) < np.fmax.reduce(values, axis)) for axis in (1, 0)
@@ -139,18 +138,17 @@ def _search(
     values: np.ndarray,
     is_raw: bool,
     n_jobs: int | None,
-    rng: np.random.Generator,
     show: Callable[[float], None],
 ) -> list[_Candidate]:
     """The best blocks that one set of starts leads to. No two share a cell."""
-    rows, cols = _varied_lines(values)
+    rows, cols = _varied_members(values)
     if min(len(rows), len(cols)) < _LEAST_SIDE:
         return []
     given = values[np.ix_(rows, cols)]
     values = relative_amounts(given) if is_raw else given
     standard = standardise(values)
     sizes = {(min(side, max(4, len(rows) // 2)), min(side, max(4, len(cols) // 2))) for side in _CORE_SIDES}
-    starts = list(find_starts(standard, sorted(sizes), rng))
+    starts = list(find_starts(standard, sorted(sizes)))
     blocks: dict[bytes, Members] = {}
     with Workers(standard, n_jobs) as workers:
         for done, block in enumerate(workers.map(_refine, starts), 1):
@@ -189,7 +187,7 @@ def _as_published(matrix: Matrix, n_jobs: int | None, rng: np.random.Generator) 
     from patternfold.dimension.clustering import dimension_clusters
 
     cluster = partial(dimension_clusters, method="paper", coordinates="raw", n_jobs=n_jobs, random_state=rng)
-    rows, cols = (np.flatnonzero(cluster(lines, 2).labels == 0) for lines in (matrix, matrix.transpose()))
+    rows, cols = (np.flatnonzero(cluster(points, 2).labels == 0) for points in (matrix, matrix.transpose()))
     if min(len(rows), len(cols)) < _LEAST_SIDE:
         return []
     # The block is too impure to show a gap, so its rank is what stands above the same cells shuffled.

@@ -8,8 +8,7 @@ from patternfold.core.chunks import present_means
 
 Members = tuple[np.ndarray, np.ndarray]  # The sorted positions of a block's rows and columns.
 
-_SINGULAR_VECTORS = 8  # Each starts a search, as a large block shows in one of them.
-_LINES = 64  # Rows, and as many columns, that each start a search.
+_START_ROWS = 64  # Rows, and as many columns, that each start a search.
 _STEPS = 12  # Of power iteration, which is cheap beside refining a start.
 _KEPT = 6  # Starts of each size that are refined. Time is in proportion.
 
@@ -42,27 +41,17 @@ def standardise(values: np.ndarray) -> np.ndarray:
     return values
 
 
-def find_starts(
-    values: np.ndarray, sizes: list[tuple[int, int]], rng: np.random.Generator
-) -> Iterator[Members]:
+def find_starts(values: np.ndarray, sizes: list[tuple[int, int]]) -> Iterator[Members]:
     """A few promising blocks of each size, in standardised values."""
     plain = np.clip(np.nan_to_num(values), -5, 5).astype(np.float32)
     row_energy, col_energy = (np.nanmean(np.minimum(values**2, 25), axis=axis) for axis in (1, 0))
-    right = rng.standard_normal((plain.shape[1], 2 * _SINGULAR_VECTORS), np.float32)
-    for _ in range(6):
-        right = np.linalg.qr(plain.T @ (plain @ right))[0]
-    left, lengths, turn = np.linalg.svd(plain @ right, full_matrices=False)
-    left, lengths, right = (part[:_SINGULAR_VECTORS] for part in (left.T, lengths, turn @ right.T))
-    # A factor that is spread over the whole matrix would draw every search to itself.
-    everywhere = (len(plain) * (left**4).sum(axis=1) < 6) & (len(plain.T) * (right**4).sum(axis=1) < 6)
-    everywhere &= lengths > 1.2 * np.sqrt(plain.shape).sum() * plain.std()
-    plain -= left[everywhere].T * lengths[everywhere] @ right[everywhere]
-    loud_rows, loud_cols = plain[largest(row_energy, _LINES)], plain.T[largest(col_energy, _LINES)]
+    strong_rows, strong_cols = (
+        plain[largest(row_energy, _START_ROWS)],
+        plain.T[largest(col_energy, _START_ROWS)],
+    )
 
     for n_rows, n_cols in sizes:
-        yield largest(-row_energy, n_rows), largest(-col_energy, n_cols)
-        yield largest(row_energy, n_rows), largest(col_energy, n_cols)
-        patterns = np.vstack([right, loud_rows, _truncated(loud_cols, n_rows) @ plain])
+        patterns = np.vstack([strong_rows, _truncated(strong_cols, n_rows) @ plain])
         yield from _sparse_components(plain, patterns, n_rows, n_cols)
 
 

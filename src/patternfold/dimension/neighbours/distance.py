@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from patternfold.core.jit import float_kernel, helper
+from patternfold.core.jit import bare_helper, float_kernel, helper
 
 _BLOCK = 128
 
@@ -36,3 +36,36 @@ def all_distances(points: np.ndarray, others: np.ndarray, power: int) -> np.ndar
             for j in range(size):
                 row[j] = root(row[j], power)
     return found
+
+
+@bare_helper
+def sort_row(distances: np.ndarray, positions: np.ndarray, buckets: np.ndarray, row: int, count: int) -> None:
+    """Bucket sort of a row's first `count` points, finished by insertion, which has little left to do.
+
+    The last row is working space.
+    """
+    spare = np.uint32(len(distances) - 1)
+    low, high = np.inf, 0.0
+    for i in range(count):
+        # The query itself would leave all the others in the last few buckets.
+        low, high = min(low, distances[row, i] or np.inf), max(high, distances[row, i])
+    per_bucket = 2 * count / max(high - low, 1e-300)
+    for b in range(2 * count + 2):
+        buckets[b] = 0
+    for i in range(count):
+        buckets[np.uint32(max(distances[row, i] - low, 0) * per_bucket) + 1] += 1
+    total = 0
+    for b in range(2 * count + 2):
+        total += buckets[b]
+        buckets[b] = total
+    for i in range(count):
+        bucket = np.uint32(max(distances[row, i] - low, 0) * per_bucket)
+        slot = buckets[bucket]
+        distances[spare, slot], positions[spare, slot] = distances[row, i], positions[row, i]
+        buckets[bucket] += 1
+    for i in range(count):
+        distance, j = distances[spare, i], np.uint32(i)
+        while j and distances[row, np.uint32(j - 1)] > distance:
+            before = np.uint32(j - 1)
+            distances[row, j], positions[row, j], j = distances[row, before], positions[row, before], before
+        distances[row, j], positions[row, j] = distance, positions[spare, i]

@@ -14,10 +14,13 @@ import numpy as np
 
 from patternfold.core.jit import float_kernel
 from patternfold.dimension.neighbours.distance import all_distances
+from patternfold.dimension.neighbours.search import Neighbours
 
 LIST_SIZE = 128
 _HUB_LISTS = 4
-_CENTROID_PROBES = 4  # Twice as many found no better lists among 100,000 points.
+# Points measured for each neighbour wanted. Time is in proportion; with 10, dimensions of 20 and more read a
+# tenth lower still.
+_CANDIDATES = 25
 _SPLIT_SAMPLE = 256
 _CANCELLED = 1e-3  # A squared distance this small beside its terms has lost its digits in float32.
 
@@ -31,34 +34,32 @@ class InvertedFile(NamedTuple):
     upper: InvertedFile | None  # The index of the other lists' centroids.
     n_hub_lists: int
 
-    def radii(self, queries: np.ndarray, k: int, n_probes: int) -> np.ndarray:
-        """Sorted distances to the k nearest points in each query's `n_probes` nearest lists."""
-        squares = self._probe(queries, n_probes)[0]
-        squares.partition(k - 1, axis=1)
-        return self.unit * np.sqrt(np.sort(squares[:, :k], axis=1), dtype=np.float64)
+    def nearest(self, queries: np.ndarray, k: int) -> Neighbours:
+        return self.radii(queries, k, -(-_CANDIDATES * max(k, 100) // LIST_SIZE))
 
-    def _probe(self, queries: np.ndarray, n_probes: int) -> tuple[np.ndarray, np.ndarray]:
-        """The squared distances from each query to the members of its nearest lists, and those lists."""
+    def radii(self, queries: np.ndarray, k: int, n_probes: int) -> Neighbours:
+        """Sorted distances to the k nearest points in each query's `n_probes` nearest lists, and which."""
         lists = self._nearest_lists(queries, n_probes)
-        squares = np.empty((lists.size, LIST_SIZE), np.float32)
+        keys = np.empty((lists.size, LIST_SIZE), np.int64)
         probes = np.argsort(lists, axis=None, kind="stable")
         probed, starts = np.unique(lists.ravel()[probes], return_index=True)
         for chosen, slots in zip(probed, np.split(probes, starts[1:]), strict=True):
             rows = slots // lists.shape[1]
             asking = _query_terms(queries, rows, self.centroids[chosen], self.unit)
             with np.errstate(over="ignore", invalid="ignore"):
-                found = asking @ self.terms[chosen].T
-            _remeasure(found, asking[:, -2], queries, rows, self.points, self.members[chosen], self.unit)
-            squares[slots] = found
-        return squares.reshape(len(queries), -1), lists
+                squares = asking @ self.terms[chosen].T
+            _remeasure(squares, asking[:, -2], queries, rows, self.points, self.members[chosen], self.unit)
+            _pack(squares.view(np.int32), self.members[chosen], slots, keys)
+        keys = keys.reshape(len(queries), -1)
+        keys.partition(k - 1, axis=1)
+        keys = np.sort(keys[:, :k], axis=1)
+        squares = (keys >> 32).astype(np.int32).view(np.float32)
+        return self.unit * np.sqrt(squares, dtype=np.float64), keys.astype(np.uint32)
 
     def _nearest_lists(self, queries: np.ndarray, count: int) -> np.ndarray:
         if self.upper is None or count >= len(self.members):
             return np.tile(np.arange(len(self.members)), (len(queries), 1))
-        count -= self.n_hub_lists
-        squares, groups = self.upper._probe(queries, max(_CENTROID_PROBES, count // 4))
-        group, member = np.divmod(np.argpartition(squares, count - 1, axis=1)[:, :count], LIST_SIZE)
-        nearest = self.upper.members[np.take_along_axis(groups, group, axis=1), member] + self.n_hub_lists
+        nearest = self.upper.nearest(queries, count - self.n_hub_lists)[1] + self.n_hub_lists
         return np.hstack([np.tile(np.arange(self.n_hub_lists), (len(queries), 1)), nearest])
 
 
@@ -75,7 +76,7 @@ def build_inverted_file(
     for own, rows, centroid in zip(terms, members, centroids, strict=True):
         offsets = _query_terms(points, rows, centroid, unit)
         own[:, :-2], own[:, -2], own[:, -1] = -2 * offsets[:, :-2], 1, offsets[:, -2]
-    upper = build_inverted_file(centroids[n_hub_lists:], rng, 0) if len(members) > _CENTROID_PROBES else None
+    upper = build_inverted_file(centroids[n_hub_lists:], rng, 0) if len(points) > 100 * _CANDIDATES else None
     return InvertedFile(points, members, centroids, terms, unit, upper, n_hub_lists)
 
 
@@ -143,3 +144,11 @@ def _remeasure(
                 for axis in range(points.shape[1]):
                     total += (queries[row, axis] - points[member, axis]) ** 2
                 squares[i, j] = min(total / unit / unit, 1e38)
+
+
+@float_kernel
+def _pack(squares: np.ndarray, members: np.ndarray, slots: np.ndarray, keys: np.ndarray) -> None:
+    """A float's bits sort as it does. With the position below them, one sort carries both."""
+    for i, slot in enumerate(slots):
+        for j in range(LIST_SIZE):
+            keys[slot, j] = np.int64(squares[i, j]) << 32 | max(members[j], 0)

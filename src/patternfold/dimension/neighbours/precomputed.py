@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from patternfold.core.errors import InputError
 from patternfold.core.matrix import Matrix
 from patternfold.dimension.neighbours.duplicates import typical_radius
-from patternfold.dimension.neighbours.search import FullSearch, NeighbourSearch
+from patternfold.dimension.neighbours.search import Neighbours, NeighbourSearch, smallest
 from patternfold.dimension.neighbours.space import COPY_DISTANCE, MetricSpace, Queries
 
 
@@ -22,7 +22,7 @@ class DistanceTable(MetricSpace):
         self._table = table = matrix.values
         self._is_graph = matrix.is_sparse
         everyone = np.arange(n_rows)
-        radius = typical_radius(lambda rows, _: _known_distances(table[rows], everyone), n_rows, rng)
+        radius = typical_radius(lambda rows, _: _known_distances(table[rows], everyone)[0], n_rows, rng)
         # Rounding leaves a little on the diagonal of many distance matrices, and as much between copies.
         rounding = np.nan_to_num(np.abs(table.diagonal())).max()
         if rounding > 0.01 * radius:
@@ -57,7 +57,8 @@ class DistanceTable(MetricSpace):
 
     def _search_in(self, table: Any, rows: np.ndarray) -> NeighbourSearch:
         width = self.n_points if isinstance(table, np.ndarray) else int(np.diff(table.indptr).max())
-        return FullSearch(partial(_table_rows, table, self._kept), rows, width, self._tolerance)
+        nearest = partial(_nearest, table, self._kept, self._tolerance)
+        return NeighbourSearch(nearest, rows, np.arange(len(rows)), self._tolerance, width)
 
     def _copies(self) -> csr_array:
         """A graph that joins the points within tolerance of each other."""
@@ -77,17 +78,20 @@ class DistanceTable(MetricSpace):
             raise InputError(f"precomputed distances cannot be negative; got {least:g}")
 
 
-def _table_rows(table: Any, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    return _known_distances(table[rows], columns)
+def _nearest(table: Any, columns: np.ndarray, tolerance: float, rows: np.ndarray, k: int) -> Neighbours:
+    distances, points = _known_distances(table[rows], columns)
+    radii, slots = smallest(distances, k, tolerance)
+    return radii, np.take_along_axis(points, np.minimum(slots, points.shape[1] - 1), 1)
 
 
-def _known_distances(rows: Any, columns: np.ndarray) -> np.ndarray:
-    """A graph's rows come back packed to the left, and padded with infinity."""
+def _known_distances(rows: Any, columns: np.ndarray) -> Neighbours:
+    """With the points that they lead to. A graph's rows are packed to the left, and padded with infinity."""
     if len(columns) < rows.shape[1]:
         rows = rows[:, columns]
     if isinstance(rows, np.ndarray):
-        return rows
+        return rows, np.arange(len(columns))[None]
     counts = np.diff(rows.indptr)
-    packed = np.full((len(counts), counts.max()), np.inf)
-    packed[np.arange(packed.shape[1]) < counts[:, None]] = rows.data
-    return packed
+    is_stored = np.arange(counts.max() + 1) < counts[:, None]
+    distances, points = np.full(is_stored.shape, np.inf), np.zeros(is_stored.shape, int)
+    distances[is_stored], points[is_stored] = rows.data, rows.indices
+    return distances, points

@@ -5,15 +5,15 @@ is the sum of products for the squared Euclidean distance and the sum of minima 
 In 16 bits a processor takes twice as many products per cycle as in float32, and takes them exactly.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils
 from numba.extending import intrinsic
 
-from patternfold.core.jit import helper
+from patternfold.core.jit import bare_helper, helper
 from patternfold.dimension.neighbours.distance import axis_term
 
 QUERIES, TILE = 4, 16  # One test covers 4 x 16 pairs, one for each bit of a word.
@@ -50,32 +50,19 @@ def least_score(codes: Quantised, query: int, radius: float, power: int) -> int:
     return int(max(codes.half_size[query] - axis_term(reach, power) / 2 - 1, -(2.0**31)))
 
 
-def _near_pairs(
-    _context: Any, asking: Any, query: Any, least: Any, pairs: Any, half_size: Any, point: Any, power: Any
+@bare_helper
+def near_pairs(
+    asking: Quantised, query: int, least: np.ndarray, codes: Quantised, point: int, power: int
 ) -> Any:
-    """Bit TILE * q + p is set if overlap(query + q, point + p) - half_size[point + p] >= least[query + q].
-
-    `asking` and `pairs` are the `Quantised.pairs` of the queries and of the points.
-    """
-    signature = numba.uint64(asking, numba.intp, least, pairs, half_size, numba.intp, power)
-    return signature, _emit_near_pairs
-
-
-def _prefetch(_context: Any, points: Any, row: Any, column: Any) -> Any:
-    """Start to load a cell into the cache."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        array = context.make_array(signature.args[0])(context, builder, arguments[0])
-        cell = cgutils.get_item_pointer(context, builder, signature.args[0], array, arguments[1:])
-        kind = ir.FunctionType(ir.VoidType(), [cell.type, _INT, _INT, _INT])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [cell, _INT(0), _INT(2), _INT(1)])
-
-    return numba.void(points, numba.intp, numba.intp), emit
-
-
-near_pairs: Any = intrinsic(_near_pairs)
-prefetch: Any = intrinsic(_prefetch)
+    """Bit TILE * q + p is set if overlap(query + q, point + p) - half_size[point + p] >= least[query + q]."""
+    ours, theirs = asking.pairs[query // TILE, 0, query % TILE :], codes.pairs[point // TILE]
+    addresses = (
+        ours.ctypes.data,
+        theirs.ctypes.data,
+        least[query:].ctypes.data,
+        codes.half_size[point:].ctypes.data,
+    )
+    return _products(addresses, len(theirs)) if power == 2 else _minima(addresses, len(theirs))
 
 
 _SHORT, _INT, _WORD = ir.IntType(16), ir.IntType(32), ir.IntType(64)
@@ -86,51 +73,55 @@ _INTS, _SHORTS, _WIDE = (
 )
 
 
-def _emit_near_pairs(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    asking, least, pairs, half_size = (
-        context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 2, 3, 4)
-    )
-    query, point, power = arguments[1], arguments[5], arguments[6]
-    n_pairs = builder.extract_value(pairs.shape, 1)
+def _test_by(overlap: Callable[[Any, Any, Any], Any]) -> Any:
+    """The test as vector instructions, which a compiler does not find in a plain loop."""
 
-    def pick(vector: Any, lanes: Any) -> Any:
-        return builder.shuffle_vector(vector, vector, _INTS(list(lanes)))
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        ours, theirs, least, half_size = (
+            builder.inttoptr(builder.extract_value(arguments[0], i), _INT.as_pointer()) for i in range(4)
+        )
 
-    def repeated(start: Any, offset: Any) -> Any:
-        value = builder.load(builder.gep(start, [offset]))
-        return pick(builder.insert_element(_INTS(None), value, _INT(0)), [0] * TILE)
+        def pick(vector: Any, lanes: Any) -> Any:
+            return builder.shuffle_vector(vector, vector, _INTS(list(lanes)))
 
-    def lanes(start: Any, offset: Any) -> Any:
-        return builder.load(builder.bitcast(builder.gep(start, [offset]), _INTS.as_pointer()), align=4)
+        def repeated(start: Any, offset: int) -> Any:
+            value = builder.load(builder.gep(start, [_WORD(offset)]))
+            return pick(builder.insert_element(_INTS(None), value, _INT(0)), [0] * TILE)
 
-    def products(a: Any, b: Any) -> Any:
-        return builder.mul(builder.sext(a, _WIDE), builder.sext(b, _WIDE))
+        def lanes(start: Any) -> Any:
+            return builder.load(builder.bitcast(start, _INTS.as_pointer()), align=4)
 
-    def minima(a: Any, b: Any) -> Any:
-        return builder.sext(builder.select(builder.icmp_signed("<", a, b), a, b), _WIDE)
+        start, entry = builder.neg(lanes(half_size)), builder.block
+        loop, end = builder.append_basic_block(), builder.append_basic_block()
+        builder.branch(loop)
+        builder.position_at_end(loop)
+        offset, *scores = running = [builder.phi(kind) for kind in [_WORD] + [_INTS] * QUERIES]
+        points, queries = (
+            builder.bitcast(lanes(builder.gep(theirs, [offset])), _SHORTS),
+            builder.gep(ours, [offset]),
+        )
+        after = [builder.add(offset, _WORD(TILE))]
+        for q, score in enumerate(scores):
+            terms = overlap(builder, builder.bitcast(repeated(queries, q), _SHORTS), points)
+            after.append(
+                builder.add(score, builder.add(*(pick(terms, range(i, 2 * TILE, 2)) for i in (0, 1))))
+            )
+        for value, first, following in zip(running, [_WORD(0)] + [start] * QUERIES, after, strict=True):
+            value.add_incoming(first, entry)
+            value.add_incoming(following, loop)
+        builder.cbranch(builder.icmp_signed("<", after[0], builder.mul(arguments[1], _WORD(TILE))), loop, end)
 
-    lane = builder.and_(query, _WORD(TILE - 1))
-    query_codes = builder.gep(
-        asking.data, [builder.add(builder.mul(builder.sub(query, lane), n_pairs), lane)]
-    )
-    point_codes = builder.gep(pairs.data, [builder.mul(point, n_pairs)])
-    start = builder.neg(lanes(half_size.data, point))
-    scores = [cgutils.alloca_once_value(builder, start) for _ in range(QUERIES)]
+        builder.position_at_end(end)
+        word = _WORD(0)
+        for q, score in enumerate(after[1:]):
+            bits = builder.bitcast(builder.icmp_signed(">=", score, repeated(least, q)), ir.IntType(TILE))
+            word = builder.or_(word, builder.shl(builder.zext(bits, _WORD), _WORD(TILE * q)))
+        return word
 
-    with builder.if_else(builder.icmp_signed("==", power, power.type(2))) as branches:
-        for branch, overlap in zip(branches, (products, minima), strict=True):
-            with branch, cgutils.for_range(builder, n_pairs) as loop:
-                offset = builder.mul(loop.index, _WORD(TILE))
-                theirs = builder.bitcast(lanes(point_codes, offset), _SHORTS)
-                for q, score in enumerate(scores):
-                    ours = builder.bitcast(repeated(query_codes, builder.add(offset, _WORD(q))), _SHORTS)
-                    terms = overlap(ours, theirs)
-                    both = builder.add(*(pick(terms, range(first, 2 * TILE, 2)) for first in (0, 1)))
-                    builder.store(builder.add(builder.load(score), both), score)
+    return intrinsic(lambda _context, addresses, n_pairs: (numba.uint64(addresses, numba.intp), emit))
 
-    word = _WORD(0)
-    for q, score in enumerate(scores):
-        floor = repeated(least.data, builder.add(query, _WORD(q)))
-        bits = builder.bitcast(builder.icmp_signed(">=", builder.load(score), floor), ir.IntType(TILE))
-        word = builder.or_(word, builder.shl(builder.zext(bits, _WORD), _WORD(TILE * q)))
-    return word
+
+_products = _test_by(lambda builder, a, b: builder.mul(builder.sext(a, _WIDE), builder.sext(b, _WIDE)))
+_minima = _test_by(
+    lambda builder, a, b: builder.sext(builder.select(builder.icmp_signed("<", a, b), a, b), _WIDE)
+)

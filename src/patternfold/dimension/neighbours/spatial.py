@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from patternfold.core.jit import bare_helper, kernel
-from patternfold.dimension.neighbours.distance import axis_term, root
+from patternfold.dimension.neighbours.distance import axis_term, root, sort_row
 
 MOST_AXES = 3
 _LEAF_SIZE = 32  # At most. Larger leaves mean more distances, smaller ones more boxes.
@@ -113,7 +113,7 @@ def _nearest(
         while count < k and limit < np.inf:
             limit = np.inf
             count = _gather(points, boxes, power, query, k, limit, scratch)
-        _sort(scratch, count)
+        sort_row(scratch.distances, scratch.positions, scratch.buckets, 0, count)
         for i in range(min(k, count)):
             distances[q, i], positions[q, i] = root(scratch.distances[0, i], power), scratch.positions[0, i]
         limit = axis_term(_LIMIT_MARGIN * distances[q, k - 1], power)
@@ -131,7 +131,7 @@ def _gather(
     scratch: _Scratch,
 ) -> int:
     """Collect points within the powered distance `limit`, the k nearest of them included, and count them."""
-    distances, positions, _, stack = scratch
+    distances, positions, buckets, stack = scratch
     stack[0, 0], stack[0, 1], stack[0, 2] = 1, 0, len(points)
     count, depth = np.uint32(0), 1
     while depth:
@@ -157,7 +157,7 @@ def _gather(
             distances[0, count], positions[0, count] = total, i
             count = np.uint32(count + (total <= limit))
         if count >= 2 * k:
-            _sort(scratch, int(count))
+            sort_row(distances, positions, buckets, 0, int(count))
             count, limit = np.uint32(k), distances[0, k - 1]
     return int(count)
 
@@ -170,31 +170,3 @@ def _gap(boxes: np.ndarray, node: int, query: tuple[float, float, float], power:
         nearest = min(max(query[axis], boxes[row, 0, axis]), boxes[row, 1, axis])
         total += axis_term(query[axis] - nearest, power)
     return total
-
-
-@bare_helper
-def _sort(scratch: _Scratch, count: int) -> None:
-    """Bucket sort, finished by insertion. Squared distances on a surface are uniform, so little is left."""
-    distances, positions, buckets, _ = scratch
-    farthest = 1e-300
-    for i in range(count):
-        farthest = max(farthest, distances[0, i])
-    per_bucket = 2 * count / farthest
-    for b in range(2 * count + 2):
-        buckets[b] = 0
-    for i in range(count):
-        buckets[np.uint32(distances[0, i] * per_bucket + 1)] += 1
-    total = 0
-    for b in range(2 * count + 2):
-        total += buckets[b]
-        buckets[b] = total
-    for i in range(count):
-        bucket = np.uint32(distances[0, i] * per_bucket + 1) - np.uint32(1)
-        distances[1, buckets[bucket]], positions[1, buckets[bucket]] = distances[0, i], positions[0, i]
-        buckets[bucket] += 1
-    for i in range(count):
-        distance, j = distances[1, i], np.uint32(i)
-        while j and distances[0, np.uint32(j - 1)] > distance:
-            before = np.uint32(j - 1)
-            distances[0, j], positions[0, j], j = distances[0, before], positions[0, before], before
-        distances[0, j], positions[0, j] = distance, positions[1, i]

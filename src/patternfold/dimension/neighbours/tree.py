@@ -1,11 +1,10 @@
-"""A k-d tree with large leaves of one size, whose nodes have both a box and a ball."""
+"""A k-d tree with large leaves of one size."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from patternfold.core.jit import float_kernel
-from patternfold.dimension.neighbours.distance import axis_term, root
 from patternfold.dimension.neighbours.screen import Quantised, encode
 
 LEAF = 128
@@ -17,7 +16,6 @@ class KdTree(NamedTuple):
     points: np.ndarray  # In leaf order. Copies of the last point fill the last leaf.
     order: np.ndarray  # Where each point was before.
     bounds: np.ndarray  # Each node's lowest, highest and mean coordinates.
-    radius: np.ndarray  # Of each node's ball around its mean.
     leaves: np.ndarray  # The node of each leaf.
     codes: Quantised
     span: float
@@ -29,13 +27,12 @@ def build_tree(points: np.ndarray, power: int, span: float | None = None) -> KdT
     n_leaves = -(-len(points) // LEAF)
     order = np.arange(len(points))
     bounds = np.empty((2 * n_leaves - 1, 3, points.shape[1]))
-    radius = np.empty(len(bounds))
     leaves = np.empty(n_leaves, np.int64)
     stack = [(0, 0, n_leaves)]
     while stack:
         node, first, count = stack.pop()
         members = order[first * LEAF : (first + count) * LEAF]
-        radius[node], axis = _enclose(points, members, power, bounds[node])
+        axis = _enclose(points, members, bounds[node])
         if count == 1:
             leaves[first] = node
             continue
@@ -47,12 +44,12 @@ def build_tree(points: np.ndarray, power: int, span: float | None = None) -> KdT
         sides = (bounds[:, 1] - bounds[:, 0]).max(axis=1)
         span = float(min(2 * np.abs(bounds[0, :2]).max(), 64 * np.median(sides[leaves]))) or 1.0
     ordered = points[np.pad(order, (0, -len(order) % LEAF), "edge")]
-    return KdTree(ordered, order, bounds, radius, leaves, encode(ordered, span, power), span, power)
+    return KdTree(ordered, order, bounds, leaves, encode(ordered, span, power), span, power)
 
 
 @float_kernel
-def _enclose(points: np.ndarray, members: np.ndarray, power: int, bounds: np.ndarray) -> tuple[float, int]:
-    """Fill in one node's bounds. Return its radius and the axis along which it varies most."""
+def _enclose(points: np.ndarray, members: np.ndarray, bounds: np.ndarray) -> int:
+    """Fill in one node's bounds. Return the axis along which it varies most."""
     n_axes = points.shape[1]
     for axis in range(n_axes):
         bounds[0, axis], bounds[1, axis], bounds[2, axis] = np.inf, -np.inf, 0.0
@@ -62,17 +59,12 @@ def _enclose(points: np.ndarray, members: np.ndarray, power: int, bounds: np.nda
             bounds[0, axis] = min(bounds[0, axis], value)
             bounds[1, axis] = max(bounds[1, axis], value)
             bounds[2, axis] += value * (1 / len(members))
-    farthest = 0.0
     spread = np.zeros(n_axes)
     for member in members:
-        total = 0.0
         for axis in range(n_axes):
-            offset = points[member, axis] - bounds[2, axis]
-            total += axis_term(offset, power)
-            spread[axis] += abs(offset)
-        farthest = max(farthest, total)
+            spread[axis] += abs(points[member, axis] - bounds[2, axis])
     widest = 0
     for axis in range(n_axes):
         if spread[axis] > spread[widest]:
             widest = axis
-    return root(farthest, power), widest
+    return widest

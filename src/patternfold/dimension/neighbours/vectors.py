@@ -5,6 +5,7 @@ It ranks neighbours as 1 - similarity does, but that is a squared length and wou
 """
 
 from abc import abstractmethod
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -14,15 +15,10 @@ from patternfold.core.errors import InputError
 from patternfold.core.matrix import Matrix
 from patternfold.dimension.neighbours.distance import all_distances
 from patternfold.dimension.neighbours.duplicates import merge_copies, typical_radius
-from patternfold.dimension.neighbours.inverted import InvertedFile, build_inverted_file
+from patternfold.dimension.neighbours.inverted import build_inverted_file
 from patternfold.dimension.neighbours.missing import NeighbourImputer
-from patternfold.dimension.neighbours.search import (
-    FullSearch,
-    InvertedSearch,
-    NeighbourSearch,
-    SpatialSearch,
-    TreeSearch,
-)
+from patternfold.dimension.neighbours.nearest import nearest
+from patternfold.dimension.neighbours.search import Neighbours, NeighbourSearch, smallest
 from patternfold.dimension.neighbours.space import (
     ANGULAR,
     COPY_DISTANCE,
@@ -99,8 +95,12 @@ class _Rows(MetricSpace):
         return points, usable
 
     def _search_for(self, queries: Any) -> NeighbourSearch:
-        measure = partial(self._between, others=self._points)
-        return FullSearch(measure, queries, self.n_points, self._tolerance)
+        return NeighbourSearch(
+            self._nearest, queries, np.arange(queries.shape[0]), self._tolerance, self.n_points
+        )
+
+    def _nearest(self, queries: Any, k: int) -> Neighbours:
+        return smallest(self._between(queries, self._points), k, self._tolerance)
 
     @abstractmethod
     def _between(self, points: Any, others: Any) -> np.ndarray: ...
@@ -112,6 +112,9 @@ class _Rows(MetricSpace):
 class Coordinates(_Rows):
     """Dense rows under one of the four metrics that the indexes serve."""
 
+    nearest: Callable[[np.ndarray, int], Neighbours]
+    spatial_tree: SpatialTree | None = None
+
     def __init__(self, matrix: Matrix, metric: str, rng: np.random.Generator, exact: bool) -> None:
         self._power = POWERS[metric]
         self._centre: np.ndarray | None = None
@@ -120,18 +123,22 @@ class Coordinates(_Rows):
         is_large = (
             n_points > _EXACT_POINTS and n_axes > _EXACT_AXES and n_points**2 * n_axes > _EXACT_PRODUCTS
         )
-        self.search_index: SpatialTree | KdTree | InvertedFile
-        if n_axes <= MOST_AXES:
-            tree = self.search_index = build_spatial_tree(self._points, self._power)
-            # In the tree's order, every later pass over the points is a fast one.
-            moved = np.empty(n_points + 1, np.int64)
-            moved[tree.order], moved[-1] = np.arange(n_points), -1
-            self._points, self.index = tree.points[:, :n_axes], moved[self.index]
-        elif is_large and self._power == 2 and not exact:
-            self.search_index = build_inverted_file(self._points, rng)
+        self._order, self._width = np.arange(n_points), 1
+        if is_large and self._power == 2 and not exact:
+            lists = build_inverted_file(self._points, rng)
+            self.nearest, self._order, self._width = lists.nearest, lists.members[lists.members >= 0], 1000
             self.notes += ("Neighbours are approximate, so high dimensions read lower; --exact avoids that.",)
         else:
-            self.search_index = build_tree(self._points, self._power)
+            tree: SpatialTree | KdTree
+            if n_axes <= MOST_AXES:
+                tree = self.spatial_tree = build_spatial_tree(self._points, self._power)
+                self.nearest = tree.nearest
+            else:
+                tree = build_tree(self._points, self._power)
+                self.nearest, self._width = partial(nearest, tree), self._points.size // 2500
+            # In the tree's order, every later pass over the points is a fast one.
+            self._points = tree.points[:n_points, :n_axes]
+            self.index = np.append(tree.order.argsort(), -1)[self.index]
         self.coordinates = self._points
 
     def _prepare(self, matrix: Matrix) -> tuple[Any, np.ndarray]:
@@ -152,13 +159,8 @@ class Coordinates(_Rows):
         return all_distances(points, others, self._power)
 
     def _search_for(self, queries: np.ndarray) -> NeighbourSearch:
-        tree = self.search_index
-        if isinstance(tree, SpatialTree):
-            return SpatialSearch(tree, queries, self._tolerance)
-        if isinstance(tree, InvertedFile):
-            return InvertedSearch(tree, queries, self._tolerance)
-        asking = tree if queries is self._points else build_tree(queries, self._power, tree.span)
-        return TreeSearch(tree, asking, self._tolerance)
+        order = self._order if queries is self._points else np.arange(len(queries))
+        return NeighbourSearch(self.nearest, queries, order, self._tolerance, self._width)
 
 
 class MeasuredRows(_Rows):
