@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +19,15 @@ from patternfold.core.progress import expect_compiling
 expect_compiling()
 from patternfold.core.outer import run
 print(run())
+"""
+# Permissions do not stop root, so this refuses writes as a read-only mount does.
+READ_ONLY = """
+import errno, os, sys
+def refuse(event, arguments):
+    if event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR):
+        if str(arguments[0]).startswith(os.environ["NUMBA_CACHE_DIR"]):
+            raise OSError(errno.EROFS, "Read-only file system")
+sys.addaudithook(refuse)
 """
 
 
@@ -82,7 +90,7 @@ def test_a_truncated_cache_is_compiled_again_and_mended(core, tmp_path):
     compiled = python(PROGRAM, tmp_path)
     assert compiled == ("7", "Compiling the arithmetic. Each part is compiled once for this machine.\n")
     for ending, size in (("nbc", 100), ("nbi", 0)):
-        (file,) = core.glob(f"__pycache__/*.{ending}")
+        (file,) = core.parent.glob(f"__pycache__/*/*.{ending}")
         os.truncate(file, size)
         assert python(PROGRAM, tmp_path) == compiled
     assert python(PROGRAM, tmp_path) == ("7", "")
@@ -90,7 +98,7 @@ def test_a_truncated_cache_is_compiled_again_and_mended(core, tmp_path):
 
 def test_kernels_run_where_no_cache_can_be_written(core, tmp_path):
     # A file in a folder's place stops root too, as a read-only mount does.
-    (blocked := core / "__pycache__").touch()
+    (blocked := core.parent / "__pycache__").touch()
     value, message = python(PROGRAM, tmp_path, HOME=str(blocked), XDG_CACHE_HOME=str(blocked))
     assert value == "7"
     assert "NUMBA_CACHE_DIR" in message
@@ -113,8 +121,21 @@ for X in ({X.tolist()}, {wide.tolist()}):
     assert python(program, Path(__file__).parents[1], NUMBA_DISABLE_JIT="1") == ("\n".join(expected), "")
 
 
-def test_two_processes_compile_a_kernel_once(core, tmp_path):
-    with ThreadPoolExecutor(2) as pool:
-        runs = list(pool.map(python, [PROGRAM] * 2, [tmp_path] * 2))
-    assert [value for value, _ in runs] == ["7", "7"]
-    assert sum("Compiling" in message for _, message in runs) == 1
+@pytest.mark.parametrize("has_home", [True, False])
+def test_a_filled_cache_that_is_read_only_is_used(core, tmp_path, has_home):
+    (blocked := core.parent / "__pycache__").touch()
+    shared = tmp_path / "shared"
+    variables = {
+        "NUMBA_CACHE_DIR": str(shared),
+        "XDG_CACHE_HOME": str(tmp_path / "home" if has_home else blocked),
+    }
+    assert "Compiling" in python(PROGRAM, tmp_path, **variables)[1]
+    assert python(READ_ONLY + PROGRAM, tmp_path, **variables) == ("7", "")
+    (core / "outer.py").write_text(KERNEL.format(8))
+    assert python(READ_ONLY + PROGRAM, tmp_path, **variables)[0] == "8"
+    assert len(list(shared.rglob("*.nbc"))) == 1
+
+
+def test_other_packages_keep_their_cache_folder(core, tmp_path):
+    program = "import numba, patternfold.core.outer\nprint(repr(numba.config.CACHE_DIR))"
+    assert python(program, tmp_path)[0] == "''"

@@ -11,7 +11,6 @@ import typer
 
 from patternfold import __version__
 from patternfold.cli.output import claimed_folders
-from patternfold.core import head_start
 from patternfold.core.errors import InputError, describe_os_error
 from patternfold.core.progress import expect_compiling
 
@@ -48,13 +47,11 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _root(
-    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
     """Find the clusters that distance misses. Start with: patternfold discover FILE"""
-    head_start.offer("patternfold.cli.rehearsals", context.invoked_subcommand or "")
 
 
 for _name in COMMANDS:

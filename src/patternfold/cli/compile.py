@@ -1,7 +1,6 @@
 """patternfold compile"""
 
 import gc
-from importlib import import_module
 
 from patternfold.cli.options import Jobs
 from patternfold.cli.output import say
@@ -13,16 +12,15 @@ def compile(jobs: Jobs = -1) -> None:
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
-    from patternfold.cli.rehearsals import FEATURES
-    from patternfold.core.clock import compiling
+    from patternfold.cli.warm_up import FEATURES
+    from patternfold.core.kernel_cache import cache_folder
     from patternfold.core.workers import thread_count
 
-    import_module("patternfold.core.tightness")  # Defining a kernel finds its folder.
-    if not compiling.is_cached:
+    if not cache_folder().is_lasting:
         raise InputError("compiled code cannot be kept here; set NUMBA_CACHE_DIR to a writable folder")
     with ProcessPoolExecutor(
         min(thread_count(jobs), len(FEATURES)), get_context("spawn"), gc.disable
     ) as pool:
-        for name, rehearsal in [(name, pool.submit(rehearse)) for name, rehearse in FEATURES.items()]:
-            rehearsal.result()
+        for name, call in [(name, pool.submit(warm_up)) for name, warm_up in FEATURES.items()]:
+            call.result()
             say(f"Ready: {name}")

@@ -2,14 +2,13 @@
 
 import math
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from numba.core import event
 
 from patternfold.core import progress
 from patternfold.core.errors import check_number
+from patternfold.core.kernel_cache import cache_folder
 
 
 class _CompileClock(event.Listener):
@@ -17,31 +16,15 @@ class _CompileClock(event.Listener):
 
     def __init__(self) -> None:
         self._depth, self._since, self._total = 0, 0.0, 0.0
-        self.is_cached = True
 
     def on_start(self, start: Any) -> None:
         if self._depth == 0:
-            progress.announce_compiling(start.data["dispatcher"].py_func.__module__, self.is_cached)
-        self._stop()
-
-    def on_end(self, _: Any) -> None:
-        self._restart()
-
-    @contextmanager
-    def waiting(self) -> Iterator[None]:
-        """For the time spent on another process's compiling."""
-        self._stop()
-        try:
-            yield
-        finally:
-            self._restart()
-
-    def _stop(self) -> None:
-        if self._depth == 0:
+            module = start.data["dispatcher"].py_func.__module__
+            progress.announce_compiling(module, cache_folder().is_lasting)
             self._since = time.monotonic()
         self._depth += 1
 
-    def _restart(self) -> None:
+    def on_end(self, _: Any) -> None:
         self._total, self._since = self.seconds(), time.monotonic()
         self._depth -= 1
 
@@ -50,11 +33,12 @@ class _CompileClock(event.Listener):
         return self._total + (time.monotonic() - self._since if self._depth else 0)
 
 
-compiling = _CompileClock()
+_compiling = _CompileClock()
+event.register("numba:compile", _compiling)
 
 
 def clock() -> float:
-    return time.monotonic() - compiling.seconds()
+    return time.monotonic() - _compiling.seconds()
 
 
 class Deadline:

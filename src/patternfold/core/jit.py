@@ -1,81 +1,66 @@
 """The one Numba wrapper, and the bit instructions that Numba lacks."""
 
 from collections.abc import Callable
+from threading import Lock
 from typing import Any, cast
 
 import numba
 import numpy as np
-from numba.core import event
-from numba.core.types import unliteral
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
-from patternfold.core.clock import compiling
-from patternfold.core.kernel_cache import KernelCache, source_digest
+import patternfold.core.clock  # noqa: F401 (it listens for compiling)
+from patternfold.core.kernel_cache import cache_folder, source_digest
 
-_DISABLED = numba.config.DISABLE_JIT  # type: ignore[attr-defined]
-
-
-event.register("numba:compile", compiling)
-# Its hooks are private and change between releases, so it runs only with those that it was tested on.
-if numba.__version__.startswith("0.68."):
-    from patternfold.core.linking import LinkOnce
-
-    event.register("numba:compile", LinkOnce())
+_CONFIG: Any = numba.config
+_CONFIG_LOCK = Lock()
+_DISABLED = _CONFIG.DISABLE_JIT
+# Turns reference counting off, as the docstring of `register_jitable` shows.
+_BARE = {"_nrt": False}
 
 
-def _jit[Function: Callable[..., Any]](function: Function, cache: bool = False, **options: Any) -> Function:
+def _cached[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     if _DISABLED:
         return np.errstate(all="ignore")(function)  # Compiled integers wrap round in silence.
-    if cache:
-        # Numba's cache watches only the kernel's own file, so after an upgrade it could run old helpers.
-        function.__qualname__ += f"_{source_digest(function.__module__):08x}"
-    options["no_cfunc_wrapper"] = True
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    if cache:
+    # Numba's cache watches only the kernel's own file, so after an upgrade it could run old helpers.
+    function.__qualname__ += f"_{source_digest(function.__module__):08x}"
+    with _CONFIG_LOCK:  # Numba reads the setting as a function is defined, so other packages keep theirs.
+        theirs, _CONFIG.CACHE_DIR = _CONFIG.CACHE_DIR, str(cache_folder().path)
         try:
-            compiled._cache = KernelCache(function)
-        except RuntimeError:  # No folder can be written.
-            compiling.is_cached = False
-    return compiled
-
-
-def _step[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
-    compiled: Any = _jit(function, no_cpython_wrapper=True, **options)
-    if not _DISABLED:
-        # Numba would compile it again for each constant that it is passed, and for each loop's first value.
-        resolve = compiled.get_call_template
-        compiled.get_call_template = lambda args, keywords: resolve(tuple(map(unliteral, args)), keywords)
-    return compiled
+            return cast(
+                Function, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+            )
+        finally:
+            _CONFIG.CACHE_DIR = theirs
 
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile `function` on first use and cache it on disk. It releases the GIL."""
-    return _jit(function, cache=True)
+    return _cached(function)
 
 
 def float_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel whose float sums may be reordered, so that they vectorise. NaN stays NaN."""
-    return _jit(function, cache=True, fastmath={"reassoc", "contract"})
+    return _cached(function, fastmath={"reassoc", "contract"})
 
 
 def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """A step that only kernels call. It has no Python entry point, so it compiles faster."""
-    return _step(function)
+    return register_jitable(error_model="numpy")(function)
 
 
 def bare_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel that allocates nothing, so it needs no reference counts, which threads would contend for."""
-    return _jit(function, cache=True, _nrt=False)
+    return _cached(function, **_BARE)
 
 
 def bare_helper[Function: Callable[..., Any]](function: Function) -> Function:
     """A step of a bare kernel. It is inlined, since passing tuples of arrays costs more than a small step."""
-    return _step(function, _nrt=False, forceinline=True)
+    return register_jitable(error_model="numpy", forceinline=True, **_BARE)(function)
 
 
-def cached_step[Function: Callable[..., Any]](function: Function) -> Function:
-    """A bare helper that is cached on its own, so that another process can compile it beforehand."""
-    return _jit(function, cache=True, _nrt=False, forceinline=True)
+def pasted[Function: Callable[..., Any]](function: Function) -> Function:
+    """A short step that calls long ones. It is copied into its caller, or they would all compile once more."""
+    return cast(Function, numba.njit(inline="always")(function))
 
 
 @intrinsic

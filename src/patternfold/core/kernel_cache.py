@@ -1,64 +1,80 @@
-"""Numba's disk cache, made proof against edits to other files, damage and folders that cannot be written."""
+"""Where Numba keeps compiled kernels, and the checksum that ties each to the source of all its helpers."""
 
+import atexit
+import os
 import re
+import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from importlib import import_module
 from importlib.util import resolve_name
+from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from pickle import STOP
+from tempfile import TemporaryFile, mkdtemp
+from typing import NamedTuple
 
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
-
-from patternfold.core import head_start
-from patternfold.core.clock import compiling
-
-_LONGEST_WAIT = 30  # seconds, some three times the slowest kernel's compiling; the holder may have hung
 _ROOT = Path(__file__).parents[2]
+_CACHE_FILES = "*/*.nb[ic]"  # Numba's indexes and compiled code, both pickles
 # Parsing whole modules would add a tenth of a second to every start.
 _IMPORT = re.compile(r"^ *(?:from +([\w.]+) +)?import +(\([^)]*\)|.*)", re.MULTILINE)
 
 
-class KernelCache(FunctionCache):
-    """A kernel that cannot be loaded is compiled again, and one that cannot be saved is used all the same.
+class CacheFolder(NamedTuple):
+    path: Path
+    is_lasting: bool
 
-    A process holds a lock from missing a kernel to saving it, so that others wait and do not compile it too.
+
+@cache
+def cache_folder() -> CacheFolder:
+    """The first place that can be written, or else one that ends with the process.
+
+    Numba passes over a folder that it cannot write, so what the earlier places hold is copied in.
     """
+    chosen = os.environ.get("NUMBA_CACHE_DIR")
+    user = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    places = [Path(chosen, "patternfold")] if chosen else []
+    places += [_ROOT / "patternfold/__pycache__", Path(user, "patternfold")]
+    read_only = list(takewhile(lambda place: not _is_writable(place), places))
+    if is_lasting := len(read_only) < len(places):
+        folder = places[len(read_only)]
+    else:
+        folder = Path(mkdtemp(prefix="patternfold-"))
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    for place in read_only:
+        _copy_missing(place, folder)
+    _remove_truncated(folder)
+    return CacheFolder(folder, is_lasting)
 
-    _lock: Any = None
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        if (loaded := self._load(sig, target_context)) is not None:
-            return loaded
-        from filelock import FileLock
+def _is_writable(folder: Path) -> bool:
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryFile(dir=folder, buffering=0) as probe:
+            return probe.write(b"a full disk refuses this") > 0
+    return False
 
-        head_start.begin()
-        self._lock = self._lock or FileLock(Path(self.cache_path, f"{self._impl.filename_base}.lock"))
-        with compiling.waiting(), suppress(OSError, NotImplementedError):  # A timeout is an OSError too.
-            self._lock.acquire(_LONGEST_WAIT)
-        if (loaded := self._load(sig, target_context)) is not None:
-            self._lock.release(force=True)
-        return loaded
 
-    def _load(self, sig: Any, target_context: Any) -> Any:
-        # Numba would first load its whole compiler, a third of a second. Compiled code needs only the symbols
-        # of the runtime and of hashing.
-        rtsys.initialize(target_context)
-        import_module("numba.cpython.hashing")
-        try:
-            return self._load_overload(sig, target_context)
-        except Exception:  # Unpickling a damaged file can raise anything.
-            with suppress(OSError):
-                self.flush()
-            return None
+def _copy_missing(source: Path, target: Path) -> None:
+    for file in source.glob(_CACHE_FILES):
+        copy = target / file.relative_to(source)
+        if not copy.exists():
+            with suppress(OSError):  # That kernel is then compiled.
+                copy.parent.mkdir(exist_ok=True)
+                # In two steps, so that no other process reads half a file.
+                file.copy(copy.with_suffix(f".{os.getpid()}")).replace(copy)
 
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(Exception):  # Saving reads the index first, which may be beyond repair.
-            super().save_overload(sig, data)
-        self._lock.release(force=True)
+
+def _remove_truncated(folder: Path) -> None:
+    """Numba compiles again for a missing file, but fails on one that a crash has cut short."""
+    for file in folder.glob(_CACHE_FILES):
+        with suppress(OSError):
+            with file.open("rb", buffering=0) as stream:
+                stream.seek(max(file.stat().st_size - 1, 0))
+                last = stream.read()
+            if last != STOP:
+                file.unlink()
 
 
 @cache

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from patternfold.core.grid import difference
-from patternfold.core.jit import bare_helper, cached_step
+from patternfold.core.jit import bare_helper, pasted
 from patternfold.mining.codes import compare_rows
 from patternfold.mining.column_state import END, FRESH, MARK_BITS, PRESENT, SPAN, ColumnProblem, ColumnScratch
 from patternfold.mining.primitives import FAR, NO_FIT, TWIN, argsort, at, column_fit, spread
@@ -16,7 +16,7 @@ NO_PIVOT, REDUNDANT = -1, -2
 _ROWS_COMPARED = 4  # Each passes an unrelated column with a chance of a fifth or less.
 
 
-@cached_step
+@pasted
 def close_columns(problem: ColumnProblem, walk: Walk, scratch: ColumnScratch, frame: Any) -> int:
     """Complete the chosen columns, and record the node's cluster if it has one. Returns the pivot."""
     pivot = _absorb_columns(problem, walk, scratch, frame)

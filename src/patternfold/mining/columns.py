@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from patternfold.core.grid import MISSING
-from patternfold.core.jit import bare_helper, bare_kernel
+from patternfold.core.jit import bare_helper, bare_kernel, pasted
 from patternfold.mining.codes import encode
 from patternfold.mining.column_branch import NO_PIVOT, REDUNDANT, close_columns, order_children
 from patternfold.mining.column_candidates import drop_weak_rows, gather_candidates
@@ -119,7 +119,7 @@ def _walk(problem: ColumnProblem, walk: Walk, scratch: ColumnScratch, stop: np.n
         advance(walk.state, walk.frames, n_children, work_before)
 
 
-@bare_helper
+@pasted
 def _open(problem: ColumnProblem, walk: Walk, scratch: ColumnScratch, frame: Any) -> int:
     """Finish a frame that has its rows, and return its number of children."""
     if frame.kind == BRANCH and find_uneven_anchor(problem, walk, scratch.chosen, frame):

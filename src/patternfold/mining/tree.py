@@ -121,10 +121,6 @@ class Cursor:
         self._state = self._walk.state[0]
         self._scratch = tree.scratch(arena, None)
 
-    def step_arguments(self) -> tuple[Walk, Any, Any]:
-        """A walk, its scratch and a frame, as the steps of a kernel take them."""
-        return self._walk, self._scratch, self._walk.frames[0]
-
     def run(self, task: PathRange, budget: int, longest_delay: int = LONGEST_DELAY) -> Outcome:
         """Work on a task until just past `budget` operations, not counting those of finding its start."""
         self._seek(task.start)

@@ -1,14 +1,12 @@
-"""Each feature run on a little generated data, which compiles its kernels for the types that real data has.
+"""Warm-up calls: each feature on a little generated data, which compiles its kernels for real data's types.
 
 To cover a new kernel, call its feature in one of these functions, or add a function to FEATURES.
 """
 
-import gc
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -106,67 +104,3 @@ FEATURES: dict[str, Callable[[], None]] = {
     "dimension": _dimension,
     "submatrix": _submatrix,
 }
-
-
-def _fit_one_block() -> None:
-    """Without the seeds, whose kernels the command is compiling meanwhile."""
-    from patternfold.discovery.dense.blocks import Constraints, fit_block
-    from patternfold.discovery.dense.values import ScaledValues
-
-    cells, ones, lines = np.eye(4, dtype=np.float32), np.ones(4, np.float32), np.arange(4)
-    values = ScaledValues(cells, cells, ones, ones, ones, ones, 0.0)
-    fit_block(values, Constraints(2, 2, lines, lines, True), lines, lines, ones)
-
-
-def _later_search_steps() -> None:
-    """The last large step of the columns search's kernel, and the kernel that sizes up its rival."""
-    from numba import typeof
-
-    from patternfold.mining.column_branch import close_columns
-    from patternfold.mining.columns import ColumnTree
-    from patternfold.mining.dimension_sets import RowPairs, find_edges
-    from patternfold.mining.tree import Subproblem
-
-    subproblem = Subproblem(np.eye(4, dtype=np.int64), 0, 2, 2)
-    tree, step = ColumnTree(subproblem), cast(Any, close_columns)
-    step.compile(tuple(map(typeof, (tree.problem, *tree.cursor().step_arguments()))))
-    find_edges(RowPairs.of(subproblem), range(1))
-
-
-def _given_clusters() -> Any:
-    from patternfold.results.batch import Batch
-
-    batch = Batch.from_members([(range(start, start + 4), range(4)) for start in range(3)])
-    return pf.Clusters(pf.Matrix(np.eye(8)), [batch], {"method": "mine", "delta": 2.0, "pattern": "shift"})
-
-
-def _rank() -> None:
-    _given_clusters().top(2)
-
-
-def _later_discovery_steps() -> None:
-    """The selection, and the test of a program."""
-    from patternfold.discovery.candidates import Seed, distinct_seeds
-    from patternfold.discovery.dense.program_evidence import partial_correlations
-
-    cells, lines = np.eye(4, dtype=np.float32), np.arange(4)
-    distinct_seeds([Seed(lines, lines, 1.0, "")], (4, 4), 1, 0.5)
-    partial_correlations(cells, cells, cells)
-
-
-def _tabulate() -> None:
-    with TemporaryDirectory() as folder:
-        _given_clusters().write_table(folder)
-
-
-# What a second process compiles while a command's first run compiles its own first steps.
-HEAD_STARTS: dict[str, list[Callable[[], None]]] = {
-    "discover": [_fit_one_block, _later_discovery_steps, _tabulate],
-    "demo": [_fit_one_block, _dimension],
-    "mine": [_later_search_steps, _rank, _tabulate],
-}
-
-if __name__ == "__main__":
-    gc.disable()  # It would take a good part of the compiling, and this process is short.
-    for rehearse in HEAD_STARTS.get(sys.argv[1], []):
-        rehearse()
