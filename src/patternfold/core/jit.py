@@ -59,7 +59,7 @@ def bare_helper[Function: Callable[..., Any]](function: Function) -> Function:
 
 
 def pasted[Function: Callable[..., Any]](function: Function) -> Function:
-    """A short step that calls long ones. It is copied into its caller, or they would all compile once more."""
+    """A short step that calls long ones. It is copied into its caller, or they would compile once more."""
     return cast(Function, numba.njit(inline="always")(function))
 
 

@@ -1,6 +1,6 @@
 """Compare one row with every row, exactly, a chunk at a time."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -60,20 +60,11 @@ def _dense_cells(scan: Scan, rows: slice) -> np.ndarray:
     return cells
 
 
-def _gaps(cells: np.ndarray, query: np.ndarray) -> np.ndarray:
-    """Each cell's gap to the query's, which repeats if it is the shorter."""
-    gaps = np.empty(cells.shape, np.int64)
-    _fill_gaps(cells.reshape(-1), query, gaps.reshape(-1))
+def _gaps(cells: Any, query: Any) -> np.ndarray:
+    """Each entry's gap to the query's."""
+    gaps = cast(np.ndarray, difference(cells, query))
+    gaps[(cells == MISSING) | (query == MISSING)] = _NO_GAP
     return gaps
-
-
-@bare_kernel
-def _fill_gaps(cells: np.ndarray, query: np.ndarray, gaps: np.ndarray) -> None:
-    """The loop of `_gaps`."""
-    for start in range(0, len(cells), max(len(query), 1)):
-        for j in range(len(query)):
-            cell = cells[start + j]
-            gaps[start + j] = _NO_GAP if min(cell, query[j]) == MISSING else difference(cell, query[j])
 
 
 def _compare_rows(scan: Scan, rows: slice) -> tuple[np.ndarray, np.ndarray]:

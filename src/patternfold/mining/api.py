@@ -9,8 +9,8 @@ import numpy as np
 from patternfold.core.errors import IncompleteWarning, InputError, check_number
 from patternfold.mining.checkpoint import stream
 from patternfold.mining.options import MiningOptions
-from patternfold.mining.run import Run
-from patternfold.mining.stopping import ENDS_A_RUN, Stopped, reason
+from patternfold.mining.run import ENDS_A_RUN, Run, reason
+from patternfold.mining.tree import Stopped
 from patternfold.results.batch import Batch
 from patternfold.results.clusters import Clusters
 from patternfold.results.storage import PathLike, claim

@@ -11,8 +11,8 @@ from patternfold.core.errors import InputError, describe_os_error
 from patternfold.core.matrix import Matrix
 from patternfold.mining.race import STRATEGIES
 from patternfold.mining.relay import Standing
-from patternfold.mining.run import START, Position, Run
-from patternfold.mining.stopping import ENDS_A_RUN, Stopped, reason
+from patternfold.mining.run import ENDS_A_RUN, START, Position, Run, reason
+from patternfold.mining.tree import Stopped
 from patternfold.results.batch import Batch
 from patternfold.results.clusters import Clusters
 from patternfold.results.storage import PathLike, Store, holds_result

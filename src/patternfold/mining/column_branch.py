@@ -8,7 +8,7 @@ from patternfold.core.grid import difference
 from patternfold.core.jit import bare_helper, pasted
 from patternfold.mining.codes import compare_rows
 from patternfold.mining.column_state import END, FRESH, MARK_BITS, PRESENT, SPAN, ColumnProblem, ColumnScratch
-from patternfold.mining.primitives import FAR, NO_FIT, TWIN, argsort, at, column_fit, spread
+from patternfold.mining.primitives import FAR, NO_FIT, TWIN, argsort, at, column_fit
 from patternfold.mining.walk import BRANCH, Walk, record
 
 _CHOSEN, _EXCLUDED = -2, -1
@@ -174,7 +174,7 @@ def _record_if_maximal(problem: ColumnProblem, walk: Walk, scratch: ColumnScratc
             if keys[i] > low + problem.delta:
                 break
             walk.state[0].work += 20
-            if _row_fits(cells, arena[above.rows + i], rows, chosen, problem.delta):
+            if column_fit(cells.T, arena[above.rows + i], chosen, rows, problem.delta) != NO_FIT:
                 return
 
     sorted_rows, sorted_cols = scratch.gaps[:n], scratch.slots[: frame.n_chosen]
@@ -182,15 +182,6 @@ def _record_if_maximal(problem: ColumnProblem, walk: Walk, scratch: ColumnScratc
     _sort_into(chosen, sorted_cols, scratch.sorting)
     walk.state[0].work += 5 * (n + frame.n_chosen)
     record(walk, sorted_rows, sorted_cols)
-
-
-@bare_helper
-def _row_fits(cells: np.ndarray, new: int, rows: np.ndarray, cols: np.ndarray, delta: int) -> bool:
-    """Whether row `new` can join the cluster."""
-    for row in rows:  # noqa: SIM110 (Numba has no generators here)
-        if spread(cells[:, new], cells[:, row], cols, delta) > delta:
-            return False
-    return True
 
 
 @bare_helper

@@ -13,8 +13,7 @@ from patternfold.core.jit import bare_helper, bare_kernel
 from patternfold.mining import bits
 from patternfold.mining.codes import NO_CODES, ByteCodes, count_agreeing, encode
 from patternfold.mining.primitives import SORT_COUNTERS, argsort, at, next_window, transposed_copy
-from patternfold.mining.stopping import Stopped
-from patternfold.mining.tree import Subproblem
+from patternfold.mining.tree import Stopped, Subproblem
 
 LOW_HALF = (1 << 32) - 1
 MOST_EDGE_BYTES = 10**9

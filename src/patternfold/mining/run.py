@@ -17,8 +17,7 @@ from patternfold.mining.options import MiningOptions
 from patternfold.mining.plan import Plan, Plans
 from patternfold.mining.planning import make_plans
 from patternfold.mining.relay import Relay, Standing
-from patternfold.mining.stopping import Stopped
-from patternfold.mining.tree import Outcome
+from patternfold.mining.tree import Outcome, Stopped
 from patternfold.results.batch import Batch
 from patternfold.results.clusters import Clusters
 
@@ -37,7 +36,12 @@ class Position(NamedTuple):
 
 
 START = Position(None, 0, 0)
+ENDS_A_RUN = (Stopped, KeyboardInterrupt)
 _RECORDED = ("delta", "min_rows", "min_cols", "pattern", "transform", "pruning")
+
+
+def reason(cause: BaseException) -> str:
+    return str(cause) if isinstance(cause, Stopped) else "it was interrupted"
 
 
 class Run:

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patternfold.mining.primitives import transposed_copy
-from patternfold.mining.stopping import Stopped
 from patternfold.mining.walk import LONGEST_DELAY, STATE, Walk
 from patternfold.results.batch import Batch
 
@@ -14,6 +13,10 @@ NodePath = tuple[int, ...]
 
 _FOUND_MEMBERS = 1 << 19  # A slice ends when its clusters fill this, so batches stay small.
 _MOST_ARENA_BYTES = 4 * 10**9
+
+
+class Stopped(Exception):
+    """The search must end before it is complete. The message says why."""
 
 
 def shared_depth(first: NodePath, second: NodePath) -> int:
