@@ -15,13 +15,14 @@ from patternfold.core.jit import helper, kernel
 from patternfold.core.tightness import PATTERNS, pattern_values
 
 MISSING = np.iinfo(np.int64).min
+FAR = 1 << 62  # beyond any `difference`
 
 # Differences wrap at 2**62 and a negative factor adds half a turn, so differences across a change of sign
 # lie far from all others, and one search serves shifting and scaling.
 _LARGEST = 1 << 57
 _NEGATIVE = 1 << 61
 _CENTRE = 1 << 60
-_TURN = (1 << 62) - 1
+_TURN = FAR - 1
 
 _RELATIVE_TOLERANCE = 2e-9  # of the typical deviation: text files keep 10 to 12 digits
 _STEPS_PER_TOLERANCE = 8

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-_LEAST_RISE = 0.005  # of the merit. Smaller gains are not worth another round of moves.
+LEAST_RISE = 0.005  # of the merit. Smaller gains are not worth another round of moves.
 
 
 class Trial(NamedTuple):
@@ -27,7 +27,7 @@ def climb(start: Trial, moves: Callable[[Trial], Iterable[Trial]], steps: int) -
     trail = [start]
     for _ in range(steps):
         best = trail[-1]
-        bar = -best.shortfall, best.merit + _LEAST_RISE * abs(best.merit)
+        bar = -best.shortfall, best.merit + LEAST_RISE * abs(best.merit)
         better = next((trial for trial in moves(best) if (-trial.shortfall, trial.merit) > bar), None)
         if better is None:
             break

@@ -8,7 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from patternfold.core.grid import MISSING, Grid, difference
+from patternfold.core.grid import FAR, MISSING, Grid, difference
 from patternfold.core.jit import bare_helper, kernel
 
 _MEMO_SLOTS = 1 << 14
@@ -114,7 +114,7 @@ def _fits(
                 continue
             pair = a * width + b + 1
             slot = np.uint64(pair & (_MEMO_SLOTS - 1))
-            seen, least = (memo[slot, 1], memo[slot, 2]) if memo[slot, 0] == pair else (0, 1 << 62)
+            seen, least = (memo[slot, 1], memo[slot, 2]) if memo[slot, 0] == pair else (0, FAR)
             for member in range(np.uint64(seen), np.uint64(size)):
                 least = min(least, kept[a, member] - kept[b, member])
             memo[slot, 0], memo[slot, 1], memo[slot, 2] = pair, size, least
@@ -143,7 +143,7 @@ def least_delta(grid: Grid, block: np.ndarray) -> float:
 def round_up(value: float | Fraction) -> float:
     """To two significant digits, so that the δ reported is one that a person would type."""
     power = math.floor(math.log10(value)) - 1
-    unit = Fraction(10) ** power if isinstance(value, Fraction) else 10.0**power
+    unit = Fraction(10) ** power
     return float(f"{math.ceil(value / unit)}e{power}")
 
 
@@ -152,7 +152,7 @@ def _widest_span(lines: np.ndarray) -> int:
     widest = 0
     for a in range(len(lines)):
         for b in range(a):
-            low, high = 1 << 62, 0
+            low, high = FAR, 0
             for place in range(lines.shape[1]):
                 gap = difference(lines[a, place], lines[b, place])
                 low, high = min(low, gap), max(high, gap)

@@ -4,42 +4,41 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from patternfold.core.grid import MISSING, difference, to_grid
+from patternfold.core.grid import FAR, MISSING, difference, to_grid
 from patternfold.core.jit import bare_kernel
 from patternfold.core.matrix import Matrix
 from patternfold.core.workers import Workers
 from patternfold.stats.agreement import best_window, similarity
 
-_NO_GAP = np.iinfo(np.int64).max
-_CHUNK_CELLS = 1 << 18
+_CHUNK_ENTRIES = 1 << 18
 
 
 class Scan(NamedTuple):
-    """The matrix on its grid. In a sparse one, an unstored cell holds `absent`."""
+    """The matrix on its grid. In a sparse one, an unstored entry holds `absent`."""
 
     cells: Any
     absent: int | None
     query: np.ndarray
     reach: int
-    n_cells: int
+    n_entries: int
 
 
 def make_scan(matrix: Matrix, query: int, pattern: str, delta: float) -> Scan:
     values = matrix.values
     grid = to_grid(values.data if matrix.is_sparse else values, pattern)
-    cells, absent, n_cells = grid.cells, None, matrix.shape[0] * matrix.shape[1]
+    cells, absent, n_entries = grid.cells, None, matrix.shape[0] * matrix.shape[1]
     if matrix.is_sparse:
         cells = type(values)((grid.cells, values.indices, values.indptr), values.shape)
         absent = 0 if (matrix.absent, pattern) == ("zero", "shift") else MISSING
-        n_cells = n_cells if absent == 0 else values.nnz
-    scan = Scan(cells, absent, np.empty(0), grid.units(delta), n_cells)
+        n_entries = n_entries if absent == 0 else values.nnz
+    scan = Scan(cells, absent, np.empty(0), grid.units(delta), n_entries)
     return scan._replace(query=_dense_cells(scan, slice(query, query + 1))[0])
 
 
 def compare_all(scan: Scan, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
     """For each row its (shared, low gap, high gap, compared), and its similarity."""
     n_rows = scan.cells.shape[0]
-    height = max(1, _CHUNK_CELLS * n_rows // max(scan.n_cells, 1))
+    height = max(1, _CHUNK_ENTRIES * n_rows // max(scan.n_entries, 1))
     chunks = (slice(start, start + height) for start in range(0, n_rows, height))
     with Workers(scan, n_jobs) as workers:
         windows, scores = zip(*workers.map(_compare_rows, chunks), strict=True)
@@ -61,9 +60,9 @@ def _dense_cells(scan: Scan, rows: slice) -> np.ndarray:
 
 
 def _gaps(cells: Any, query: Any) -> np.ndarray:
-    """Each entry's gap to the query's."""
+    """Each entry's gap to the query's; FAR if either is missing."""
     gaps = cast(np.ndarray, difference(cells, query))
-    gaps[(cells == MISSING) | (query == MISSING)] = _NO_GAP
+    gaps[(cells == MISSING) | (query == MISSING)] = FAR
     return gaps
 
 
@@ -72,7 +71,7 @@ def _compare_rows(scan: Scan, rows: slice) -> tuple[np.ndarray, np.ndarray]:
         part = scan.cells[rows]
         gaps = _gaps(part.data, scan.query[part.indices])
         sizes = np.diff(np.r_[0, np.cumsum(part.data != MISSING)][part.indptr])
-        usable = np.flatnonzero(gaps != _NO_GAP)
+        usable = np.flatnonzero(gaps != FAR)
         gaps, starts = gaps[usable], np.searchsorted(usable, part.indptr)
         gaps = gaps[np.lexsort((gaps, np.repeat(np.arange(len(sizes)), np.diff(starts))))]
     else:
@@ -100,7 +99,7 @@ def _find_windows(
     """The best window of each row's sorted gaps."""
     for row in range(len(sizes)):
         start, stop = starts[row], starts[row + 1]
-        while stop > start and gaps[stop - 1] == _NO_GAP:
+        while stop > start and gaps[stop - 1] == FAR:
             stop -= 1
         if stop > start:
             shared, low, high, _ = best_window(gaps[start:stop], ones, stop - start, reach, -np.inf)

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from patternfold.core.grid import difference
+from patternfold.core.grid import FAR, difference
 from patternfold.core.jit import bare_helper, pasted
 from patternfold.mining.codes import compare_rows
 from patternfold.mining.column_state import END, FRESH, MARK_BITS, PRESENT, SPAN, ColumnProblem, ColumnScratch
-from patternfold.mining.primitives import FAR, NO_FIT, TWIN, argsort, at, column_fit
+from patternfold.mining.primitives import NO_FIT, TWIN, argsort, at, column_fit
 from patternfold.mining.walk import BRANCH, Walk, record
 
 _CHOSEN, _EXCLUDED = -2, -1

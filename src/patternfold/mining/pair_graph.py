@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from patternfold.core.jit import bare_helper, popcount
+from patternfold.core.jit import bare_helper, pasted, popcount
 from patternfold.mining import bits
 from patternfold.mining.dimension_sets import LOW_HALF
 from patternfold.mining.pair_state import GRAPH, START_CLIQUES, PairProblem, PairScratch, mask_words
@@ -12,7 +12,7 @@ from patternfold.mining.primitives import argsort, at
 from patternfold.mining.walk import Walk
 
 
-@bare_helper
+@pasted
 def open_graph(problem: PairProblem, walk: Walk, scratch: PairScratch, parent: Any, frame: Any) -> int:
     """Add a column to a graph's chosen ones, prune, and return the number of children."""
     _take_column(problem, walk, parent, frame)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from patternfold.core.grid import MISSING, difference
+from patternfold.core.grid import FAR, MISSING, difference
 from patternfold.core.jit import bare_helper
 
 # An unsigned index spares Numba's check for a negative one, which costs a third of a tight loop.
@@ -11,7 +11,6 @@ at = np.uint64
 SORT_COUNTERS = 1 << 11
 _FEW = 24
 _STRIP_CELLS = 1 << 15
-FAR = 1 << 62
 
 NO_FIT, FITS, TWIN = 0, 1, 2
 

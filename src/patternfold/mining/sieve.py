@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from patternfold.core.grid import difference
+from patternfold.core.grid import FAR, difference
 from patternfold.core.jit import bare_helper
-from patternfold.mining.primitives import FAR, at
+from patternfold.mining.primitives import at
 
 _BINS_PER_WINDOW = 16  # More would pass fewer rows that lie just outside δ, but take longer to slide over.
 

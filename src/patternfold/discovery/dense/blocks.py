@@ -10,21 +10,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patternfold.core.jit import float_kernel, helper
+from patternfold.discovery.climb import LEAST_RISE
 from patternfold.discovery.dense.values import ScaledValues
 
-_NEVER = -1e15  # the gain of a line that cannot belong
-_TURNS, _SETTLED = 10, 0.005  # A fit ends sooner once a turn changes its gain by less than this share.
+_NEVER = -1e15  # the gain of a row or column that cannot belong
+_ROUNDS = 10  # A fit ends sooner once its gain has settled.
 _OUTLYING = 9  # times the noise's variance: a residual of three standard deviations
 _ROWS_IN_CACHE = 512
-# A fit is given up unless other rows misfit by this many times its noise. The first turns may be looser.
+# A fit is given up unless other rows misfit by this many times its noise. The first rounds may be looser.
 _LEAST_TIGHTNESS = 4
 # The nearest rows outside must misfit by this many times as much as the worst inside. In a continuum that
 # is about 1.2, and rises with the share of the rows that is inside.
 _ROW_CONTRAST, _ROW_CONTRAST_OF_ALL = 1.3, 10
-_MOST_LEVERAGE = 0.9  # the share of a sum of squares beyond which it rests on one line
+_MOST_LEVERAGE = 0.9  # the share of a sum of squares beyond which it rests on one row or column
 _ZERO = np.float32(0)
+_TINY = 1e-20  # starts a sum that is divided by, and that may have no term
 # Noise below this variance, in units, earns a fit no more credit: rounding in the sums is as large.
-_FINEST_NOISE = 1e-4
+FINEST_NOISE = 1e-4
 
 
 class Constraints(NamedTuple):
@@ -38,7 +40,7 @@ class Constraints(NamedTuple):
 
 
 class BlockFit(NamedTuple):
-    """`noise` is the variance about the fit. The misfits are the same for each line of the matrix."""
+    """`noise` is the variance about the fit. The misfits are the same for each row and column."""
 
     rows: np.ndarray
     cols: np.ndarray
@@ -56,25 +58,25 @@ def fit_block(
 ) -> BlockFit:
     """Refine a seed. The gain is in nats, and minus infinity if the seed came to nothing."""
     n_rows, n_cols = values.by_row.shape
-    offsets = _first_offsets(values.by_row, rows, cols, factors)
+    offsets = _first_offsets(values.by_row, rows, cols)
     noise, gain = 1e8, -np.inf
-    for turn in range(_TURNS + 1):
+    for n_done in range(_ROUNDS + 1):
         pattern = _fit_pattern(values.by_row, rows, offsets, factors, noise)
         noise = _noise(values, rows, cols, offsets, factors, pattern, noise)
         gains, col_misfits = _column_gains(values, rows, offsets, factors, pattern, noise)
         # Columns come a few at a time, so that the rows can follow.
         most = max(2 * len(cols), constraints.min_cols)
-        cols = _best_lines(gains, len(cols), constraints.min_cols, most, constraints.cols)
+        cols = _best_members(gains, len(cols), constraints.min_cols, most, constraints.cols)
         if len(cols) < constraints.min_cols:
             return BlockFit(rows, cols, factors, pattern, noise, gains, col_misfits, -np.inf)
         mean, variance = 1.0, 0.0
         if constraints.has_factors:
             mean, variance = _factor_prior(values.by_row, rows, cols, pattern, noise)
         gains, all_offsets, all_factors, row_misfits = _fit_rows(values, cols, pattern, noise, mean, variance)
-        rows = _best_lines(gains, len(rows), constraints.min_rows, 4 * len(rows), constraints.rows)
+        rows = _best_members(gains, len(rows), constraints.min_rows, 4 * len(rows), constraints.rows)
         offsets, factors = _taken(all_offsets, rows), _taken(all_factors, rows)
         if len(rows) < constraints.min_rows or (
-            turn and _tightness(values, rows, row_misfits, noise) < min(turn, _LEAST_TIGHTNESS)
+            n_done and _tightness(values, rows, row_misfits, noise) < min(n_done, _LEAST_TIGHTNESS)
         ):
             return BlockFit(rows, cols, factors, pattern, noise, row_misfits, col_misfits, -np.inf)
 
@@ -82,7 +84,7 @@ def fit_block(
         gain -= len(cols) * np.log1p(len(rows) / noise) / 2
         for i in rows:
             gain += gains[i]
-        if abs(gain - previous) < _SETTLED * abs(gain) or (turn > 2 and gain < min(previous + 2, 0)):
+        if abs(gain - previous) < LEAST_RISE * abs(gain) or (n_done > 2 and gain < min(previous + 2, 0)):
             break
     return BlockFit(rows, cols, factors, pattern, noise, row_misfits, col_misfits, gain)
 
@@ -112,8 +114,8 @@ def _tightness(values: ScaledValues, rows: np.ndarray, misfits: np.ndarray, nois
         is_outside[i] = 0
     for i in range(len(misfits)):
         weight = is_outside[i] if misfits[i] < np.inf else _ZERO
-        logs += weight * _quick_log(min(misfits[i], np.float32(1e9)) + values.least_noise[i])
-        spreads += weight * _quick_log(values.row_spread[i])
+        logs += weight * np.log(min(misfits[i], np.float32(1e9)) + values.least_noise[i])
+        spreads += weight * np.log(values.row_spread[i])
         count += weight
     count, own_spread = max(count, np.float32(1)), 0.0
     for i in rows:
@@ -124,14 +126,14 @@ def _tightness(values: ScaledValues, rows: np.ndarray, misfits: np.ndarray, nois
 @helper
 def _naming_cost(size: int, total: int) -> float:
     """About log C(total, size), by its entropy."""
-    return size * np.log(total / size) - (total - size) * np.log(max(1 - size / total, 1e-9))
+    return size * np.log(total / size) - (total - size) * np.log(max(1 - size / total, _TINY))
 
 
 @helper
-def _best_lines(gains: np.ndarray, size: int, least: int, most: int, required: np.ndarray) -> np.ndarray:
-    """The `required` lines, and those whose gain passes the odds against a line of `size` being a member.
+def _best_members(gains: np.ndarray, size: int, least: int, most: int, required: np.ndarray) -> np.ndarray:
+    """The `required` rows or columns, and those whose gain passes the odds against being one of `size`.
 
-    The bar moves, by bisection, to give at least `least` lines, or nearly `most` if more pass.
+    The bar moves, by bisection, to give at least `least`, or nearly `most` if more pass.
     """
     gains = gains.copy()
     for i in required:
@@ -157,7 +159,7 @@ def _best_lines(gains: np.ndarray, size: int, least: int, most: int, required: n
 
 @helper
 def _weight(residual: Any, sharpness: Any) -> Any:
-    """Cauchy's weight, which lets an outlying cell pull a fit but little. 0 for a missing cell."""
+    """Cauchy's weight, which lets an outlying entry pull a fit but little. 0 for a missing entry."""
     return (
         np.float32(1) / (np.float32(1) + residual * residual * sharpness) if residual == residual else _ZERO
     )
@@ -169,9 +171,9 @@ def _present(value: Any) -> Any:
 
 
 @helper
-def _cell_gain(residual: Any, surprise: Any, precision: Any, log_ratio: Any) -> Any:
-    """A cell's log-likelihood ratio. `surprise` is its z-score in the background, whose standard deviation
-    is exp(`log_ratio`) times the noise's. An outlier costs what two good cells gain, and 2 nats more."""
+def _entry_gain(residual: Any, surprise: Any, precision: Any, log_ratio: Any) -> Any:
+    """An entry's log-likelihood ratio. `surprise` is its z-score in the background, whose standard deviation
+    is exp(`log_ratio`) times the noise's. An outlier costs what two good entries gain, and 2 nats more."""
     gain = log_ratio + (
         min(surprise * surprise, np.float32(_OUTLYING)) - residual * residual * precision
     ) / np.float32(2)
@@ -179,14 +181,13 @@ def _cell_gain(residual: Any, surprise: Any, precision: Any, log_ratio: Any) -> 
 
 
 @helper
-def _first_offsets(by_row: np.ndarray, rows: np.ndarray, cols: np.ndarray, factors: np.ndarray) -> np.ndarray:
-    """Each row's mean on the cells that it has, after the columns are levelled."""
-    levels = _fit_pattern(by_row, rows, _filled(len(rows), 0.0), factors, 1e8)
+def _first_offsets(by_row: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+    """Each row's mean on the entries that it has."""
     offsets = np.empty(len(rows), np.float32)
     for r in range(len(rows)):
-        total, count = 0.0, 1e-9
+        total, count = 0.0, _TINY
         for j in cols:
-            gap = by_row[rows[r], j] - factors[r] * levels[j]
+            gap = by_row[rows[r], j]
             total, count = total + _present(gap), count + (gap == gap)
         offsets[r] = total / count
     return offsets
@@ -199,7 +200,7 @@ def _fit_pattern(
     """The pattern in every column, by least squares and then one reweighted step."""
     pattern = _filled(by_row.shape[1], 0.0)
     for sharpness in (_ZERO, np.float32(1 / (_OUTLYING * noise))):
-        sums, weights = _filled(len(pattern), 0.0), _filled(len(pattern), 1e-20)
+        sums, weights = _filled(len(pattern), 0.0), _filled(len(pattern), _TINY)
         for r in range(len(rows)):
             row, offset, factor = by_row[rows[r]], offsets[r], factors[r]
             for j in range(len(pattern)):
@@ -223,7 +224,7 @@ def _noise(
     previous: float,
 ) -> float:
     """The variance about the fit, with outliers drawn in to three times the `previous` noise."""
-    squares, count, rounding = 0.0, 1e-9, 0.0
+    squares, count, rounding = 0.0, _TINY, 0.0
     for r in range(len(rows)):
         rounding += values.least_noise[rows[r]] / len(rows)
         for j in cols:
@@ -233,7 +234,7 @@ def _noise(
                 count + (residual == residual),
             )
     freedom = (1 - 1 / len(rows)) * (1 - 1 / len(cols))
-    return max(squares / count / freedom, rounding, _FINEST_NOISE)
+    return max(squares / count / freedom, rounding, FINEST_NOISE)
 
 
 @helper
@@ -261,7 +262,7 @@ def _column_gains(
         for j in range(n_cols):
             residual = row[j] - offset - factor * pattern[j]
             surprise = (row[j] - values.trend[j]) * inverse * inverse_spreads[j]
-            gains[j] += _cell_gain(residual, surprise, precision, log_ratio + log_spreads[j])
+            gains[j] += _entry_gain(residual, surprise, precision, log_ratio + log_spreads[j])
             squares[j] += _present(residual * residual)
             counts[j] += np.float32(residual == residual)
     cost = np.log1p(len(rows) / noise) / 2
@@ -278,23 +279,23 @@ def _factor_prior(
     """The mean and variance of the rows' own factors, or 1 and 0 for a shift.
 
     It is a shift if noise accounts for their differences, or if they rest on one row or one column. Factors
-    would let a flat block take in any one line.
+    would let a flat block take in any one of those.
     """
     total = squares = error = largest = 0.0
     for i in rows:
-        count, levels, level_squares, sums, cross = 1e-9, 0.0, 0.0, 0.0, 0.0
+        count, levels, level_squares, sums, cross = _TINY, 0.0, 0.0, 0.0, 0.0
         for j in cols:
             if by_row[i, j] == by_row[i, j]:
                 count, levels, level_squares = count + 1, levels + pattern[j], level_squares + pattern[j] ** 2
                 sums, cross = sums + by_row[i, j], cross + by_row[i, j] * pattern[j]
-        swing = max(level_squares - levels * levels / count, 1e-9)
-        factor = (cross - sums * levels / count) / swing
-        total, squares, error = total + factor, squares + factor * factor, error + noise / swing
+        pattern_squares = max(level_squares - levels * levels / count, 1e-9)
+        factor = (cross - sums * levels / count) / pattern_squares
+        total, squares, error = total + factor, squares + factor * factor, error + noise / pattern_squares
         largest = max(largest, factor * factor)
     mean, error = total / len(rows), error / len(rows)
     variance = squares / len(rows) - mean * mean
-    _, swing, farthest = _spread(pattern, cols)
-    rests_on_one = largest > _MOST_LEVERAGE * squares or farthest > _MOST_LEVERAGE * swing * (
+    _, pattern_squares, farthest = _spread(pattern, cols)
+    rests_on_one = largest > _MOST_LEVERAGE * squares or farthest > _MOST_LEVERAGE * pattern_squares * (
         1 - 1 / len(cols)
     )
     return (1.0, 0.0) if rests_on_one or variance < 3 * error else (mean, variance - error)
@@ -306,10 +307,13 @@ def _spread(pattern: np.ndarray, cols: np.ndarray) -> tuple[Any, float, float]:
     total: Any = _ZERO
     for j in cols:
         total += pattern[j]
-    centre, swing, farthest = total / len(cols), 0.0, 0.0
+    centre, pattern_squares, farthest = total / len(cols), 0.0, 0.0
     for j in cols:
-        swing, farthest = swing + (pattern[j] - centre) ** 2, max(farthest, (pattern[j] - centre) ** 2)
-    return np.float32(centre), swing, farthest
+        pattern_squares, farthest = (
+            pattern_squares + (pattern[j] - centre) ** 2,
+            max(farthest, (pattern[j] - centre) ** 2),
+        )
+    return np.float32(centre), pattern_squares, farthest
 
 
 @helper
@@ -341,10 +345,10 @@ def _fit_rows(
     n_rows, precision = len(values.by_row), np.float32(1 / noise)
     gains, offsets = _filled(n_rows, 0.0), _filled(n_rows, 0.0)
     factors, misfits = _filled(n_rows, mean), np.empty(n_rows, np.float32)
-    centre, swing, _ = _spread(pattern, cols)
+    centre, pattern_squares, _ = _spread(pattern, cols)
     prior_precision = np.float32(1 / max(variance, 1e-12))
     ridge, prior_mean = np.float32(noise) * prior_precision, np.float32(mean)
-    cost = np.log1p(len(cols) / noise) / 2 + np.log1p(variance * swing / noise) / 2
+    cost = np.log1p(len(cols) / noise) / 2 + np.log1p(variance * pattern_squares / noise) / 2
     moments = np.empty((6, _ROWS_IN_CACHE), np.float32)
     weights, levels, level_squares, sums, cross = moments[0], moments[1], moments[2], moments[3], moments[4]
     squares = moments[5]
@@ -352,7 +356,7 @@ def _fit_rows(
         part = slice(start, start + _ROWS_IN_CACHE)
         gain, offset, factor, spreads = gains[part], offsets[part], factors[part], values.row_spread[part]
         for sharpness in (_ZERO, precision / np.float32(_OUTLYING)):
-            moments.fill(1e-20)
+            moments.fill(_TINY)
             for j in cols:
                 column, level = values.by_col[j][part], pattern[j] - centre
                 for i in range(len(column)):
@@ -374,14 +378,16 @@ def _fit_rows(
                 offset[i] += sums[i] / weights[i] - step * level
         inverses, log_ratios = moments[0], moments[1]
         for i in range(len(gain)):
-            inverses[i], log_ratios[i] = 1 / spreads[i], _quick_log(spreads[i] * spreads[i] * precision) / 2
+            inverses[i], log_ratios[i] = 1 / spreads[i], np.log(spreads[i] * spreads[i] * precision) / 2
             gain[i] = -cost - (factor[i] - prior_mean) ** 2 * prior_precision / 2
         for j in cols:
             column, level, trend = values.by_col[j][part], pattern[j] - centre, values.trend[j]
             inverse, log_spread = np.float32(1) / values.col_spread[j], np.log(values.col_spread[j])
             for i in range(len(column)):
                 residual, surprise = column[i] - offset[i] - factor[i] * level, (column[i] - trend) * inverse
-                gain[i] += _cell_gain(residual, surprise * inverses[i], precision, log_ratios[i] + log_spread)
+                gain[i] += _entry_gain(
+                    residual, surprise * inverses[i], precision, log_ratios[i] + log_spread
+                )
         for i in range(len(gain)):
             offset[i] -= factor[i] * centre
     return gains, offsets, factors, misfits
@@ -389,18 +395,13 @@ def _fit_rows(
 
 @helper
 def _fill_misfits(moments: np.ndarray, misfits: np.ndarray) -> None:
-    """From the sums of 1, level, level², x, level·x and x². Infinite with too few cells to tell."""
+    """From the sums of 1, level, level², x, level·x and x². Infinite with too few entries to tell."""
     for i in range(len(misfits)):
         count, level = moments[0, i], moments[1, i] / moments[0, i]
-        cross, swing = moments[4, i] - level * moments[3, i], moments[2, i] - level * moments[1, i]
-        squares = moments[5, i] - moments[3, i] ** 2 / count - cross * cross / max(swing, np.float32(1e-9))
+        cross, pattern_squares = moments[4, i] - level * moments[3, i], moments[2, i] - level * moments[1, i]
+        squares = (
+            moments[5, i]
+            - moments[3, i] ** 2 / count
+            - cross * cross / max(pattern_squares, np.float32(1e-9))
+        )
         misfits[i] = max(squares, _ZERO) / (count - np.float32(2)) if count > 2 else np.float32(np.inf)
-
-
-@helper
-def _quick_log(value: Any) -> Any:
-    """The natural logarithm to within 0.004, read from a float32's bits so that it vectorises."""
-    bits = np.float32(value).view(np.int32)
-    fraction = np.float32(np.int32(bits & 0x7FFFFF)) * np.float32(2.0**-23)
-    linear = np.float32(bits) * np.float32(2.0**-23) - np.float32(127)
-    return (linear + np.float32(0.3466) * fraction * (np.float32(1) - fraction)) * np.float32(0.6931472)

@@ -2,7 +2,7 @@
 
 The rows of a pattern agree on the difference of any two of its columns, so they make a spike in that
 difference's histogram. The rows under a spike are then searched for a column in which they spike again.
-Nothing here tells rows from columns: a wide matrix is passed on its side.
+Nothing here tells rows from columns: a wide matrix is passed transposed.
 """
 
 from typing import Any
@@ -12,8 +12,8 @@ import numpy as np
 from patternfold.core.jit import float_kernel, helper
 
 _REACH = 4.0  # a histogram spans this many spreads either way
-_GROWTH_BINS = 64
-_SEED_COLS = 6
+_GROWTH_BINS, _GROWTH_SPAN = 64, 3  # in a further column's histogram, and in its spike
+_SEED_COLS = 6  # By then few chance rows are left, and the fit finds the other columns.
 
 
 @helper
@@ -30,7 +30,7 @@ def _bin(position: Any, n_bins: int) -> Any:
 
 
 def find_spikes(by_col: np.ndarray, pairs: np.ndarray, jitter: np.ndarray) -> np.ndarray:
-    """Two spikes for each pair of columns, as lines of (excess, least difference, greatest, rows).
+    """Two spikes for each pair of columns, each as (excess, least difference, greatest, rows).
 
     What to expect is learnt from the pairs together, so tails of any weight are allowed for.
     """
@@ -137,7 +137,7 @@ def follow_spike(
             reach = _REACH * np.sqrt(spreads[j] ** 2 + variance)
             starts[j], scales[j] = centres[j] - reach, _GROWTH_BINS / 2 / reach
         counts = _histograms(by_row, rows[:size], offsets, jitter, starts, scales)
-        excess, col, low, high = _tallest_spike(counts, cols[:taken])
+        excess, col, low = _tallest_spike(counts, cols[:taken])
         if excess <= 0:
             break
         cols[taken] = col
@@ -149,7 +149,7 @@ def follow_spike(
             residual = by_col[col, i] - offsets[r]
             rows[kept], offsets[kept] = i, offsets[r] + residual / taken
             position = (residual + jitter[i] - starts[col]) * scales[col]
-            kept += (low - 0.5 <= position) & (position <= high + 0.5)
+            kept += (low - 0.5 <= position) & (position <= low + _GROWTH_SPAN + 0.5)
         size = kept
     return rows[:size].copy(), cols[:taken], merit
 
@@ -182,8 +182,8 @@ def _histograms(
 
 
 @helper
-def _tallest_spike(counts: np.ndarray, taken: np.ndarray) -> tuple[Any, int, int, int]:
-    """The excess, column and bin edges of the window that most exceeds the average column."""
+def _tallest_spike(counts: np.ndarray, taken: np.ndarray) -> tuple[Any, int, int]:
+    """The excess, column and first bin of the window that most exceeds the average column."""
     n_bins, n_cols = counts.shape
     for j in taken:
         for b in range(n_bins):
@@ -194,16 +194,15 @@ def _tallest_spike(counts: np.ndarray, taken: np.ndarray) -> tuple[Any, int, int
         for j in range(n_cols):
             total += counts[b, j]
         usual[b] = total / (n_cols - len(taken))
-    best, col, low, high = np.float32(0), 0, 0, 0
-    for span in (2, 4, 6):
-        for b in range(n_bins - 1 - span):
-            upper, lower = counts[b + span], counts[b]
-            most = np.int32(0)
-            for j in range(n_cols):
-                most = max(most, np.int32(upper[j] - lower[j]))
-            excess = _excess(np.float32(most), usual[b + span] - usual[b])
-            if excess > best:
-                best, col, low, high = excess, 0, b + 1, b + 1 + span
-                while upper[col] - lower[col] != most:
-                    col += 1
-    return best, col, low, high
+    best, col, low = np.float32(0), 0, 0
+    for b in range(n_bins - 1 - _GROWTH_SPAN):
+        upper, lower = counts[b + _GROWTH_SPAN], counts[b]
+        most = np.int32(0)
+        for j in range(n_cols):
+            most = max(most, np.int32(upper[j] - lower[j]))
+        excess = _excess(np.float32(most), usual[b + _GROWTH_SPAN] - usual[b])
+        if excess > best:
+            best, col, low = excess, 0, b + 1
+            while upper[col] - lower[col] != most:
+                col += 1
+    return best, col, low

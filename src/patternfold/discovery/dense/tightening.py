@@ -11,7 +11,7 @@ from patternfold.core.grid import Grid, to_grid
 from patternfold.core.jit import float_kernel
 from patternfold.discovery.candidates import Candidate
 from patternfold.discovery.climb import Trial, best_of, climb
-from patternfold.discovery.dense.blocks import Constraints
+from patternfold.discovery.dense.blocks import FINEST_NOISE, Constraints
 from patternfold.discovery.dense.values import WorkingValues
 from patternfold.discovery.maximal import admit, fill, least_delta, round_up
 from patternfold.discovery.options import DiscoveryOptions
@@ -20,11 +20,12 @@ from patternfold.stats.description_length import log_choose
 from patternfold.stats.signal import ScoredValues, block_variances
 
 _STEPS = 16
-# Pairs of cells to compare in one climb. A large cluster gets few steps; it has little to gain from them.
+# Four entries' noise spreads by 2 sigma, and the largest of n draws grows with the root of log n.
+_USUAL_DELTA = 2.3
+_DELTA_RATIO = 1.2  # of one step. A finer one stalls, since the same rows still fit.
+# Pairs of entries to compare in one climb. A large cluster gets few steps; it has little to gain from them.
 _WORK = 1_000_000
 _PATIENCE = 50  # rows refused in turn, after which those further from the pattern are not tried
-# Noise below this variance, in units, earns no more credit, so that exact patterns have a finite gain.
-_FINEST_NOISE = 4e-4
 
 
 class ExactValues(NamedTuple):
@@ -56,8 +57,8 @@ class _Shift(NamedTuple):
 class Tightening:
     """The climb from one seed.
 
-    From a program, a pCluster gains by its swing, and by keeping to the program's rows. From a block, it
-    gains by being tighter than its whole rows, even if it is flat.
+    From a program, a pCluster gains by its pattern's variance, and by keeping to the program's rows. From a
+    block, it gains by being tighter than its whole rows, even if it is flat.
     """
 
     def __init__(
@@ -71,7 +72,8 @@ class Tightening:
     def run(self, rows: np.ndarray, cols: np.ndarray) -> list[Candidate]:
         """The maximal pClusters that the seed leads to. It is one unless volume is sought at a given δ."""
         self._is_seed[rows] = True
-        rows, cols = _without_missing(self._by_row, self._wanted, rows, np.union1d(cols, self._wanted.cols))
+        cols = np.union1d(cols, self._wanted.cols)
+        rows = rows[~np.isnan(self._by_row[np.ix_(rows, cols)]).any(axis=1)]
         if min(len(rows), len(cols)) < 2:
             return []
         self._shift = self._fit(rows, cols)
@@ -80,27 +82,25 @@ class Tightening:
         return [self._finish(trial) for trial in (trail if self._options.seeks_volume else trail[-1:])]
 
     def _fit(self, rows: np.ndarray, cols: np.ndarray) -> _Shift:
-        """The rows have every cell in `cols`."""
+        """The rows have every entry in `cols`."""
         block = self._by_row[rows]
         block -= block[:, cols].mean(axis=1, keepdims=True)
         pattern, variances = block.mean(axis=0), block.var(axis=0, ddof=1)
-        noise = max(float(variances[cols].mean()), _FINEST_NOISE)
+        noise = max(float(variances[cols].mean()), FINEST_NOISE)
         gains = -variances / noise
         if self._is_program and not self._options.seeks_volume:
             own = pattern - self._values.scored.trend
-            swings = (own - own[cols].mean()) ** 2
-            gains += (variances + swings) / (noise + swings[cols].mean())
+            squares = (own - own[cols].mean()) ** 2
+            gains += (variances + squares) / (noise + squares[cols].mean())
         gains[self._wanted.cols] = np.inf
         return _Shift(pattern, noise, np.argsort(-gains, kind="stable")[: np.count_nonzero(gains == gains)])
 
-    def _first_deltas(self, n_cells: int) -> list[float]:
+    def _first_deltas(self, n_entries: int) -> list[float]:
         """About the pScore that Gaussian noise gives a block of this size, and 0 in case it is exact."""
         if self._options.delta is not None:
             return [self._options.delta]
-        # Four cells' noise spreads by 2 sigma, and the largest of n draws grows with the root of log n.
-        usual = 2.3 * self._values.unit * math.sqrt(self._shift.noise * (math.log(n_cells) + 1))
-        ladder = [round_up(usual * factor) for factor in (0.75, 1, 1.4)]
-        return [0.0, *ladder] if self._shift.noise <= 4 * _FINEST_NOISE else ladder
+        usual = _USUAL_DELTA * self._values.unit * math.sqrt(self._shift.noise * (math.log(n_entries) + 1))
+        return [0.0, round_up(usual)]
 
     def _moves(self, trial: Trial) -> Iterator[Trial]:
         if len(trial.rows) >= 2:
@@ -118,15 +118,13 @@ class Tightening:
         own, others = order[is_inside[order]], order[~is_inside[order]]
         yield own, trial.delta
         if self._options.delta is None and trial.delta:
-            yield own, round_up(trial.delta * 1.12)
-            yield own, round_up(trial.delta / 1.2)
+            yield own, round_up(trial.delta * _DELTA_RATIO)
+            yield own, round_up(trial.delta / _DELTA_RATIO)
         spare, step = len(own) - self._wanted.min_cols, max(1, len(own) // 8)
         if spare > 0:
             yield own[: -min(spare, max(1, len(own) // 3) if trial.shortfall else step)], trial.delta
         if len(others):
             yield np.r_[own, others[:step]], trial.delta
-            if len(own) > len(self._wanted.cols) and self._options.delta is not None:
-                yield np.r_[own[:-1], others[0]], trial.delta
 
     def _grow(self, cols: np.ndarray, delta: float) -> Trial:
         """Admit the rows near the pattern, nearest first, and then the columns that still fit."""
@@ -149,15 +147,15 @@ class Tightening:
 
         It is weighed by the square of the share explained. Otherwise the loosest δ would win by sheer size.
         """
-        swing, noise, measured = block_variances(self._values.scored, rows, cols)
-        noise = noise / max(measured, 1e-9) + _FINEST_NOISE
-        spread = swing + noise
+        explained, noise, measured = block_variances(self._values.scored, rows, cols)
+        noise = noise / max(measured, 1e-9) + FINEST_NOISE
+        spread = explained + noise
         if not self._is_program:
             spread = max(spread, math.exp(2 * np.log(self._values.row_spread[rows]).mean()))
-        per_cell = (math.log(spread / noise) - 1 + (swing + noise) / spread) / 2
-        gain = (len(rows) - 1) * (len(cols) - 1) * measured * per_cell
+        per_entry = (math.log(spread / noise) - 1 + (explained + noise) / spread) / 2
+        gain = (len(rows) - 1) * (len(cols) - 1) * measured * per_entry
         cost = log_choose(len(self._cells), len(rows)) + log_choose(self._cells.shape[1], len(cols)) + 1
-        cost += (len(cols) - 1) * measured * math.log1p(len(rows) * swing / noise) / 2
+        cost += (len(cols) - 1) * measured * math.log1p(len(rows) * explained / noise) / 2
         gain = 1 + (gain - cost) * (1 - noise / spread) ** 2 if gain >= cost else gain / cost
         return gain * self._is_seed[rows].mean() if self._is_program else gain
 
@@ -168,27 +166,6 @@ class Tightening:
         if self._options.delta is None:  # A smaller δ admits nothing that a larger one refused.
             delta = min(delta, least_delta(grid, self._cells[np.ix_(rows, trial.cols)]))
         return Candidate(np.sort(rows), np.sort(trial.cols), delta)
-
-
-def _without_missing(
-    by_row: np.ndarray, wanted: Constraints, rows: np.ndarray, cols: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The complete rows, after dropping as many of the emptiest columns as gives the most cells."""
-    holes = np.isnan(by_row[np.ix_(rows, cols)])
-    if not holes.any():
-        return rows, cols
-    counts, kept = holes.sum(axis=1), np.ones(len(cols), bool)
-    best = rows[counts == 0], cols
-    for _ in range(len(cols) - wanted.min_cols):
-        # A hole matters most in a row that has few others.
-        harm = 0.5 ** np.minimum(counts, 50) @ holes * (kept & ~np.isin(cols, wanted.cols))
-        if not harm.any():
-            break
-        kept[harm.argmax()] = False
-        counts -= holes[:, harm.argmax()]
-        if ((counts == 0).sum() - 1) * (kept.sum() - 1) > (len(best[0]) - 1) * (len(best[1]) - 1):
-            best = rows[counts == 0], cols[kept]
-    return best
 
 
 @float_kernel

@@ -13,10 +13,11 @@ from patternfold.core.tightness import pattern_values
 from patternfold.discovery.options import DiscoveryOptions
 
 # Noise of this many steps has a density of one per step, so less earns no more credit.
-NOISE_FLOOR = 0.4
+LEAST_NOISE = 0.4
 # A variance is shrunk as if its owner had this many more ratings, of the usual spread.
 _VARIANCE_DAMPING = 4
-_STEADIEST = 0.02  # of all ratings
+_OUTLIERS = 0.005  # the share at either end that may lie beyond a continuous scale
+_FARTHEST = 1e4  # steps; the square of a wilder value would swamp a float32 sum
 
 
 class RatingLines(NamedTuple):
@@ -30,7 +31,7 @@ class RatingLines(NamedTuple):
 
 
 class Expectation(NamedTuple):
-    """A cell is expected at `row_level + col_level`, with a variance of `row_variance * col_factor`."""
+    """An entry is expected at `row_level + col_level`, with a variance of `row_variance * col_factor`."""
 
     row_level: np.ndarray
     col_level: np.ndarray
@@ -52,7 +53,7 @@ class RatingsData(NamedTuple):
 
 
 def ratings_data(matrix: Matrix, options: DiscoveryOptions) -> RatingsData:
-    """Of a matrix in which some cell could belong to a cluster."""
+    """Of a matrix in which some entry could belong to a cluster."""
     table = stored_ratings(matrix)
     if options.pattern == "scale":
         table = keep_cells(table, table.data != 0)
@@ -61,20 +62,20 @@ def ratings_data(matrix: Matrix, options: DiscoveryOptions) -> RatingsData:
     scale = find_scale(values)
     if scale.steps == MOST_STEPS:
         # Outliers would squeeze all the rest into one level.
-        scale = find_scale(np.clip(values, *np.quantile(values, [0.005, 0.995])))
-    values = np.clip((values - scale.low) / scale.step, -1e4, 1e4).astype(np.float32)
+        scale = find_scale(np.clip(values, *np.quantile(values, [_OUTLIERS, 1 - _OUTLIERS])))
+    values = np.clip((values - scale.low) / scale.step, -_FARTHEST, _FARTHEST).astype(np.float32)
     levels = np.clip(np.rint(values), 0, scale.steps).astype(np.int8)
 
     by_row = RatingLines(
         table.indptr.astype(np.int64), table.indices.astype(np.int32), levels, values, grid.cells
     )
-    turned = csr_array((np.arange(table.nnz), table.indices, table.indptr), table.shape).T.tocsr()
+    transposed = csr_array((np.arange(table.nnz), table.indices, table.indptr), table.shape).T.tocsr()
     by_col = RatingLines(
-        turned.indptr.astype(np.int64),
-        turned.indices.astype(np.int32),
-        *(cells[turned.data] for cells in by_row[2:]),
+        transposed.indptr.astype(np.int64),
+        transposed.indices.astype(np.int32),
+        *(cells[transposed.data] for cells in by_row[2:]),
     )
-    popularity = np.maximum(np.diff(by_col.starts), 1e-3) ** np.arange(3)[:, None]
+    popularity = np.maximum(np.diff(by_col.starts), 1) ** np.arange(3)[:, None]
     col_costs = np.log(popularity.sum(axis=1, keepdims=True) / popularity)
     usual = _measure(csr_array((np.clip(values, 0, scale.steps), table.indices, table.indptr), table.shape))
     return RatingsData(options, by_row, by_col, grid, scale, usual, col_costs)
@@ -87,16 +88,15 @@ def _measure(table: Any) -> Expectation:
     squares = (table.data - biases.predict(rows, cols)) ** 2
     # A bias that was fitted to few ratings hides part of their scatter.
     squares *= (1 + 1 / row_sizes[rows]) * (1 + 1 / col_sizes[cols])
-    variance = max(float(squares.mean()), NOISE_FLOOR**2)
-    row_variance = np.maximum(variance * _factors(rows, row_sizes, squares / variance), NOISE_FLOOR**2)
+    variance = max(float(squares.mean()), LEAST_NOISE**2)
+    row_variance = np.maximum(variance * _factors(rows, row_sizes, squares / variance), LEAST_NOISE**2)
     col_factor = _factors(cols, col_sizes, squares / row_variance[rows])
     return Expectation(biases.mean + biases.users[:-1], biases.items[:-1], row_variance, col_factor, variance)
 
 
 def _factors(lines: np.ndarray, sizes: np.ndarray, ratios: np.ndarray) -> np.ndarray:
-    """Each line's mean ratio. The very lowest are raised, or a group would explain itself away."""
-    factors = (np.bincount(lines, ratios, len(sizes)) + _VARIANCE_DAMPING) / (sizes + _VARIANCE_DAMPING)
-    return np.maximum(factors, np.quantile(factors, _STEADIEST, weights=sizes, method="inverted_cdf"))
+    """The mean ratio of each row or column, shrunk towards 1."""
+    return (np.bincount(lines, ratios, len(sizes)) + _VARIANCE_DAMPING) / (sizes + _VARIANCE_DAMPING)
 
 
 @kernel

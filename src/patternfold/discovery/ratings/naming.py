@@ -9,7 +9,7 @@ from patternfold.core.jit import kernel
 from patternfold.discovery.ratings.data import RatingLines, RatingsData, common
 
 _MOST_COLS = 7  # the sum over orders doubles with each column
-_POWERS = np.array([[3.0], [8.0]])
+_POWERS = np.array([[3.0], [8.0]])  # for loose company and for sequels; each gets half the prior
 
 
 def cost_by_popularity(data: RatingsData, cols: np.ndarray) -> float:

@@ -1,33 +1,22 @@
 """Two null models for ratings that hold no groups. A cluster must beat both."""
 
-from collections.abc import Callable
-
 import numpy as np
-from scipy.special import expit, ndtr
+from scipy.special import expit
 
 from patternfold.core.jit import float_kernel
 from patternfold.discovery.ratings.data import RatingLines, RatingsData
 
 _FITTING_ROUNDS = 5
 _PRIOR_RATINGS = 2  # Usual ones that each histogram starts with, so that no level is impossible.
-_SAMPLE_SIZE = 20_000  # Ratings on which the tails are chosen.
-
-Tails = Callable[[np.ndarray], np.ndarray]
-# Distribution functions: normal, logistic, and Student's with two degrees of freedom at two widths.
-_TAILS: tuple[Tails, ...] = (
-    ndtr,
-    lambda x: expit(1.81 * x),
-    lambda x: 0.5 + x / np.sqrt(2 * 0.65**2 + x**2) / 2,
-    lambda x: 0.5 + x / np.sqrt(2 * 0.45**2 + x**2) / 2,
-)
+_LOGISTIC_RATE = np.pi / np.sqrt(3)  # at unit variance
 
 
 class NullModels:
-    """What chance gives for each cell.
+    """What chance gives for each entry.
 
-    In one model, ratings scatter about the biases, each user and item by its own amount, with the tails
-    that fit the whole matrix best. In the other, each user and each item keeps its own histogram of levels,
-    which allows for favourite ratings.
+    In one model, ratings scatter about the biases, each user and item by its own amount, with logistic
+    tails. In the other, each user and each item keeps its own histogram of levels, which allows
+    for favourite ratings.
     """
 
     def __init__(self, data: RatingsData) -> None:
@@ -40,32 +29,21 @@ class NullModels:
             _refit(by_col, self._col_odds, self._row_odds, usual)
             _refit(by_row, self._row_odds, self._col_odds, usual)
         self._row_odds *= usual
-        self._tails = self._best_tails()
 
     def odds(self, rows: np.ndarray, cols: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Under each model, the odds of every level in every cell of a block."""
+        """Under each model, the odds of every level in every entry of a block."""
         by_histogram = self._row_odds[rows, None] * self._col_odds[cols]
-        return self._scatter(rows[:, None], cols, self._tails), by_histogram
+        return self._scatter(rows[:, None], cols), by_histogram
 
-    def _best_tails(self) -> Tails:
-        by_row, by_col = self._data.by_row, self._data.by_col
-        places = np.arange(0, len(by_row.levels), 1 + len(by_row.levels) // _SAMPLE_SIZE)
-        rows, cols = np.searchsorted(by_row.starts, places, side="right") - 1, by_row.members[places]
-        # A bias that was fitted to a few ratings pulls them to the centre.
-        telling = np.minimum(np.diff(by_row.starts)[rows], np.diff(by_col.starts)[cols]) >= 5
-        rows, cols = rows[telling], cols[telling]
-        seen = np.arange(len(rows)), by_row.levels[places[telling]]
-        return max(_TAILS, key=lambda tails: np.log(self._scatter(rows, cols, tails)[seen]).sum())
-
-    def _scatter(self, rows: np.ndarray, cols: np.ndarray, tails: Tails) -> np.ndarray:
-        """The chance of every level in each cell, as ratings scatter about the biases."""
+    def _scatter(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+        """The chance of every level in each entry, as ratings scatter about the biases."""
         usual = self._data.usual
         centres = usual.row_level[rows] + usual.col_level[cols]
         variances = usual.row_variance[rows] * usual.col_factor[cols]
         # Rounding is part of the variance that was measured.
         spreads = np.sqrt(np.maximum(variances - 1 / 12, variances / 2))
         edges = (np.arange(self._data.scale.steps) + 0.5 - centres[..., None]) / spreads[..., None]
-        return np.diff(tails(edges), prepend=0, append=1) + 1e-9
+        return np.diff(expit(_LOGISTIC_RATE * edges), prepend=0, append=1) + 1e-9
 
 
 @float_kernel

@@ -13,6 +13,8 @@ from patternfold.discovery.ratings.seeds import anchor_groups, spike_seeds
 from patternfold.discovery.ratings.significance import p_value
 from patternfold.discovery.ratings.tightening import RatingsTightening
 
+_SEEDS, _SEEDS_PER_CLUSTER = 200, 5  # to tighten. More find fainter groups, and take longer.
+_SEED_OVERLAP = 0.3  # Seeds that share more lead to the same group.
 _SEEDS_PER_TASK = 8
 
 
@@ -22,18 +24,20 @@ class RatingsSearch:
         self._p_value = partial(p_value, self._data, NullModels(self._data))
 
     def seed_tasks(self) -> list[SeedTask]:
-        return [partial(RatingsSearch._seeds, anchors=a, chains=n) for a, n in anchor_groups(self._data)]
+        return [partial(RatingsSearch._seeds, anchors=group) for group in anchor_groups(self._data)]
 
-    def _seeds(self, anchors: np.ndarray, chains: int) -> list[Seed]:
-        return spike_seeds(self._data, anchors, chains)
+    def _seeds(self, anchors: np.ndarray) -> list[Seed]:
+        return spike_seeds(self._data, anchors)
 
     def shortlist(self, seeds: list[Seed]) -> list[list[Seed]]:
-        best = distinct_seeds(seeds, self._shape, 5 * self._data.options.n_clusters + 200, 0.3)
+        best = distinct_seeds(
+            seeds, self._shape, _SEEDS + _SEEDS_PER_CLUSTER * self._data.options.n_clusters, _SEED_OVERLAP
+        )
         return in_groups(best, _SEEDS_PER_TASK)
 
     def fit(self, seeds: list[Seed]) -> list[Candidate]:
         tightening = RatingsTightening(self._data)
-        return [candidate for seed in seeds for candidate in tightening.tighten(seed, self._p_value)]
+        return [candidate for seed in seeds for candidate in tightening.tighten(seed)]
 
     @property
     def test(self) -> ChanceTest:

@@ -11,16 +11,14 @@ from patternfold.discovery.candidates import Seed
 from patternfold.discovery.ratings.data import Expectation, RatingLines, RatingsData, common
 from patternfold.discovery.ratings.spikes import Scratch, SpikeLimits, find_spikes, keep_spike
 
-# Ratings visited. Anchors past the first figure are left out; below the second there is time for more chains.
-_MOST_WORK, _EASY_WORK = 2e10, 4e8
-_TASK_WORK, _TASK_ANCHORS = 5e7, 256
-_MOST_CHAINS, _FEWEST_SEEDS = 6, 500
+_MOST_WORK = 2e10  # ratings visited; anchors past it are left out, which bounds the time
+_TASK_WORK = 5e7
+_CHAINS = 3  # from each anchor. More find a group that shares its items with others, and take longer.
 _SEED_COLS = 6  # By then few chance raters are left, and tightening finds the other items.
-_WIDEST_SPIKE = 3  # In steps of the scale. A wider one holds most raters by chance.
 
 
-def anchor_groups(data: RatingsData) -> list[tuple[np.ndarray, int]]:
-    """Groups of anchor columns, in random order, each with the number of chains to start from an anchor."""
+def anchor_groups(data: RatingsData) -> list[np.ndarray]:
+    """Groups of anchor columns, in random order."""
     options, by_col = data.options, data.by_col
     anchors = np.flatnonzero((np.diff(by_col.starts) >= options.min_rows) & (_spike_limits(data).lead >= 0))
     if options.cols:
@@ -30,17 +28,16 @@ def anchor_groups(data: RatingsData) -> list[tuple[np.ndarray, int]]:
     work = np.cumsum(np.diff(visits[by_col.starts])[anchors])
     if not len(anchors):
         return []
-    chains = int(np.clip(_EASY_WORK / work[-1], 2, max(_MOST_CHAINS, _FEWEST_SEEDS // len(anchors))))
     anchors = anchors[: max(1, np.searchsorted(work, _MOST_WORK))]
-    tasks = work[: len(anchors)] // _TASK_WORK + np.arange(len(anchors)) // _TASK_ANCHORS
-    return [(group, chains) for group in np.split(anchors, np.flatnonzero(np.diff(tasks)) + 1)]
+    tasks = work[: len(anchors)] // _TASK_WORK
+    return np.split(anchors, np.flatnonzero(np.diff(tasks)) + 1)
 
 
-def spike_seeds(data: RatingsData, anchors: np.ndarray, chains: int) -> list[Seed]:
+def spike_seeds(data: RatingsData, anchors: np.ndarray) -> list[Seed]:
     limits, n_cols = _spike_limits(data), len(data.usual.col_level)
     histogram = np.zeros((n_cols, 2 * limits.steps + 1), np.int32)
     scratch = Scratch(
-        histogram, np.zeros(n_cols, np.int32), np.empty(n_cols + 1, np.int32), np.empty((chains, 4))
+        histogram, np.zeros(n_cols, np.int32), np.empty(n_cols + 1, np.int32), np.empty((_CHAINS, 4))
     )
     return [
         Seed(rows, cols, gain - data.col_costs[1, cols].sum() / 2, "spikes")
@@ -57,14 +54,9 @@ def _spike_limits(data: RatingsData) -> SpikeLimits:
         lead[:] = -1
         lead[cols] = np.clip(np.rint(values[:, 0]), 0, data.scale.steps)
     n_cols = max(_SEED_COLS, len(options.cols) + 1)
-    widest = (
-        _WIDEST_SPIKE
-        if options.delta is None
-        else int(min(options.delta / data.scale.step + 1.001, _WIDEST_SPIKE))
-    )
     lead_row = options.rows[0] if options.rows else -1
     return SpikeLimits(
-        options.min_rows, n_cols, np.array(options.cols, np.int64), lead_row, lead, data.scale.steps, widest
+        options.min_rows, n_cols, np.array(options.cols, np.int64), lead_row, lead, data.scale.steps
     )
 
 
@@ -84,7 +76,7 @@ def _chains(
     )
     n_chains = min(max(n_chains, 1), len(scratch.spikes))
     rows, offsets = np.empty(count, np.int64), np.empty(count)
-    cols, firsts = np.empty(limits.n_cols, np.int64), np.empty((n_chains, 4))
+    cols, firsts = np.empty(limits.n_cols, np.int64), scratch.spikes[:n_chains].copy()
     seeds = []
     for chain in range(len(firsts)):
         for r in range(count):
@@ -100,14 +92,12 @@ def _chains(
                     by_row, usual, limits, scratch, rows[:size], offsets, cols[:taken], scratch.spikes[:1]
                 )
             spike = firsts[chain] if is_fork else scratch.spikes[0]
-            if spike[1] < 0 or (taken > max(len(limits.cols), 3) and spike[0] < 2):
+            if spike[1] < 0:
                 break
             cols[taken] = int(spike[1])
             taken += 1
             gain += spike[0]
             size = keep_spike(by_col, limits.steps, spike, rows[:size], offsets, taken)
-            if taken > max(len(limits.cols), 3) and size < 1.5 * limits.min_rows:
-                break
         seeds.append((rows[:size].copy(), cols[:taken].copy(), gain))
         if taken <= max(len(limits.cols), 1):
             break

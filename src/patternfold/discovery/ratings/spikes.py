@@ -8,9 +8,9 @@ import numpy as np
 from patternfold.core.jit import helper
 from patternfold.discovery.ratings.data import Expectation, RatingLines, advance
 
-# No model of chance is exact, and in a large histogram a small misfit would pass for a spike.
-_ALLOWANCE = 1.2
 _SHAPES_PER_STEP = 4
+_RAREST = 0.002  # the least share that chance puts at a gap, or a few stray ratings would make a spike
+_WIDEST_SPIKE = 3  # In steps of the scale. A wider one holds most raters by chance.
 
 
 class SpikeLimits(NamedTuple):
@@ -22,7 +22,6 @@ class SpikeLimits(NamedTuple):
     lead_row: int
     lead: np.ndarray
     steps: int
-    widest: int  # the most gaps in a spike
 
 
 class Scratch(NamedTuple):
@@ -90,8 +89,8 @@ def _chance_shapes(n_gaps: int, spread: float) -> np.ndarray:
     n_centres = (n_gaps - 1) * _SHAPES_PER_STEP + 1
     by_distance, shapes = np.empty(n_centres, np.float32), np.empty((n_centres, n_gaps), np.float32)
     for distance in range(n_centres):
-        near, far = (distance / _SHAPES_PER_STEP - 0.5) / spread, (distance / _SHAPES_PER_STEP + 0.5) / spread
-        by_distance[distance] = _ALLOWANCE * (math.tanh(0.87 * far) - math.tanh(0.87 * near)) / 2 + 0.002
+        near, far = distance / _SHAPES_PER_STEP - 0.5, distance / _SHAPES_PER_STEP + 0.5
+        by_distance[distance] = (math.tanh(far / spread) - math.tanh(near / spread)) / 2 + _RAREST
     for centre in range(n_centres):
         for gap in range(n_gaps):
             shapes[centre, gap] = by_distance[abs(gap * _SHAPES_PER_STEP - centre)]
@@ -101,7 +100,7 @@ def _chance_shapes(n_gaps: int, spread: float) -> np.ndarray:
 @helper
 def _peak(counts: np.ndarray, total: int, shape: np.ndarray) -> int:
     """The gap whose count most exceeds chance."""
-    best, peak = np.float32(-1e30), 0
+    best, peak = np.float32(-np.inf), 0
     for gap in range(len(counts)):
         seen, expected = np.float32(counts[gap]), np.float32(total) * shape[gap]
         excess = (seen - expected) * abs(seen - expected) / (seen + expected + expected + np.float32(2))
@@ -121,9 +120,9 @@ def _offer(
 ) -> None:
     """Rank the best window around `peak` among the spikes, by its binomial deviance."""
     best, low, high = spikes[-1, 0], -1, -1
-    for first in range(max(peak - limits.widest + 1, 0), peak + 1):
+    for first in range(max(peak - _WIDEST_SPIKE + 1, 0), peak + 1):
         seen, share = 0, 0.0
-        for last in range(first, min(first + limits.widest, len(counts))):
+        for last in range(first, min(first + _WIDEST_SPIKE, len(counts))):
             seen, share = seen + counts[last], min(share + shape[last], 0.99)
             surplus = seen - total * share
             # Pearson's statistic bounds the deviance, and needs no logarithm.
@@ -141,7 +140,7 @@ def _offer(
     if low >= 0:
         line = len(spikes) - 1
         while line and spikes[line - 1, 0] < best:
-            for field in range(4):
+            for field in range(spikes.shape[1]):
                 spikes[line, field] = spikes[line - 1, field]
             line -= 1
         spikes[line, 0], spikes[line, 1], spikes[line, 2], spikes[line, 3] = best, col, low, high

@@ -1,7 +1,7 @@
 """Maximal pClusters from seeds in ratings."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,16 +10,15 @@ from patternfold.core.tightness import block_residue
 from patternfold.discovery.candidates import Candidate, Seed
 from patternfold.discovery.climb import Trial, best_of, climb
 from patternfold.discovery.maximal import admit, fill, least_delta, round_up
-from patternfold.discovery.ratings.data import NOISE_FLOOR, Expectation, RatingLines, RatingsData, common
+from patternfold.discovery.ratings.data import LEAST_NOISE, Expectation, RatingLines, RatingsData, common
 from patternfold.discovery.ratings.naming import cost_by_popularity
 from patternfold.stats.description_length import log_choose
 
 _STEPS = 40  # A step may add a single column.
-_LADDER = (0, 1, 2, 3, 4, 6, 8)  # the δ to try, in steps of the scale
 # In standard deviations of the ratings' noise. From a wider δ a climb takes in every rater. It may rise to
 # twice this, which a whole noisy group needs, and where few others have rated all its items.
-_WIDEST_START = 3.2
-_COLUMNS_TRIED = 3
+_WIDEST_START = 3
+_COLUMNS_TRIED = 3  # at each step, of those that promise most
 _TOO_FEW_ROWS = 10**9  # worse than any lack of columns
 
 
@@ -27,34 +26,18 @@ class RatingsTightening:
     def __init__(self, data: RatingsData) -> None:
         self._data, self._options = data, data.options
         widest = max(_WIDEST_START * math.sqrt(data.usual.variance), 1)
-        ladder = [
-            rung and round_up(float(f"{rung * data.scale.step:.9g}"))
-            for rung in _LADDER
-            if rung <= 2 * widest
-        ]
-        self._n_first = sum(rung <= widest for rung in _LADDER)
+        rungs = range(1, int(2 * widest) + 1)  # in steps of the scale
+        ladder = [0, *(round_up(float(f"{rung * data.scale.step:.9g}")) for rung in rungs)]
+        self._n_first = int(widest) + 1
         self._deltas = ladder if self._options.delta is None else [self._options.delta]
         self._limits = {delta: data.grid.units(delta) for delta in self._deltas}
         self._needed_rows = np.array(self._options.rows, np.int64)
 
-    def tighten(self, seed: Seed, p_value: Callable[[Candidate], float]) -> list[Candidate]:
-        """The best maximal pCluster that a seed leads to, and the seed's core if it holds much of the gain.
-
-        The gain is more hopeful than the test of chance, which a core may pass when the best does not. If the
-        best passes more clearly, the core is a mere fragment of it.
-        """
-        core, start = (
-            best_of(self._grow(seed.rows, cols, delta) for delta in self._deltas[: self._n_first])
-            for cols in (seed.cols[: max(self._options.min_cols, len(self._options.cols))], seed.cols)
-        )
-        trials = climb(start, self._moves, _STEPS + self._options.min_cols)[-1:]
-        found = [self._finish(trial) for trial in trials]
-        if core.shortfall or 3 * core.merit <= max([0, *(trial.merit for trial in trials)]):
-            return found
-        fragment = self._finish(core)
-        if found and len(found[0].cols) > len(fragment.cols) and p_value(found[0]) < p_value(fragment):
-            return found
-        return [*found, fragment]
+    def tighten(self, seed: Seed) -> list[Candidate]:
+        """The best maximal pCluster that a seed leads to, if any."""
+        start = best_of(self._grow(seed.rows, seed.cols, delta) for delta in self._deltas[: self._n_first])
+        trail = climb(start, self._moves, _STEPS + self._options.min_cols)
+        return [self._finish(trial) for trial in trail[-1:]]
 
     def _grow(self, centre: np.ndarray, cols: np.ndarray, delta: float) -> Trial:
         """Admit the rows that have all of `cols`, the nearest to the pattern of the rows `centre` first."""
@@ -67,8 +50,6 @@ class RatingsTightening:
         if shortfall := max(self._options.min_rows - len(kept), 0) + left_out:
             return Trial(rows[kept], cols, delta, _TOO_FEW_ROWS + shortfall, 0.0)
         gain = _gain(self._data.usual, rows[kept], cols, values[kept]) - log_choose(len(rows), len(kept))
-        # The noise floor hides what exactness is worth: a stray row or two must not cost a group its δ of 0.
-        gain *= 1 if delta or gain < 0 else 1.05
         gain -= cost_by_popularity(self._data, cols)
         merit = len(kept) * len(cols) if self._options.seeks_volume else gain
         return Trial(rows[kept], cols, delta, max(self._options.min_cols - len(cols), 0), merit)
@@ -85,22 +66,19 @@ class RatingsTightening:
         residuals = values - values.mean(axis=0)
         offsets = residuals.mean(axis=1)
         misfits = (residuals - offsets[:, None]).var(axis=0)
-        noise = max(float(misfits.mean()) * len(cols) / (len(cols) - 1), NOISE_FLOOR**2)
+        noise = max(float(misfits.mean()) * len(cols) / (len(cols) - 1), LEAST_NOISE**2)
         others, gains = _column_gains(data.by_row, data.usual, trial.rows, cols, offsets, noise)
         order = np.argsort(-gains, kind="stable")
-        if (sure := int((gains > 5).sum())) > 1:
-            yield np.r_[cols, others[order[: min(sure, len(cols))]]], delta
         yield from ((np.r_[cols, col], delta) for col in others[order[:_COLUMNS_TRIED]])
         rung = self._deltas.index(delta)
         yield from ((cols, self._deltas[r]) for r in (rung, rung + 1, rung - 1) if 0 <= r < len(self._deltas))
         free = [k for k, col in enumerate(cols) if col not in self._options.cols]
         if free and len(cols) > 2:
             worst = max(free, key=lambda k: misfits[k])
-            rarest = max(free, key=lambda k: data.col_costs[1, cols[k]])
-            for k in dict.fromkeys([worst, rarest]):
-                if len(cols) > self._options.min_cols or trial.shortfall > _TOO_FEW_ROWS:
-                    yield np.delete(cols, k), delta
-                yield from ((np.r_[np.delete(cols, k), col], delta) for col in others[order[:1]])
+            rest = np.delete(cols, worst)
+            if len(cols) > self._options.min_cols or trial.shortfall > _TOO_FEW_ROWS:
+                yield rest, delta
+            yield from ((np.r_[rest, col], delta) for col in others[order[:1]])
 
     def _finish(self, trial: Trial) -> Candidate:
         """Every row has been offered, so offer every column. More columns admit no row that was refused."""
@@ -142,17 +120,17 @@ def _gain(usual: Expectation, rows: np.ndarray, cols: np.ndarray, values: np.nda
     """The block's log likelihood ratio against chance, less the cost of naming its pattern."""
     height, width = values.shape
     noise = block_residue(values.astype(np.float64)) * height * width / ((height - 1) * (width - 1))
-    floored = max(noise, NOISE_FLOOR**2)
-    gain = -(height - 1) * (width - 1) * noise / floored / 2
+    credited = max(noise, LEAST_NOISE**2)
+    gain = -(height - 1) * (width - 1) * noise / credited / 2
     for r in range(height):
         total = squares = 0.0
         for k in range(width):
             residual = values[r, k] - usual.col_level[cols[k]]
             total, squares = total + residual, squares + residual * residual
         variance = usual.row_variance[rows[r]]
-        surprise = min((squares - total * total / width) / variance, 6.0 * width)
-        gain += ((width - 1) * np.log(variance / floored) + surprise) / 2
-    return gain - (width - 1) * np.log1p(height * usual.variance / floored) / 2
+        surprise = (squares - total * total / width) / variance
+        gain += ((width - 1) * np.log(variance / credited) + surprise) / 2
+    return gain - (width - 1) * np.log1p(height * usual.variance / credited) / 2
 
 
 @float_kernel
@@ -176,14 +154,13 @@ def _column_gains(
     for col in cols:
         moments[col, 0] = 0
     others, gains, size = np.empty(len(moments), np.int64), np.empty(len(moments)), 0
-    per_cell = max(np.log(usual.variance / noise) / 2, 0.1)
+    per_entry = max(np.log(usual.variance / noise) / 2, 0.0)
     for col in range(len(moments)):
         count = moments[col, 0]
-        if count >= max(2, len(rows) // 4):
-            # A row that misfits is dropped, which bounds what it costs.
-            misfit = min((moments[col, 2] - moments[col, 1] ** 2 / count) / noise, 4 * count * len(cols))
-            gains[size] = count * per_cell + (moments[col, 3] / usual.variance - misfit) / 2
-            gains[size] -= (len(rows) - count) * (len(cols) - 1) * per_cell
+        if count >= 2:
+            misfit = (moments[col, 2] - moments[col, 1] ** 2 / count) / noise
+            gains[size] = count * per_entry + (moments[col, 3] / usual.variance - misfit) / 2
+            gains[size] -= (len(rows) - count) * (len(cols) - 1) * per_entry
             others[size] = col
             size += 1
     return others[:size], gains[:size]

@@ -9,7 +9,8 @@ import numpy as np
 from patternfold.core.chunks import present_means
 from patternfold.core.jit import float_kernel
 
-_TURNS = 6
+ROUNDING = 1e-6  # of a correlation, which is summed in float32
+_ROUNDS = 6
 # A step from one column to the next pays if fewer than this share of the rows break it. A column that does
 # not belong breaks one of its two steps in nearly every row.
 _MOST_BROKEN = 0.3
@@ -17,7 +18,7 @@ _MOST_DISCORDANT = 0.1  # of a member's pairs of columns
 # The loosest members have no say in the order, or those of an overlapping trend would pull it to their own.
 _LOOSEST = 0.2
 _STRAY_ROWS = 0.2  # the number of rows that may join a trend by chance
-_VOTERS, _MOST_COLS = 150, 300  # the rows and columns from which an order is read
+_MOST_COLS = 300  # from which an order is read; the work grows with their square
 
 
 class Trend(NamedTuple):
@@ -32,8 +33,7 @@ class Trend(NamedTuple):
 def fit_trend(by_row: np.ndarray, by_col: np.ndarray, rows: np.ndarray, min_rows: int) -> Trend | None:
     """From the ranks in both layouts. None if the seed comes to nothing."""
     voters, signs, trend = rows, np.ones(len(by_row), np.float32), None
-    for _ in range(_TURNS):
-        voters = voters[:: -(-len(voters) // _VOTERS)]
+    for _ in range(_ROUNDS):
         order = best_order(by_row[voters] * signs[voters, None])
         if len(order) < 3 or (trend and np.array_equal(order, trend.order)):
             break
@@ -55,31 +55,21 @@ def best_order(ranks: np.ndarray) -> np.ndarray:
         cols = np.argsort(present_means((ranks - means) ** 2, axis=0), kind="stable")[:_MOST_COLS]
     cols = cols[np.argsort(means[cols], kind="stable")]
     order = cols[_best_chain(np.ascontiguousarray(ranks[:, cols]))]
-    if len(order) <= 3:
-        return order
-    usual = float(np.median(np.mean(np.diff(ranks[:, order]) < 0, axis=0)))
-    while len(order) > 3 and not _is_telling(ranks[:, order[:2]], ranks.shape[1], usual):
+    # Almost any column lies below a trend that is high in all its rows, so the ends must earn their places.
+    while len(order) > 3 and not _is_gathered(ranks[:, order[0]], ranks.shape[1]):
         order = order[1:]
-    while len(order) > 3 and not _is_telling(-ranks[:, order[:-3:-1]], ranks.shape[1], usual):
+    while len(order) > 3 and not _is_gathered(ranks[:, order[-1]], ranks.shape[1]):
         order = order[:-1]
     return order
 
 
-def _is_telling(step: np.ndarray, n_cols: int, usually_broken: float) -> bool:
-    """Whether the first of two columns differs from any other: its ranks gather, or keep below the second's.
-
-    Almost any column lies below a trend that is high in all its rows.
-    """
-    step = step[~np.isnan(step).any(axis=1)]
-    if len(step) < 2:
+def _is_gathered(ranks: np.ndarray, n_cols: int) -> bool:
+    """Whether a column's ranks have so much less entropy than uniform ones that it pays to name it."""
+    ranks = ranks[~np.isnan(ranks)]
+    if len(ranks) < 2:
         return False
-    cost = (math.log(n_cols) + 2) / len(step)
-    if -math.log(2 * math.pi * math.e * (step[:, 0].var() + 1e-6)) / 2 > cost:
-        return True
-    share = float(np.clip(step[:, 1].mean() + 0.5, 0.01, 0.99))
-    kept = float(np.clip(np.mean(step[:, 0] <= step[:, 1]), share, 1 - 1e-9))
-    divergence = kept * math.log(kept / share) + (1 - kept) * math.log((1 - kept) / (1 - share))
-    return divergence > cost and 1 - kept < 3 * usually_broken + 0.04
+    cost = (math.log(n_cols) + 2) / len(ranks)
+    return bool(2 * math.pi * math.e * ranks.var() < math.exp(-2 * cost))
 
 
 @float_kernel
@@ -106,7 +96,7 @@ def _best_chain(ranks: np.ndarray) -> np.ndarray:
 
 @float_kernel
 def kendall_correlations(by_col: np.ndarray, order: np.ndarray) -> np.ndarray:
-    """Each row's τ with the order, over the pairs of cells that it has. A tie counts for neither.
+    """Each row's τ with the order, over the pairs of entries that it has. A tie counts for neither.
 
     A row with holes has fewer pairs, and agrees more easily, so τ is shrunk by the root of the share it has.
     """
@@ -138,4 +128,4 @@ def inversion_tails(width: int) -> np.ndarray:
 def _least_agreement(width: int, n_rows: int) -> float:
     """The τ that few rows reach by chance."""
     inversions = max(int(np.searchsorted(inversion_tails(width), _STRAY_ROWS / n_rows)) - 1, 0)
-    return 1 - 2 * min(inversions / (width * (width - 1) / 2), _MOST_DISCORDANT) - 1e-6
+    return 1 - 2 * min(inversions / (width * (width - 1) / 2), _MOST_DISCORDANT) - ROUNDING

@@ -20,7 +20,7 @@ def row_ranks(values: np.ndarray) -> np.ndarray:
 
 
 def without_column_lattices(values: np.ndarray) -> np.ndarray:
-    """Floors and low counts that differ by column, as in log-CPM, are made missing.
+    """Detection limits and low counts that differ by column, as in log-CPM, are made missing.
 
     All the rows that have them would rank those columns in one order, that of their depths.
     """

@@ -23,12 +23,12 @@ from patternfold.results.profile import Profile, fit_profile
 from patternfold.stats.signal import signal
 
 _PAIRS_PER_TASK, _MOST_PAIRS = 10_000, 1_000_000
-# Pairs of sets to narrow down for each row, and the bounds on that. More rows hide a trend's pairs better.
-_NARROWED, _FEWEST_NARROWED, _MOST_NARROWED = 0.4, 1500, 8000
+_NARROWED = 3000  # pairs of sets. More find a trend among more rows, and take longer.
 # Chains followed from each pair. With one, a trend of 67 rows in 20,000 is missed every other time; with ten,
 # in none of twenty matrices, for three times the work.
 _ROWS_PER_CHAIN, _MOST_CHAINS = 2000, 10
 _SEEDS, _SEEDS_PER_CLUSTER, _FITS_PER_TASK = 40, 3, 8
+_SEED_OVERLAP = 0.3  # Seeds that share more lead to the same trend.
 _FEWEST_SEED_ROWS = 6  # fewer rows keep a long order by chance
 
 
@@ -49,15 +49,17 @@ class TrendSearch:
         rng, n_cols = np.random.default_rng(self._options.random_state), len(self._by_col)
         starts = np.arange(2 * n_cols)
         for row in self._options.rows[:1]:
-            starts = starts[(self._sets.bits[starts, row // 64] >> np.uint64(row % 64)) & np.uint64(1) == 1]
+            starts = starts[self._sets.kinds[row, starts % n_cols] >> (starts // n_cols) & 1 == 1]
         pairs = starts[line_pairs(len(starts), _MOST_PAIRS, rng)]
         pairs = pairs[pairs[:, 0] % n_cols != pairs[:, 1] % n_cols]
-        share = np.clip(_NARROWED * len(self._by_row), _FEWEST_NARROWED, _MOST_NARROWED) / max(len(pairs), 1)
+        share = _NARROWED / max(len(pairs), 1)
         parts = np.array_split(pairs, len(pairs) // _PAIRS_PER_TASK + 1)
         return [partial(TrendSearch._seeds, pairs=part, share=share) for part in parts]
 
     def shortlist(self, seeds: list[Seed]) -> list[list[Seed]]:
-        return in_groups(distinct_seeds(seeds, self._by_row.shape, self._n_seeds, 0.3), _FITS_PER_TASK)
+        return in_groups(
+            distinct_seeds(seeds, self._by_row.shape, self._n_seeds, _SEED_OVERLAP), _FITS_PER_TASK
+        )
 
     def fit(self, seeds: list[Seed]) -> list[Candidate]:
         trends = (fit_trend(self._by_row, self._by_col, seed.rows, self._options.min_rows) for seed in seeds)

@@ -13,6 +13,7 @@ from patternfold.core.jit import helper, kernel, lowest_bit, popcount
 
 # The shares of a column's rows that count as low or high. A seed starts from two sets of the narrow kind.
 _SHARES = (0.2, 0.35)
+_WORD_BITS, _BYTE_MAX = 64, 255
 _MOST_SETS = 8  # Each keeps about a fifth of the chance rows, so this many leave none.
 _LEAST_SURPRISE = 2.0  # nats, for a further set to narrow a seed
 
@@ -34,7 +35,7 @@ def row_sets(by_col: np.ndarray) -> RowSets:
     """Cut at each column's own quantiles, so that a column which is high in all rows makes no seed."""
     n_cols, n_rows = by_col.shape
     ordered, counts = np.sort(by_col, axis=1), np.count_nonzero(by_col == by_col, axis=1)
-    bits = np.zeros((2 * len(_SHARES), n_cols, -(-n_rows // 64) * 8), np.uint8)
+    is_member = np.zeros((2 * len(_SHARES), n_cols, -(-n_rows // _WORD_BITS) * _WORD_BITS), bool)
     kinds = np.zeros(by_col.shape, np.uint8)
     for kind, share in enumerate(_SHARES):
         places = (share * counts).astype(int)
@@ -42,9 +43,9 @@ def row_sets(by_col: np.ndarray) -> RowSets:
             ordered[np.arange(n_cols), at, None] for at in (places, np.maximum(counts - 1 - places, 0))
         )
         for side, members in enumerate((by_col < low, by_col > high)):
-            bits[2 * kind + side, :, : -(-n_rows // 8)] = np.packbits(members, axis=1, bitorder="little")
+            is_member[2 * kind + side, :, :n_rows] = members
             kinds |= members.view(np.uint8) << (2 * kind + side)
-    words = bits.reshape(-1, bits.shape[2]).view(np.uint64)
+    words = np.packbits(is_member.reshape(-1, is_member.shape[2]), axis=1, bitorder="little").view(np.uint64)
     return RowSets(words, kinds.T.copy(), np.bitwise_count(words).sum(axis=1) / n_rows, n_rows, n_cols)
 
 
@@ -54,7 +55,7 @@ def _surprise(count: int, total: int, share: float) -> float:
     if count <= total * share:
         return 0.0
     rest = total - count
-    return count * np.log(count / (total * share)) + rest * np.log(max(rest, 1e-9) / (total * (1 - share)))
+    return count * np.log(count / (total * share)) + rest * np.log(max(rest, 1) / (total * (1 - share)))
 
 
 @kernel
@@ -105,11 +106,11 @@ def narrow_down(
 
 @helper
 def _meet(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    rows, size = np.empty(64 * len(first), np.int64), 0
+    rows, size = np.empty(_WORD_BITS * len(first), np.int64), 0
     for w in range(len(first)):
         word = first[w] & second[w]
         while word:
-            rows[size], size = 64 * w + lowest_bit(word), size + 1
+            rows[size], size = _WORD_BITS * w + lowest_bit(word), size + 1
             word &= word - np.uint64(1)
     return rows[:size].copy()
 
@@ -129,8 +130,8 @@ def _count_members(sets: RowSets, rows: np.ndarray, taken: np.ndarray, counts: n
     n_cols, tally = sets.n_cols, np.zeros(len(counts), np.uint8)
     for s in range(len(counts)):
         counts[s] = 0
-    for start in range(0, len(rows), 255):
-        for row in rows[start : start + 255]:
+    for start in range(0, len(rows), _BYTE_MAX):
+        for row in rows[start : start + _BYTE_MAX]:
             kinds = sets.kinds[row]
             for kind in range(2 * len(_SHARES)):
                 own, bit = tally[kind * n_cols :], np.uint8(1 << kind)

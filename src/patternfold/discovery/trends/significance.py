@@ -8,11 +8,12 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import ndtr
 
 from patternfold.core.chunks import present_means
 from patternfold.discovery.candidates import Candidate, fresh_rows
 from patternfold.discovery.evidence import evidence, p_value
-from patternfold.discovery.trends.fitting import inversion_tails, kendall_correlations
+from patternfold.discovery.trends.fitting import ROUNDING, inversion_tails, kendall_correlations
 
 _SURROGATES = 20_000  # More leave less of the tail to extrapolate, and make each test slower.
 # An order with which the other rows have this mean τ is the columns' own, as that of their depths is.
@@ -20,6 +21,8 @@ _BACKGROUND = 0.2
 # Rows that drift, as in a time series, keep an order far more often than the copula says. An elliptical
 # distribution comes within a factor of two, so a trend needs this many times the rows that it gives.
 _LEAST_EXCESS, _TYLER_STEPS = 4, 3
+_TYLER_RIDGE = 0.1  # keeps a row at the centre from taking all the weight
+_TIE_BREAK = 1e-5  # well under the step between two ranks
 
 
 class TrendTest:
@@ -45,7 +48,7 @@ class TrendTest:
         if abs(others.sum()) >= _BACKGROUND * len(others):
             return True
         drifting = kendall_correlations(self._elliptical_rows(order), np.arange(len(order)))
-        share = np.mean(np.abs(drifting) >= np.abs(agreements[rows]).min() - 1e-6)
+        share = np.mean(np.abs(drifting) >= np.abs(agreements[rows]).min() - ROUNDING)
         return bool(len(rows) < _LEAST_EXCESS * share * len(agreements))
 
     def _elliptical_rows(self, cols: np.ndarray) -> np.ndarray:
@@ -56,8 +59,8 @@ class TrendTest:
         weights = np.ones(centred.shape[1])
         for _ in range(_TYLER_STEPS):
             variances, axes = np.linalg.eigh(centred * (weights / weights.sum()) @ centred.T)
-            variances, axes = np.maximum(variances[1:], 1e-9), axes[:, 1:]
-            weights = 1 / (np.sum((axes.T @ centred) ** 2 / variances[:, None], axis=0) + 0.1)
+            variances, axes = np.maximum(variances[1:], ROUNDING), axes[:, 1:]
+            weights = 1 / (np.sum((axes.T @ centred) ** 2 / variances[:, None], axis=0) + _TYLER_RIDGE)
         return (axes * np.sqrt(variances) @ self._draws(len(variances)) + means).astype(np.float32)
 
     def _draws(self, count: int) -> np.ndarray:
@@ -72,21 +75,18 @@ class TrendTest:
         is_present = ranks == ranks
         centred = np.nan_to_num(ranks - present_means(ranks, axis=1)[:, None]).astype(np.float64)
         covariances = centred @ centred.T / np.maximum(is_present @ is_present.T.astype(np.float64), 1)
-        spreads = np.sqrt(np.maximum(covariances.diagonal(), 1e-12))
-        correlations = np.clip(covariances / spreads / spreads[:, None], -1, 1)
-        # Normal values with the first correlation have the second between their ranks.
-        variances, axes = np.linalg.eigh(2 * np.sin(np.pi / 6 * correlations))
-        loadings = axes * np.sqrt(np.maximum(variances, 1e-6))
+        spreads = np.sqrt(np.maximum(covariances.diagonal(), ROUNDING))
+        variances, axes = np.linalg.eigh(covariances / spreads / spreads[:, None])
+        loadings = axes * np.sqrt(np.maximum(variances, ROUNDING))
         loadings /= np.linalg.norm(loadings, axis=1, keepdims=True)
         draws = loadings.astype(np.float32) @ self._draws(len(cols))
-        # The normal distribution function, to 0.0002.
-        shares = 1 / (1 + np.exp(-draws * (1.5976 + 0.0706 * draws**2)))
-        places = (shares * np.maximum(is_present.sum(axis=1, keepdims=True) - 0.01, 0)).astype(np.int32)
+        counts = is_present.sum(axis=1, keepdims=True)
+        places = np.minimum(ndtr(draws) * counts, counts - 1).astype(np.int32)
         # Two columns of a real row do not tie by drawing the same rank, so neither do these.
-        return np.take_along_axis(np.sort(ranks, axis=1), places, axis=1) + 1e-5 * draws
+        return np.take_along_axis(np.sort(ranks, axis=1), places, axis=1) + _TIE_BREAK * draws
 
 
 def _surprisals(agreements: np.ndarray, width: int) -> np.ndarray:
     """Minus the log of the chance that a random order has such a τ."""
-    tails, discordant = inversion_tails(width), ((1 - np.abs(agreements)) * width * (width - 1) / 4).round(2)
+    tails, discordant = inversion_tails(width), ((1 - np.abs(agreements)) / 2 * math.comb(width, 2)).round(2)
     return -np.interp(discordant, np.arange(len(tails)), np.log(tails))
