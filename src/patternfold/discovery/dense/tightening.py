@@ -100,7 +100,7 @@ class Tightening:
         if self._options.delta is not None:
             return [self._options.delta]
         usual = _USUAL_DELTA * self._values.unit * math.sqrt(self._shift.noise * (math.log(n_entries) + 1))
-        return [0.0, round_up(usual)]
+        return [0.0, *(round_up(usual * _DELTA_RATIO**power) for power in (-2, 0, 2))]
 
     def _moves(self, trial: Trial) -> Iterator[Trial]:
         if len(trial.rows) >= 2:

@@ -16,6 +16,7 @@ from patternfold.discovery.options import DiscoveryOptions
 LEAST_NOISE = 0.4
 # A variance is shrunk as if its owner had this many more ratings, of the usual spread.
 _VARIANCE_DAMPING = 4
+_STEADIEST = 0.02  # the share of the ratings whose variance factor is raised
 _OUTLIERS = 0.005  # the share at either end that may lie beyond a continuous scale
 _FARTHEST = 1e4  # steps; the square of a wilder value would swamp a float32 sum
 
@@ -95,8 +96,9 @@ def _measure(table: Any) -> Expectation:
 
 
 def _factors(lines: np.ndarray, sizes: np.ndarray, ratios: np.ndarray) -> np.ndarray:
-    """The mean ratio of each row or column, shrunk towards 1."""
-    return (np.bincount(lines, ratios, len(sizes)) + _VARIANCE_DAMPING) / (sizes + _VARIANCE_DAMPING)
+    """Each row's or column's mean ratio. The very lowest are raised, or a group would explain itself away."""
+    factors = (np.bincount(lines, ratios, len(sizes)) + _VARIANCE_DAMPING) / (sizes + _VARIANCE_DAMPING)
+    return np.maximum(factors, np.quantile(factors, _STEADIEST, weights=sizes, method="inverted_cdf"))
 
 
 @kernel

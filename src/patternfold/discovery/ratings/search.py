@@ -37,7 +37,7 @@ class RatingsSearch:
 
     def fit(self, seeds: list[Seed]) -> list[Candidate]:
         tightening = RatingsTightening(self._data)
-        return [candidate for seed in seeds for candidate in tightening.tighten(seed)]
+        return [candidate for seed in seeds for candidate in tightening.tighten(seed, self._p_value)]
 
     @property
     def test(self) -> ChanceTest:

@@ -1,7 +1,7 @@
 """Maximal pClusters from seeds in ratings."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -33,11 +33,24 @@ class RatingsTightening:
         self._limits = {delta: data.grid.units(delta) for delta in self._deltas}
         self._needed_rows = np.array(self._options.rows, np.int64)
 
-    def tighten(self, seed: Seed) -> list[Candidate]:
-        """The best maximal pCluster that a seed leads to, if any."""
-        start = best_of(self._grow(seed.rows, seed.cols, delta) for delta in self._deltas[: self._n_first])
-        trail = climb(start, self._moves, _STEPS + self._options.min_cols)
-        return [self._finish(trial) for trial in trail[-1:]]
+    def tighten(self, seed: Seed, p_value: Callable[[Candidate], float]) -> list[Candidate]:
+        """The best maximal pCluster that a seed leads to, and the seed's core if it holds much of the gain.
+
+        The gain is more hopeful than the test of chance, which a core may pass when the best does not. If the
+        best passes more clearly, the core is a mere fragment of it.
+        """
+        core, start = (
+            best_of(self._grow(seed.rows, cols, delta) for delta in self._deltas[: self._n_first])
+            for cols in (seed.cols[: max(self._options.min_cols, len(self._options.cols))], seed.cols)
+        )
+        trials = climb(start, self._moves, _STEPS + self._options.min_cols)[-1:]
+        found = [self._finish(trial) for trial in trials]
+        if core.shortfall or 3 * core.merit <= max([0, *(trial.merit for trial in trials)]):
+            return found
+        fragment = self._finish(core)
+        if found and len(found[0].cols) > len(fragment.cols) and p_value(found[0]) < p_value(fragment):
+            return found
+        return [*found, fragment]
 
     def _grow(self, centre: np.ndarray, cols: np.ndarray, delta: float) -> Trial:
         """Admit the rows that have all of `cols`, the nearest to the pattern of the rows `centre` first."""

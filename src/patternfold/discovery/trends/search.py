@@ -23,7 +23,8 @@ from patternfold.results.profile import Profile, fit_profile
 from patternfold.stats.signal import signal
 
 _PAIRS_PER_TASK, _MOST_PAIRS = 10_000, 1_000_000
-_NARROWED = 3000  # pairs of sets. More find a trend among more rows, and take longer.
+# Pairs of sets to narrow down for each row, and the bounds on that. More rows hide a trend's pairs better.
+_NARROWED, _FEWEST_NARROWED, _MOST_NARROWED = 0.4, 1500, 8000
 # Chains followed from each pair. With one, a trend of 67 rows in 20,000 is missed every other time; with ten,
 # in none of twenty matrices, for three times the work.
 _ROWS_PER_CHAIN, _MOST_CHAINS = 2000, 10
@@ -52,7 +53,7 @@ class TrendSearch:
             starts = starts[self._sets.kinds[row, starts % n_cols] >> (starts // n_cols) & 1 == 1]
         pairs = starts[line_pairs(len(starts), _MOST_PAIRS, rng)]
         pairs = pairs[pairs[:, 0] % n_cols != pairs[:, 1] % n_cols]
-        share = _NARROWED / max(len(pairs), 1)
+        share = np.clip(_NARROWED * len(self._by_row), _FEWEST_NARROWED, _MOST_NARROWED) / max(len(pairs), 1)
         parts = np.array_split(pairs, len(pairs) // _PAIRS_PER_TASK + 1)
         return [partial(TrendSearch._seeds, pairs=part, share=share) for part in parts]
 
