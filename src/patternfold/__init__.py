@@ -15,6 +15,7 @@ _HOMES = {
     "Matrix": "core.matrix",
     "PCluster": "discovery.estimator",
     "PatternRecommender": "recommender.estimator",
+    "Preparation": "core.preparation",
     "correlation_dimension": "dimension.correlation",
     "correlation_integral": "dimension.correlation",
     "count": "mining.api",

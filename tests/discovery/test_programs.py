@@ -4,10 +4,10 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from patternfold.discovery.dense.tree import grow_tree
 from scipy.cluster.hierarchy import linkage
 
 import patternfold as pf
-from patternfold.discovery.dense.tree import grow_tree
 from patternfold.results.profile import fit_profile
 
 

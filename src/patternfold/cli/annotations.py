@@ -74,18 +74,15 @@ class SideFiles:
             sets = match_gene_sets(found.matrix, self._gene_sets, is_searched=searched_rows(found))
             _add_table(found, "gene_sets", sets.test(found), sets.summary, "are enriched")
         if samples := self.samples or _cell_annotations(found.matrix):
-            from patternfold.core.preparation import adjusted_share
-
-            table = samples.test(found.activity.to_numpy(), lost=adjusted_share(found.matrix))
+            table = samples.test(found.activity.to_numpy(), lost=found.matrix.preparation.adjusted_share)
             verb = "follow the sheet" if self.samples else "follow the cells' annotations"
             _add_table(found, "samples", table, samples.summary, verb)
 
 
 def _cell_annotations(matrix: Matrix) -> MatchedSamples | None:
-    from patternfold.core.single_cells import holds_cells
     from patternfold.results.groups import groupings, traits
 
-    if not holds_cells(matrix) or not (groupings(matrix) or traits(matrix)):
+    if matrix.preparation.kind != "cells" or not (groupings(matrix) or traits(matrix)):
         return None
     from patternfold.stats.samples import match_annotations
 

@@ -8,7 +8,7 @@ import typer
 
 from patternfold.cli.annotations import AdjustFor, GeneSets, Samples, SideFiles, Titles, best_annotations
 from patternfold.cli.inputs import Source, reads_matrix
-from patternfold.cli.options import Jobs, Output, Overwrite, Scheduler, TimeLimit, dask_client
+from patternfold.cli.options import Jobs, Kind, Output, Overwrite, Scale, Scheduler, TimeLimit, dask_client
 from patternfold.cli.output import check_output, say, write_run
 from patternfold.cli.printing import print_table
 from patternfold.core.errors import IncompleteWarning
@@ -18,11 +18,18 @@ if TYPE_CHECKING:
     from patternfold.results.cluster import Cluster
     from patternfold.results.clusters import Clusters
 
+_SHOWN = 20
+
 
 @reads_matrix
 def discover(
     source: Source,
-    n_clusters: Annotated[int, typer.Option("--n-clusters", "-n", help="The most clusters to list.")] = 20,
+    n_clusters: Annotated[
+        int | None,
+        typer.Option(
+            "--n-clusters", "-n", help="The most clusters to list; by default all that pass, up to 100."
+        ),
+    ] = None,
     output: Output = None,
     overwrite: Overwrite = False,
     including: Annotated[
@@ -51,6 +58,8 @@ def discover(
     ] = "signal",
     max_overlap: Annotated[float, typer.Option(help="The largest cell Jaccard of any two clusters.")] = 0.25,
     alpha: Annotated[float, typer.Option(help="The largest p-value to list; 1 keeps all.")] = 0.01,
+    kind: Kind = "auto",
+    scale: Scale = "auto",
     transform: Annotated[
         str,
         typer.Option(metavar="auto|none|log2", help="auto takes logarithms of raw counts or intensities."),
@@ -76,7 +85,7 @@ def discover(
     jobs: Jobs = -1,
     scheduler: Scheduler = None,
 ) -> None:
-    """Find the best few pattern clusters, with no thresholds to guess."""
+    """Find the broad programs and specific groups, with no thresholds to guess."""
     from patternfold.discovery import api
 
     check_output(output, overwrite)
@@ -91,6 +100,8 @@ def discover(
         "rank_by": rank_by,
         "max_overlap": max_overlap,
         "alpha": alpha,
+        "kind": kind,
+        "scale": scale,
         "transform": transform,
         "normalize": normalize,
         "top_rows": top_rows,
@@ -115,8 +126,10 @@ def discover(
         say(note)
     side.annotate(found)
     if len(found):
-        _print_clusters(found)
+        _print_clusters(found if n_clusters else found[:_SHOWN])
         say(_headline(found))
+        if not n_clusters and len(found) > _SHOWN:
+            say(f"{len(found) - _SHOWN} more are not shown; -n {len(found)} shows all, and -o saves them.")
     if not found.complete:
         say(f"Stopped early: {found.stopped}. A longer search may find better clusters.")
     chosen = {name: found.parameters[name] for name in ("min_rows", "min_cols")}
@@ -129,15 +142,16 @@ def discover(
 
 
 def _print_clusters(found: Clusters) -> None:
-    from patternfold.core.preparation import lists_ratings
 
     matrix, enriched = found.matrix, best_annotations(found)
     table: dict[str, Any] = {
         "cluster": range(len(found)),
+        "scope": found.stats["scope"].tolist(),
         "n_rows": found.n_rows.tolist(),
         "n_cols": found.n_cols.tolist(),
         "delta": [f"{cluster.delta:g}" for cluster in found],
         "p_value": [f"{cluster.p_value:.1g}" for cluster in found],
+        **({"explained": [f"{share:.2%}" for share in found.stats["explained"]]} if found.profiles else {}),
         "score": [f"{score:.0f}" if score >= 100 else f"{score:.3g}" for score in found.stats["score"]],
         **({"stability": found.stats["stability"].round(2).tolist()} if "stability" in found.stats else {}),
         "rows": [_rows(cluster) for cluster in found],
@@ -146,20 +160,20 @@ def _print_clusters(found: Clusters) -> None:
     if found[0].is_of_cells:  # The δ of counts is that of one stray cell.
         del table["delta"]
     print_table(table | ({"enriched": enriched} if any(enriched) else {}))
-    if lists_ratings(matrix):
+    if matrix.preparation.kind == "ratings":
         for index, cluster in enumerate(found):
             say(f"{index}: {cluster.describe()}")
 
 
 def _rows(cluster: Cluster) -> str:
-    """A program in cells is known by its best markers."""
+    """A program is known by the members that follow it best."""
     from patternfold.core.ids import abridge, symbols_of, titles_of
 
-    if not cluster.is_of_cells:
+    if not cluster.fitted:
         return abridge(titles_of(cluster.matrix, cluster.rows, "row"), 2)
     rows = cluster.rows[(-cluster.correlations).argsort(kind="stable")]
-    pairs = zip(symbols_of(cluster.matrix, rows), cluster.matrix.row_names[rows], strict=True)
-    return abridge([symbol or name for symbol, name in pairs], 4)
+    pairs = zip(symbols_of(cluster.matrix, rows), titles_of(cluster.matrix, rows, "row"), strict=True)
+    return abridge([symbol or name for symbol, name in pairs], 4 if cluster.is_of_cells else 3)
 
 
 def _columns(cluster: Cluster) -> str:
@@ -186,7 +200,7 @@ def _headline(found: Clusters) -> str:
     return f"{counted(len(found), 'cluster')}; {deltas}, in {found.parameters['units']}."
 
 
-_DEFAULTS = {"pattern": "auto", "transform": "auto", "rank_by": "signal", "max_overlap": 0.25, "alpha": 0.01}
+_DEFAULTS = {"rank_by": "signal", "max_overlap": 0.25, "alpha": 0.01}
 
 
 def _command(file: str, reading: list[str], options: dict[str, Any]) -> str:
@@ -196,7 +210,7 @@ def _command(file: str, reading: list[str], options: dict[str, Any]) -> str:
         flag = "--" + name.replace("_", "-")
         if value is True:
             words.append(flag)
-        elif value is not None and value is not False and value != _DEFAULTS.get(name):
+        elif value is not None and value is not False and value != _DEFAULTS.get(name, "auto"):
             words += [
                 word for each in (value if isinstance(value, list) else [value]) for word in (flag, str(each))
             ]

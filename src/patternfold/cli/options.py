@@ -27,6 +27,15 @@ Jobs = Annotated[
 Pattern = Annotated[
     str, typer.Option(metavar="shift|scale", help="Rows differ by an offset (shift) or by a factor (scale).")
 ]
+Kind = Annotated[
+    str, typer.Option(metavar="auto|bulk|cells|ratings", help="What the columns are, if the guess is wrong.")
+]
+Scale = Annotated[
+    str,
+    typer.Option(
+        metavar="auto|linear|log2|ln|log10|other", help="What the values are, if the guess is wrong."
+    ),
+]
 TimeLimit = Annotated[
     float | None, typer.Option(metavar="SECONDS", help="Stop then, and keep what was found.")
 ]

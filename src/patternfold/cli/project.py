@@ -7,7 +7,7 @@ import typer
 
 from patternfold.cli.annotations import AdjustFor, Samples, SideFiles, best_labels
 from patternfold.cli.inputs import Source, reads_matrix
-from patternfold.cli.options import Jobs
+from patternfold.cli.options import Jobs, Kind, Scale
 from patternfold.cli.output import load_clusters, say
 from patternfold.cli.printing import print_table
 from patternfold.core.errors import InputError
@@ -24,6 +24,8 @@ def project(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace that file if it exists.")] = False,
     samples: Samples = None,
     adjust_for: AdjustFor = None,
+    kind: Kind = "auto",
+    scale: Scale = "auto",
     transform: Annotated[
         str,
         typer.Option(metavar="auto|none|log2", help="auto brings the values to the scale that was searched."),
@@ -38,7 +40,9 @@ def project(
         raise InputError(f"{output} exists; choose another name, or overwrite it")
     found = load_clusters(result)
     side = SideFiles(source.read(), samples=samples)
-    activity = found.project(side.matrix, transform=transform, adjust_for=adjust_for or None)
+    activity = found.project(
+        side.matrix, kind=kind, scale=scale, transform=transform, adjust_for=adjust_for or None
+    )
     for note in activity.attrs["notes"]:
         say(note)
     table: dict[str, Any] = {"cluster": range(len(found))}

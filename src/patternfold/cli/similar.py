@@ -6,7 +6,7 @@ import typer
 
 from patternfold.cli.annotations import SideFiles, Titles
 from patternfold.cli.inputs import Source, reads_matrix
-from patternfold.cli.options import Jobs, Output, Overwrite, Pattern
+from patternfold.cli.options import Jobs, Kind, Output, Overwrite, Pattern, Scale
 from patternfold.cli.output import check_output, say, write_run
 from patternfold.cli.printing import print_table
 
@@ -35,6 +35,8 @@ def similar(
             "auto is columns with a δ or for ratings, and otherwise signal.",
         ),
     ] = "auto",
+    kind: Kind = "auto",
+    scale: Scale = "auto",
     transform: Annotated[
         str,
         typer.Option(metavar="auto|none|log2", help="auto takes logarithms of raw counts if no δ is given."),
@@ -58,6 +60,8 @@ def similar(
         min_cols=min_cols,
         pattern=pattern,
         rank_by=rank_by,
+        kind=kind,
+        scale=scale,
         transform=transform,
         n_jobs=jobs,
     )

@@ -5,18 +5,29 @@ from typing import NamedTuple
 import numpy as np
 
 from patternfold.core.chunks import present_means, row_chunks
+from patternfold.core.matrix import Matrix
 
 _RIDGE = 1e-9  # so that a row with no cell in some batch still has a fit
 
 
-class Adjustment(NamedTuple):
-    """The values before a `basis` of covariates was taken out. Only they still show floors and rounding."""
+class Unadjusted(NamedTuple):
+    """The values before `covariates` were taken out and rows divided by their `spreads`, if either was done.
 
-    values: np.ndarray
-    basis: np.ndarray
+    Only they still show each row's level, its floor and its rounding.
+    """
 
-    def part(self, rows: np.ndarray | slice, cols: np.ndarray) -> Adjustment:
-        return Adjustment(self.values[rows][:, cols], covariate_basis(self.basis[cols]))
+    matrix: Matrix
+    covariates: np.ndarray | None = None
+    spreads: np.ndarray | None = None
+
+    def part(self, rows: np.ndarray, cols: np.ndarray) -> Unadjusted:
+        matrix = self.matrix
+        if (len(rows), len(cols)) != matrix.shape:
+            matrix = Matrix(
+                matrix.values[rows][:, cols], absent=matrix.absent, preparation=matrix.preparation
+            )
+        covariates = None if self.covariates is None else covariate_basis(self.covariates[cols])
+        return Unadjusted(matrix, covariates, None if self.spreads is None else self.spreads[rows])
 
 
 def covariate_basis(design: np.ndarray) -> np.ndarray:
@@ -39,15 +50,6 @@ def without_covariates(values: np.ndarray, basis: np.ndarray) -> np.ndarray:
             fits[holed] = _fits_with_holes(centred[holed], is_present[holed], basis)
         adjusted[rows] = chunk - fits
     return adjusted
-
-
-def is_moved(centred: np.ndarray, adjusted: np.ndarray, n_covariates: int) -> np.ndarray:
-    """Which rows the covariates explain more of than chance would, by the F-test."""
-    from scipy.special import fdtri
-
-    freedom = max(centred.shape[1] - 1 - n_covariates, 1)
-    explained, left = np.sum((centred - adjusted) ** 2, axis=1), np.sum(adjusted**2, axis=1)
-    return explained * freedom > fdtri(n_covariates, freedom, 0.99) * left * n_covariates
 
 
 def _fits_with_holes(centred: np.ndarray, is_present: np.ndarray, basis: np.ndarray) -> np.ndarray:

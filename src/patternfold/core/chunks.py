@@ -1,27 +1,38 @@
-"""Passes over a matrix that may be large and have missing cells."""
+"""Passes over a matrix that may be large and have missing entries."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from patternfold.core.errors import InputError
 from patternfold.core.matrix import Matrix
-from patternfold.core.scaling import MAX_DENSE_CELLS
 
-# Cells, in evenly spaced rows, from which the background is measured.
-_SAMPLE_CELLS = 400_000
-_CHUNK_CELLS = 1 << 18
-_FULL_ENOUGH = 1 / 3  # for the dense search
-_LONGEST_SCALE = 101  # ratings from 0 to 100
+# The dense search keeps about 16 bytes for each entry beside the input.
+MAX_DENSE_ENTRIES = 500_000_000
+# Entries, in evenly spaced rows, from which a matrix is judged.
+_SAMPLE_ENTRIES = 400_000
+_CHUNK_ENTRIES = 1 << 18
 
 
 def row_chunks(shape: tuple[int, int]) -> Iterator[slice]:
     """Slices of rows that are small enough to stay in cache."""
-    height = max(16, _CHUNK_CELLS // shape[1])
+    height = max(16, _CHUNK_ENTRIES // shape[1])
     return (slice(start, start + height) for start in range(0, shape[0], height))
 
 
-def sample_rows(shape: tuple[int, int]) -> slice:
-    return slice(None, None, max(1, min(shape[0] * shape[1] // _SAMPLE_CELLS, shape[0] // 200)))
+def sample_rows(shape: tuple[int, int], n_entries: int = _SAMPLE_ENTRIES) -> slice:
+    return slice(None, None, max(1, min(shape[0] * shape[1] // n_entries, shape[0] // 200)))
+
+
+def dense_rows(matrix: Matrix, rows: np.ndarray | None = None) -> np.ndarray:
+    """The dense values of some rows or all, if there is room for them."""
+    n_rows = matrix.shape[0] if rows is None else len(rows)
+    if n_rows * matrix.shape[1] > MAX_DENSE_ENTRIES:
+        raise InputError(
+            f"{n_rows:,} rows x {matrix.shape[1]:,} columns is over {MAX_DENSE_ENTRIES:,} cells; "
+            "keep the most variable rows with top_rows (--top-rows)"
+        )
+    return matrix.block(slice(None) if n_rows == matrix.shape[0] else rows)
 
 
 def live_lines(matrix: Matrix, axis: int) -> np.ndarray:
@@ -34,27 +45,22 @@ def live_lines(matrix: Matrix, axis: int) -> np.ndarray:
     return (np.diff(values.indptr) if axis else np.bincount(values.indices, minlength=matrix.shape[1])) > 0
 
 
-def looks_like_ratings(matrix: Matrix) -> bool:
-    """Whether most cells are missing, stored sparse or not, and the rest are not plainly measurements.
-
-    A table of proteins can be as empty. But its values lie on no short scale, and the abundant proteins,
-    which are seen in many samples, hold a good part of them.
-    """
-    if matrix.absent == "zero":
-        return False
-    values = matrix.values
-    row_sizes = np.diff(values.indptr) if matrix.is_sparse else (~np.isnan(values)).sum(axis=1)
-    n_present, n_cols = int(row_sizes.sum()), int(live_lines(matrix, axis=0).sum())
-    n_cells = int(np.count_nonzero(row_sizes)) * n_cols
-    if n_present >= _FULL_ENOUGH * n_cells:
-        return False
-    full_rows = np.flatnonzero(row_sizes >= _FULL_ENOUGH * n_cols)
-    if n_cells > MAX_DENSE_CELLS or row_sizes[full_rows].sum() < _FULL_ENOUGH * n_present:
-        return True
-    sample = matrix.block(full_rows[sample_rows((len(full_rows), matrix.shape[1]))])
-    return len(np.unique(sample[~np.isnan(sample)])) <= _LONGEST_SCALE
-
-
 def present_means(values: np.ndarray, axis: int) -> np.ndarray:
     """Like nanmean, but an empty line gives 0 and no warning."""
     return np.nansum(values, axis=axis) / np.maximum((~np.isnan(values)).sum(axis=axis), 1)
+
+
+def row_moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's mean and variance, on the entries present. The variance of a constant row is exactly 0."""
+    least = np.nan_to_num(np.fmin.reduce(values, axis=1))
+    means = present_means(values := values - least[:, None], axis=1)
+    return least + means, present_means((values - means[:, None]) ** 2, axis=1)
+
+
+def sums_of_squares(rows: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", rows, rows)
+
+
+def unit_rows(rows: np.ndarray) -> np.ndarray:
+    """Each row at length 1, unless it is zero."""
+    return rows / np.maximum(np.sqrt(sums_of_squares(rows)), 1e-20)[:, None]

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Mapping
+from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from patternfold.core.anndata_fields import EMBEDDINGS, anndata_fields
 from patternfold.core.errors import InputError, check_choice
 from patternfold.core.large import PIECE_ENTRIES, csr_copy, float_type, floats_copy
+from patternfold.core.preparation import Preparation
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,6 +34,8 @@ class Matrix:
         A map of the columns to draw activities on, and its kind: "umap", "tsne", "spatial" or "pca".
     owns_values : bool
         Whether nothing else can change the values, so that a result may keep them without a copy.
+    preparation : Preparation
+        In a result's matrix, what the data was taken to be and what was done to it.
     source : dict
         JSON-ready facts on where the matrix came from and how it was read.
     """
@@ -47,6 +51,7 @@ class Matrix:
         col_annotations: Mapping[str, Iterable[object]] | None = None,
         embedding: tuple[str, Any] | None = None,
         source: Mapping[str, Any] | None = None,
+        preparation: Preparation | None = None,
         copy: bool = False,
     ) -> None:
         self.is_sparse = _is_instance(values, "scipy.sparse", "sparray", "spmatrix")
@@ -64,6 +69,7 @@ class Matrix:
         self.col_annotations = {str(k): list(map(str, v)) for k, v in (col_annotations or {}).items()}
         self.embedding = embedding and _checked_embedding(*embedding, self.shape[1])
         self.source = dict(source or {})
+        self.preparation = preparation or Preparation()
         self._refuse_infinities()
 
     @cached_property
@@ -81,6 +87,10 @@ class Matrix:
 
     def replace(self, **changes: Any) -> Matrix:
         """A matrix like this one, with some constructor arguments changed."""
+        if changes.keys() == {"preparation"}:  # Checking the values again would take a pass over them.
+            matrix = copy(self)
+            matrix.preparation = changes["preparation"]
+            return matrix
         arguments = {
             "values": self.values,
             "row_names": self.given_row_names,
@@ -90,10 +100,20 @@ class Matrix:
             "col_annotations": self.col_annotations,
             "embedding": self.embedding,
             "source": self.source,
+            "preparation": self.preparation,
         }
         matrix = Matrix(**(arguments | changes))
         matrix.owns_values |= self.owns_values
         return matrix
+
+    def with_stored(self, stored: np.ndarray) -> Matrix:
+        """A matrix like this one, with other values in place of those `stored`."""
+        values = self.values
+        return self.replace(
+            values=type(values)((stored, values.indices, values.indptr), self.shape)
+            if self.is_sparse
+            else stored
+        )
 
     def transpose(self) -> Matrix:
         return self.replace(
@@ -147,7 +167,7 @@ class Matrix:
 def as_matrix(data: Any, *, absent: str | None = None, layer: str | None = None) -> Matrix:
     """Check and copy an array, table, sparse array or AnnData. AnnData is turned so that genes are rows."""
     if _is_instance(data, "anndata", "AnnData"):
-        matrix = Matrix(**anndata_fields(data, layer), absent=absent or "zero")
+        matrix = Matrix(**anndata_fields(data, layer), absent=absent or "zero", source={"format": "h5ad"})
         matrix.owns_values = True
         return matrix
     if layer is not None:

@@ -4,16 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patternfold.core.chunks import live_lines, row_chunks
-from patternfold.core.clock import Deadline
+from patternfold.core.chunks import MAX_DENSE_ENTRIES, dense_rows, live_lines, row_chunks, unit_rows
 from patternfold.core.errors import InputError
 from patternfold.core.matrix import Matrix
-from patternfold.core.scaling import MAX_DENSE_CELLS, dense_rows
-from patternfold.core.single_cells import detected_values, holds_cells
+from patternfold.core.single_cells import detected_values
 from patternfold.discovery.cells.axes import cell_axes
 from patternfold.discovery.cells.programs import gene_view
+from patternfold.discovery.dense.axes import ColumnAxes, fill_holes
+from patternfold.discovery.dense.programs import whitened
 from patternfold.discovery.dense.values import working_values
-from patternfold.discovery.dense.views import axes_after_imputing, specific_view
 from patternfold.results.neighbours import correlate
 
 # Fewer rows cannot show what the columns have in common.
@@ -34,7 +33,7 @@ class Agreements(NamedTuple):
 
 def agreements(matrix: Matrix, query: int, n_jobs: int | None) -> Agreements:
     """The correlation in the specific view, where what many rows share counts for little."""
-    if holds_cells(matrix):
+    if matrix.preparation.kind == "cells":
         return Agreements(_in_cells(matrix, query, n_jobs), np.full(matrix.shape[0], matrix.shape[1]), [])
     own = matrix.block([query])[0]
     plain, n_compared = np.empty(matrix.shape[0]), np.empty(matrix.shape[0], np.int64)
@@ -42,15 +41,15 @@ def agreements(matrix: Matrix, query: int, n_jobs: int | None) -> Agreements:
         plain[chunk], _, n_compared[chunk] = correlate(own, matrix.block(chunk))
     rows, cols = np.flatnonzero(live_lines(matrix, axis=1)), np.flatnonzero(live_lines(matrix, axis=0))
     telling, reason = None, "has too few rows to show what its columns have in common"
-    if len(rows) * matrix.shape[1] > MAX_DENSE_CELLS:
+    if len(rows) * matrix.shape[1] > MAX_DENSE_ENTRIES:
         reason = "is too large to whiten"
     elif len(rows) >= _FEWEST_ROWS:
         values = dense_rows(matrix, rows)
-        whitened = _whitened_correlations(values if len(cols) == len(own) else values[:, cols], rows == query)
+        in_view = _whitened_correlations(values if len(cols) == len(own) else values[:, cols], rows == query)
         telling, reason = None, "has too little in this row beyond what all rows share"
-        if whitened.any():
+        if in_view.any():
             telling = np.zeros(len(plain))
-            telling[rows] = whitened
+            telling[rows] = in_view
     notes = [f"The matrix {reason}, so the ranking is by plain correlation."] * (telling is None)
     # A partner's direction must show in the values themselves.
     telling = (
@@ -63,7 +62,7 @@ def agreements(matrix: Matrix, query: int, n_jobs: int | None) -> Agreements:
 
 def _in_cells(matrix: Matrix, query: int, n_jobs: int | None) -> np.ndarray:
     """As in a gene program, partners are on in the same cells."""
-    axes = cell_axes(detected_values(matrix), None, n_jobs, None, Deadline(None))
+    axes = cell_axes(detected_values(matrix), n_jobs=n_jobs)
     if query not in axes.genes:
         raise InputError(f"{matrix.row_names[query]!r} is detected in too few cells to compare")
     place = axes.genes.searchsorted(query)
@@ -73,7 +72,9 @@ def _in_cells(matrix: Matrix, query: int, n_jobs: int | None) -> np.ndarray:
 
 
 def _whitened_correlations(values: np.ndarray, is_query: np.ndarray) -> np.ndarray:
-    working, query = working_values(values), int(is_query.argmax())
-    view = specific_view(working.residuals, axes_after_imputing(working.residuals, np.isnan(values)))
-    faintness = np.minimum(view.lengths / (view.lengths[query] or 1), 1)
-    return view.directions @ view.directions[query] * faintness**_FAINTNESS_POWER
+    residuals, query = working_values(values, values).residuals, int(is_query.argmax())
+    if residuals.is_missing.any():
+        fill_holes(residuals, ColumnAxes(residuals))
+    directions, amplitudes = whitened(residuals)[0]
+    faintness = np.minimum(amplitudes / (amplitudes[query] or 1), 1)
+    return unit_rows(directions) @ unit_rows(directions[[query]])[0] * faintness**_FAINTNESS_POWER

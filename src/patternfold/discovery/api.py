@@ -6,22 +6,20 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from patternfold.core.adjustment import Adjustment
-from patternfold.core.chunks import live_lines, looks_like_ratings
+from patternfold.core.adjustment import Unadjusted
+from patternfold.core.blas import one_blas_thread
+from patternfold.core.chunks import dense_rows, live_lines
 from patternfold.core.clock import Deadline
 from patternfold.core.errors import IncompleteWarning, InputError
 from patternfold.core.matrix import Matrix, as_matrix
-from patternfold.core.preparation import prepare, prepare_cells
 from patternfold.core.progress import progress_bar
 from patternfold.core.randomness import RandomState, as_seed
-from patternfold.core.scaling import dense_rows
-from patternfold.core.single_cells import are_cells
-from patternfold.discovery.advice import why_nothing
+from patternfold.core.recognition import recognise
+from patternfold.core.steps import Steps, prepare
 from patternfold.discovery.covariates import read_covariates
-from patternfold.discovery.dense.search import DenseSearch
-from patternfold.discovery.driver import Driver, Findings
+from patternfold.discovery.dense.search import DenseSearch, PClusterSearch
+from patternfold.discovery.driver import Driver, Findings, OutOfTime
 from patternfold.discovery.maximal import round_up
 from patternfold.discovery.options import (
     DiscoveryOptions,
@@ -38,7 +36,7 @@ from patternfold.results.clusters import Clusters
 
 def discover(
     X: Any,
-    n_clusters: int = 20,
+    n_clusters: int | None = None,
     *,
     delta: float | None = None,
     min_rows: int | None = None,
@@ -48,6 +46,8 @@ def discover(
     max_overlap: float = 0.25,
     alpha: float = 0.01,
     including: Any = None,
+    kind: str = "auto",
+    scale: str = "auto",
     transform: str = "auto",
     normalize: bool = False,
     top_rows: int | None = None,
@@ -62,7 +62,7 @@ def discover(
     random_state: RandomState = 0,
     progress: bool = False,
 ) -> Clusters:
-    """Find the best few distinct pattern clusters, with no thresholds to guess.
+    """Find the broad programs and the specific groups of a matrix, with no thresholds to guess.
 
     A cluster's rows follow one pattern, each with an offset and a signed factor of its own, on some columns
     or on all. The search is local, so it may miss a cluster.
@@ -71,8 +71,8 @@ def discover(
     ----------
     X : Matrix, array, DataFrame, sparse array or AnnData of shape (n_rows, n_cols)
         NaN is missing.
-    n_clusters : int
-        The most to return.
+    n_clusters : int, optional
+        The most to return, from the start of the same list. By default all that pass, up to 100.
     delta : float, optional
         One δ for all clusters, which are then pClusters as with `pattern="shift"`.
     min_rows, min_cols : int, optional
@@ -90,8 +90,12 @@ def discover(
         The largest p-value to return. The p-values allow for the search. 1 keeps all.
     including : id, list of ids, or dict with the keys "rows" and "cols", optional
         Rows or columns that every cluster must hold. A bare id is tried as a row first.
+    kind : {"auto", "bulk", "cells", "ratings"}
+        What the columns are. Single cells are searched as bulk samples for any but a fitted program.
+    scale : {"auto", "linear", "log2", "ln", "log10", "other"}
+        What the values are: raw amounts, their logarithms, or others in which a change is a difference.
     transform : {"auto", "none", "log2"}
-        "log2" is log2(x), or log2(x + 1) if there are zeros. "auto" takes logarithms of plainly raw
+        "log2" is log2(x), or log2(x + 1) if there are zeros. "auto" takes logarithms of linear
         values, but never with a given `delta`, a scaling pattern or a trend. Unless pClusters are asked for,
         it also allows for depth, low counts and undetected values.
     normalize : bool
@@ -102,7 +106,7 @@ def discover(
         Last, scale each row to mean 0 and variance 1.
     adjust_for : Series, DataFrame, dict, sequence, or names of column annotations, optional
         Batches or other covariates to take out of each row, after any logarithms. A Series, DataFrame or dict
-        is matched to the columns by id, and a sequence by position. Words and repeated whole numbers are
+        is matched to the columns by id, and a sequence by position. Words and a few numbered batches are
         groups, and other numbers a linear trend.
     stability : bool
         Measure each cluster's `stability`, by ten more searches.
@@ -123,7 +127,7 @@ def discover(
     Returns
     -------
     Clusters
-        Best first, each with its `delta`, `p_value` and `score`. `notes` says what was done to the values.
+        Each with its `scope`, `p_value` and `delta`. `preparation` says what the data was taken to be.
 
     Examples
     --------
@@ -134,9 +138,12 @@ def discover(
     """
     deadline = Deadline(time_limit)
     matrix = as_matrix(X, absent=absent, layer=layer)
-    is_ratings = looks_like_ratings(matrix)
-    pattern = chosen_pattern(pattern, needs_exact=is_ratings or delta is not None or rank_by == "volume")
-    usual_rows, usual_cols = default_sizes(matrix.shape, pattern)
+    needs_exact = delta is not None or rank_by == "volume"
+    fits_programs = pattern in ("auto", "shift-scale") and not needs_exact
+    matrix = recognise(matrix, kind, scale, may_be_cells=fits_programs)
+    is_ratings = matrix.preparation.kind == "ratings"
+    pattern = chosen_pattern(pattern, needs_exact or is_ratings)
+    usual_rows, usual_cols = default_sizes(matrix.shape, pattern, matrix.preparation.kind)
     options = DiscoveryOptions(
         n_clusters,
         delta,
@@ -155,45 +162,35 @@ def discover(
     if covariates and (is_ratings or pattern == "scale"):
         raise InputError('adjust_for subtracts, so it takes no ratings and no pattern="scale"')
     basis = covariates.basis if covariates else None
-    asked_steps = transform, normalize, top_rows, standardize, options.rows
-    if pattern in ("auto", "shift-scale") and are_cells(matrix):
-        from patternfold.discovery.cells.search import search_cells
+    steps = Steps(transform, normalize, top_rows, standardize, options.rows, basis, options.is_exact)
+    matrix, before = prepare(matrix, steps, in_place=not (isinstance(X, Matrix) and X.owns_values))
+    if covariates:
+        matrix = matrix.replace(preparation=matrix.preparation.because(covariates.note))
 
-        is_own_copy = not (isinstance(X, Matrix) and X.owns_values)
-        prepared, search = prepare_cells(matrix, *asked_steps, basis, is_own_copy), search_cells
-    else:
-        prepared = prepare(matrix, *asked_steps, not options.is_exact, basis)
-        search = partial(_search, is_ratings=is_ratings)
-    matrix, notes = prepared.matrix, prepared.notes + ([covariates.note] if covariates else [])
-
-    # The tasks share the cores. One thread each also keeps their sums, and so the result, the same.
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         with progress_bar("Searching", progress) as show:
-            findings = search(matrix, options, prepared.adjustment, Driver(n_jobs, client, deadline, show))
+            findings = _search(matrix, options, before, Driver(n_jobs, client, deadline, show))
         if stability:
             with progress_bar("Resampling", progress) as show:
-                again = partial(search, driver=Driver(n_jobs, client, deadline, show))
+                again = partial(_search, driver=Driver(n_jobs, client, deadline, show))
                 findings.stats["stability"], is_measured = stabilities(
-                    findings.members, matrix, options, prepared.adjustment, again
+                    findings.members, matrix, options, before, again
                 )
             findings = findings._replace(is_complete=findings.is_complete and is_measured)
 
     asked = asdict(options)
     asked["including"] = {"rows": list(asked.pop("rows")), "cols": list(asked.pop("cols"))}
-    steps: dict[str, Any] = {
-        "normalize": bool(normalize),
-        "top_rows": top_rows,
-        "standardize": bool(standardize),
+    asked |= {"transform": matrix.preparation.transform, "normalize": bool(normalize), "top_rows": top_rows}
+    asked |= {"standardize": bool(standardize), "adjust_for": covariates and covariates.names}
+    asked |= {
+        "stability": bool(stability),
+        "units": "log2 units" if pattern == "scale" else matrix.preparation.units,
     }
-    steps |= {"adjust_for": covariates and covariates.names, "stability": bool(stability)}
-    units = "log2 units" if pattern == "scale" else prepared.units
-    notes += findings.notes
-    if findings.is_complete and not findings.members.size:
-        notes.append(why_nothing(matrix, options, findings.n_rejected))
+    notes = [*matrix.preparation.reasons, *findings.notes, *_verdict(findings, options)]
     found = Clusters(
         matrix,
         [findings.members],
-        {"method": "discover", **asked, "transform": prepared.transform, **steps, "units": units},
+        {"method": "discover", **asked},
         stats=findings.stats,
         profiles=findings.profiles,
         stopped=None if findings.is_complete else "the time limit was reached",
@@ -206,9 +203,18 @@ def discover(
     return found
 
 
-def _search(
-    matrix: Matrix, options: DiscoveryOptions, adjustment: Adjustment | None, driver: Driver, is_ratings: bool
-) -> Findings:
+def _search(matrix: Matrix, options: DiscoveryOptions, before: Unadjusted, driver: Driver) -> Findings:
+    try:
+        if matrix.preparation.kind == "cells":
+            from patternfold.discovery.cells.search import search_cells
+
+            return search_cells(matrix, options, before.covariates, driver)
+        return _search_values(matrix, options, before, driver)
+    except OutOfTime:
+        return Findings.none(is_complete=False)
+
+
+def _search_values(matrix: Matrix, options: DiscoveryOptions, before: Unadjusted, driver: Driver) -> Findings:
     """Search the rows and columns that hold values."""
     rows, cols = np.flatnonzero(live_lines(matrix, axis=1)), np.flatnonzero(live_lines(matrix, axis=0))
     inside = replace(
@@ -216,27 +222,44 @@ def _search(
         rows=places_among(options.rows, rows, matrix.row_names),
         cols=places_among(options.cols, cols, matrix.col_names),
     )
-    has_cells = options.pattern != "scale" or (np.abs(matrix.stored) > 0).any()
-    if len(rows) < options.min_rows or len(cols) < options.min_cols or not has_cells:
+    has_values = options.pattern != "scale" or (np.abs(matrix.stored) > 0).any()
+    if len(rows) < options.min_rows or len(cols) < options.min_cols or not has_values:
         return Findings.none()
-    if is_ratings:
+    if matrix.preparation.kind == "ratings":
         from patternfold.discovery.ratings.search import RatingsSearch
 
-        return driver.run(RatingsSearch(matrix, options), matrix, options)
+        return driver.run(RatingsSearch(matrix, options), matrix, options, *map(np.arange, matrix.shape))
     values = dense_rows(matrix, rows)
     values = values if len(cols) == matrix.shape[1] else values[:, cols]
     search: DenseSearch | TrendSearch
     if options.pattern == "trend":
         search = TrendSearch(values, inside)
     else:
-        search = DenseSearch(values, inside, adjustment and adjustment.part(rows, cols))
+        kind = PClusterSearch if options.is_exact else DenseSearch
+        search = kind(values, before.part(rows, cols), inside, driver.reach)
     findings = driver.run(search, matrix, options, rows, cols)
     profiles = []
     for candidate in findings.fitted:
         profile, activity = search.profile(candidate), np.full(matrix.shape[1], np.nan)
         activity[cols] = profile.activity
         profiles.append(profile._replace(activity=activity))
-    return findings._replace(profiles=profiles, notes=search.notes)
+    return findings._replace(profiles=profiles, notes=search.notes(matrix.col_names[cols]))
+
+
+def _verdict(findings: Findings, options: DiscoveryOptions) -> list[str]:
+    """What to tell a user whose list is cut short, or empty."""
+    if findings.n_more:
+        return [
+            f"More clusters passed than these {findings.members.size}; a larger n_clusters (-n) lists them."
+        ]
+    if findings.members.size or not findings.is_complete:
+        return []
+    if findings.n_rejected:
+        return [f"No cluster beat chance at alpha={options.alpha:g}; alpha=1 lists the best all the same."]
+    at_delta = "" if options.delta is None else f" at δ={options.delta:g}"
+    return [
+        f"No cluster of {options.min_rows:,} rows x {options.min_cols:,} columns or more was found{at_delta}."
+    ]
 
 
 def _round_delta(cluster: Cluster) -> float:

@@ -1,6 +1,7 @@
 """What the stages of a search hand to one another, and what a kind of data must provide."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
@@ -11,48 +12,89 @@ from patternfold.stats.ranking import pick_distinct
 
 
 class Seed(NamedTuple):
-    """Rows and columns that may share a pattern. `merit` compares it with others from its `source`."""
+    """Rows and columns that may share a pattern. `merit` compares it with others that were found alike."""
 
     rows: np.ndarray
     cols: np.ndarray
     merit: float
-    source: str
     factors: np.ndarray | None = None
 
 
-class Candidate(NamedTuple):
-    """A cluster that is yet to be tested, with sorted members.
+class Branch(NamedTuple):
+    """Rows that may follow one pattern on all columns, each turned by its sign."""
 
-    It is either a pCluster that is valid and maximal at `delta`, or a fit with `factors` and a `signal`. A
-    fit on all columns has a unit `direction`, by which its pattern is compared with others. A trend
-    has the `order` of its columns.
-    """
+    rows: np.ndarray
+    signs: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A cluster that is yet to be tested, with sorted members."""
 
     rows: np.ndarray
     cols: np.ndarray
-    delta: float | None = None
-    factors: np.ndarray | None = None
-    signal: float = 0.0
-    direction: np.ndarray | None = None
-    order: np.ndarray | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Maximal(Candidate):
+    """A pCluster that is valid and maximal at `delta`."""
+
+    delta: float
+    is_from_program: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted(Candidate):
+    """Each row has a signed factor. `explained` is how many rows' worth of variance the pattern explains."""
+
+    factors: np.ndarray
+    signal: float
+    explained: float
+
+
+@dataclass(frozen=True, eq=False)
+class Block(Fitted):
+    """A pattern that holds on some columns only."""
+
+
+@dataclass(frozen=True, eq=False)
+class OrderedBlock(Block):
+    """A trend, with the `order` of its columns."""
+
+    order: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Program(Fitted):
+    """A pattern on all columns: as a unit vector, and as its `direction` once the broad axes are damped."""
+
+    pattern: np.ndarray
+    direction: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class BroadProgram(Program):
+    """A way in which the columns differ. It gives way to a specific group that has over `claim` in signal."""
+
+    claim: float
 
 
 # A task has its own random seed, so its result does not depend on where or when it runs.
-SeedTask = Callable[[Any], list[Seed]]
+SeedTask = Callable[[Any], list[Any]]
 # The p-value of a candidate, given the better ones that passed: what they explain is no evidence.
-ChanceTest = Callable[[Candidate, Sequence[Candidate]], float]
+ChanceTest = Callable[[Any, Sequence[Candidate]], float]
 
 
 class Search(Protocol):
     """The kernels for one kind of data. The driver shares it among threads or Dask workers."""
 
     def seed_tasks(self) -> list[SeedTask]:
-        """Each is called with this search."""
+        """Each is called with this search, and gives seeds, or candidates that need no more fitting."""
 
-    def shortlist(self, seeds: list[Seed]) -> list[list[Seed]]:
+    def shortlist(self, seeds: list[Any]) -> list[list[Any]]:
         """The seeds that are worth a fit, in groups that make one task each."""
 
-    def fit(self, seeds: list[Seed]) -> list[Candidate]: ...
+    def fit(self, seeds: list[Any]) -> Sequence[Candidate]: ...
 
     @property
     def test(self) -> ChanceTest: ...
@@ -75,7 +117,7 @@ def line_pairs(count: int, most: int, rng: np.random.Generator) -> np.ndarray:
     return np.column_stack([first, (first + rng.integers(1, count, most)) % count])
 
 
-def in_groups(seeds: list[Seed], size: int) -> list[list[Seed]]:
+def in_groups[Item](seeds: list[Item], size: int) -> list[list[Item]]:
     return [seeds[start : start + size] for start in range(0, len(seeds), size)]
 
 

@@ -14,7 +14,7 @@ from patternfold.core.matrix import Matrix
 from patternfold.core.words import counted
 from patternfold.io.sheets import as_numbers, sample_groups
 
-_FEWEST_FREEDOMS = 2
+_FEWEST_FREEDOMS, _MOST_CODES = 2, 12
 
 
 class Covariates(NamedTuple):
@@ -53,10 +53,17 @@ def read_covariates(matrix: Matrix, adjust_for: Any) -> Covariates:
 
 
 def _are_codes(numbers: np.ndarray, sizes: np.ndarray) -> bool:
-    """Batches are often numbered, or dated: whole numbers that most samples share with another."""
-    is_whole = bool((numbers == np.rint(numbers)).all())
-    is_run = np.ptp(numbers) < len(sizes)
-    return is_whole and 2 * len(sizes) <= len(numbers) and bool(is_run or np.mean(sizes > 1) >= 0.75)
+    """Batches are often numbered, or dated: a few whole numbers that samples share, or a count from 0 or 1.
+
+    Ages and numbers of genes repeat too, but are many and start elsewhere.
+    """
+    is_count = numbers.min() in (0, 1) and np.ptp(numbers) < len(sizes)
+    is_few = len(sizes) <= _MOST_CODES and sizes.min() > 1
+    return bool(
+        (numbers == np.rint(numbers)).all()
+        and 2 * len(sizes) <= len(numbers)
+        and (is_count or is_few or sizes.min() == sizes.max())
+    )
 
 
 def _as_table(matrix: Matrix, adjust_for: Any) -> Table:

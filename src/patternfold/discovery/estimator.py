@@ -16,7 +16,16 @@ from patternfold.results.clusters import Clusters
 
 # `rows_` and `columns_` take a byte for each cluster and line.
 _MAX_INDICATOR_BYTES = 2_000_000_000
-_DISCOVER_ONLY = ("including", "normalize", "top_rows", "standardize", "adjust_for", "stability")
+_DISCOVER_ONLY = (
+    "including",
+    "kind",
+    "scale",
+    "normalize",
+    "top_rows",
+    "standardize",
+    "adjust_for",
+    "stability",
+)
 
 
 def _has_samples(model: PCluster) -> bool:
@@ -32,14 +41,15 @@ class PCluster(ClientHolder, BiclusterMixin, BaseEstimator):
     Parameters
     ----------
     n_clusters : int or None
-        The most clusters to keep. None keeps 20 with "discover", and every one with "mine".
+        The most clusters to keep. None keeps up to 100 with "discover", and every one with "mine".
     method : {"discover", "mine"}
         The local search, or the exact one, which needs `delta`, `min_rows` and `min_cols`.
     delta, min_rows, min_cols, pattern, rank_by, max_overlap, alpha, including
         As in `patternfold.discover`. With "mine", `rank_by` and `max_overlap` choose the `n_clusters` kept.
     transform_values : {"auto", "none", "log2"}
         `transform` in `patternfold.discover`; scikit-learn reserves that name for a method.
-    normalize, top_rows, standardize, adjust_for, stability, absent, layer, time_limit, n_jobs, client
+    kind, scale, normalize, top_rows, standardize, adjust_for, stability, absent, layer, time_limit, n_jobs,
+    client
         As in `patternfold.discover`.
     transpose : bool
         `X` has samples as rows, as in a pipeline, so search for features that move together. `rows_` and
@@ -74,6 +84,8 @@ class PCluster(ClientHolder, BiclusterMixin, BaseEstimator):
         max_overlap: float = 0.25,
         alpha: float = 0.01,
         including: Any = None,
+        kind: str = "auto",
+        scale: str = "auto",
         transform_values: str = "auto",
         normalize: bool = False,
         top_rows: int | None = None,
@@ -98,6 +110,8 @@ class PCluster(ClientHolder, BiclusterMixin, BaseEstimator):
         self.max_overlap = max_overlap
         self.alpha = alpha
         self.including = including
+        self.kind = kind
+        self.scale = scale
         self.transform_values = transform_values
         self.normalize = normalize
         self.top_rows = top_rows
@@ -132,7 +146,8 @@ class PCluster(ClientHolder, BiclusterMixin, BaseEstimator):
             matrix = self._validated(X, reset=False)
         else:
             matrix = as_matrix(X, absent=self.absent, layer=self.layer)
-        return self.clusters_.project(matrix.transpose() if self._turns(X) else matrix).to_numpy().T
+        matrix = matrix.transpose() if self._turns(X) else matrix
+        return self.clusters_.project(matrix, kind=self.kind, scale=self.scale).to_numpy().T
 
     @available_if(lambda model: model.transpose)
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
@@ -171,7 +186,7 @@ class PCluster(ClientHolder, BiclusterMixin, BaseEstimator):
 
         return discover(
             matrix,
-            20 if self.n_clusters is None else self.n_clusters,
+            self.n_clusters,
             **self._shared_options(),
             **{
                 name: getattr(self, name)
@@ -187,7 +202,10 @@ class PCluster(ClientHolder, BiclusterMixin, BaseEstimator):
         if None in (self.delta, self.min_rows, self.min_cols):
             raise InputError('method="mine" needs delta, min_rows and min_cols')
         for name in _DISCOVER_ONLY:
-            if getattr(self, name) is not None and getattr(self, name) is not False:
+            if (
+                not any(getattr(self, name) is unset for unset in (None, False))
+                and str(getattr(self, name)) != "auto"
+            ):
                 raise InputError(f'{name} applies to method="discover" only')
         transform = "none" if self.transform_values == "auto" else self.transform_values
         pattern = "shift" if self.pattern == "auto" else self.pattern

@@ -14,13 +14,15 @@ from patternfold.io.options import listed
 from patternfold.stats.ranking import RANKINGS
 
 FITTED_PATTERNS = ("auto", "shift-scale", "trend")
+USUAL_LIST = 100
+_GENES_PER_MARKER = 50
 
 
 @dataclass(frozen=True)
 class DiscoveryOptions:
     """`rows` and `cols` are the positions that every cluster must hold."""
 
-    n_clusters: int
+    n_clusters: int | None
     delta: float | None
     min_rows: int
     min_cols: int
@@ -36,7 +38,9 @@ class DiscoveryOptions:
         check_choice("pattern", self.pattern, FITTED_PATTERNS + PATTERNS)
         check_choice("rank_by", self.rank_by, RANKINGS)
         checked = {
-            "n_clusters": check_integer("n_clusters", self.n_clusters, 1),
+            "n_clusters": None
+            if self.n_clusters is None
+            else check_integer("n_clusters", self.n_clusters, 1),
             "delta": None if self.delta is None else check_number("delta", self.delta),
             "min_rows": check_integer("min_rows", self.min_rows, 2),
             "min_cols": check_integer("min_cols", self.min_cols, 2),
@@ -45,6 +49,15 @@ class DiscoveryOptions:
         }
         for name, value in checked.items():
             object.__setattr__(self, name, value)
+
+    @property
+    def list_length(self) -> int:
+        """How many clusters the search looks for. A shorter list is the start of the usual one."""
+        return max(self.n_clusters or 0, USUAL_LIST)
+
+    def budget(self, n_seeds: int) -> int:
+        """The seeds to try, if the usual list takes `n_seeds`."""
+        return n_seeds * self.list_length // USUAL_LIST
 
     @property
     def is_exact(self) -> bool:
@@ -64,9 +77,13 @@ def chosen_pattern(pattern: str, needs_exact: bool) -> str:
     return "shift" if pattern == "auto" and needs_exact else pattern
 
 
-def default_sizes(shape: tuple[int, int], pattern: str) -> tuple[int, int]:
-    """Five rows by four columns, or less in a matrix too small for that. A fitted pattern needs four rows."""
-    return max(2, min(5 if pattern in PATTERNS else 4, shape[0] // 3)), max(2, min(4, (shape[1] + 1) // 2))
+def default_sizes(shape: tuple[int, int], pattern: str, kind: str) -> tuple[int, int]:
+    """Five rows by four columns, or less in a matrix too small for that. A fitted pattern needs four rows.
+
+    A panel for single cells has only a few markers of each type, so its programs may be smaller.
+    """
+    most_rows = shape[0] // (_GENES_PER_MARKER if kind == "cells" else 3)
+    return max(2, min(5 if pattern in PATTERNS else 4, most_rows)), max(2, min(4, (shape[1] + 1) // 2))
 
 
 def included_lines(matrix: Matrix, including: Any) -> tuple[tuple[int, ...], tuple[int, ...]]:

@@ -1,39 +1,39 @@
 """Clusters' activities in another matrix."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from patternfold.core.chunks import live_lines, looks_like_ratings, present_means, sample_rows
+from patternfold.core.adjustment import without_covariates
+from patternfold.core.chunks import dense_rows, live_lines, present_means, row_moments, unit_rows
 from patternfold.core.errors import InputError, check_choice
 from patternfold.core.matrix import Matrix, as_matrix
-from patternfold.core.preparation import TRANSFORMS
-from patternfold.core.repeated_preparation import prepare_like
-from patternfold.core.single_cells import holds_cells
+from patternfold.core.preparation import BASES, TRANSFORMS
+from patternfold.core.recognition import recognise_like
+from patternfold.core.steps import Steps, column_totals, divided, logarithms, on_search_scale, without_zeros
 from patternfold.discovery.cells.projection import project_programs
 from patternfold.discovery.covariates import read_covariates
-from patternfold.discovery.dense.values import share_floor
 from patternfold.discovery.trends.ranks import row_ranks
 from patternfold.io.row_matching import match_rows
 from patternfold.results.cluster import Cluster
 from patternfold.results.clusters import Clusters
 from patternfold.results.profile import fit_profile
-from patternfold.stats.background import column_floors, measure_background, row_quantiles
 
+_FEWEST_STEADY = 10  # rows, from which a column's depth can be read
 _FEWEST_COLS = 3  # in which rows can be said to hold together
 _MOST_CELLS = 20_000  # in which that is measured
-_NO_VALUES = "none of the rows that were searched has values in the new matrix"
 
 
 def project(
     found: Clusters,
     Y: Any,
-    *,
-    transform: str = "auto",
-    adjust_for: Any = None,
-    absent: str | None = None,
-    layer: str | None = None,
+    kind: str,
+    scale: str,
+    transform: str,
+    adjust_for: Any,
+    absent: str | None,
+    layer: str | None,
 ) -> pd.DataFrame:
     """`Clusters.project`, which describes the parameters."""
     check_choice("transform", transform, TRANSFORMS)
@@ -44,8 +44,9 @@ def project(
     is_searched = live_lines(own, axis=1)
     places[~is_searched | ~live_lines(other, axis=1)[places]] = -1
     if not (places >= 0).any():
-        raise InputError(_NO_VALUES)
-    measure = _of_cells if holds_cells(own) else _of_samples
+        raise InputError("none of the rows that were searched has values in the new matrix")
+    other = recognise_like(other, own.preparation, kind, scale)
+    measure = _of_cells if own.preparation.kind == "cells" else _of_samples
     activity, coherences, notes = measure(found, other, places, transform, basis)
 
     frame = pd.DataFrame(activity, columns=other.col_names).rename_axis("cluster")
@@ -82,30 +83,30 @@ def _of_cells(
 def _of_samples(
     found: Clusters, other: Matrix, places: np.ndarray, transform: str, basis: np.ndarray | None
 ) -> _Measures:
-    """Rows that the preparation leaves without values are struck from `places`."""
-    own = found.matrix
-    is_panel = _is_panel(found, places >= 0, live_lines(own, axis=1))
-    other, notes = prepare_like(other, own, found.parameters, transform, basis, shows_depth=not is_panel)
-    notes += [
-        "Most rows matched are in clusters, so the samples are taken to be normalised already."
-    ] * is_panel
-    places[~live_lines(other, axis=1)[places]] = -1
-    if not (places >= 0).any():
-        raise InputError(_NO_VALUES)
+    """Each column is set against the rows' levels in the matrix searched, not against the other columns."""
+    own, searched, matched = found.matrix, found.preparation, np.flatnonzero(places >= 0)
+    means, spreads = np.zeros((own.shape[0], 1)), np.ones((own.shape[0], 1))
+    if searched.row_means:
+        means, spreads = np.array([searched.row_means, searched.row_spreads])[:, :, None]
+    steady = matched[:0] if searched.kind == "ratings" else _steady_rows(found, matched, means, spreads)
+    known = own.block(steady) * spreads[steady] + means[steady]
+    levels = present_means(known, axis=1)
+    other = _on_own_scale(found, other, transform, places[steady], levels)
+    own_offsets, offsets = _offsets(known, levels), _offsets(other.block(places[steady]), levels)
 
-    has_effects = not (is_panel or looks_like_ratings(own))
-    own_effects, effects = _column_effects(own, other, places) if has_effects else (None, None)
     n_live_cols = live_lines(own, axis=0).sum()
     activity, coherences = np.full((len(found), other.shape[1]), np.nan), np.empty((len(found), 2))
     for index, cluster in enumerate(found):
         is_matched = places[cluster.rows] >= 0
         rows, signs = cluster.rows[is_matched], np.sign(cluster.factors[is_matched])
         before, after = own.block(rows).astype(np.float64), other.block(places[rows]).astype(np.float64)
-        beyond = (
-            (own_effects.remove(before), effects.remove(after))
-            if own_effects and effects
-            else (before, after)
-        )
+        if found.parameters.get("standardize") and not searched.row_means:  # Format 2 kept no row's moments.
+            means[rows, 0], variances = row_moments(after)
+            spreads[rows, 0] = np.sqrt(np.where(variances, variances, np.nan))
+        after = (after - means[rows]) / spreads[rows]
+        beyond = [before - own_offsets / spreads[rows], after - offsets / spreads[rows]]
+        if basis is not None:
+            after, beyond[1] = without_covariates(after, basis), without_covariates(beyond[1], basis)
         coherences[index] = [_coherence(values, signs) for values in beyond]
         # As in the search, a program's pattern is what its rows share beyond the column effects.
         if cluster.fitted and cluster.pattern != "trend" and len(cluster.cols) == n_live_cols:
@@ -114,43 +115,54 @@ def _of_samples(
             activity[index] = _mean_ranks(after, signs)
         elif len(rows):
             activity[index] = _activity(cluster, is_matched, before, after)
-    return activity, coherences, notes
+    note = "Nearly all rows matched are in clusters, so the samples are taken to be normalised already."
+    notes = [reason.replace("search ran", "projection ran") for reason in other.preparation.reasons]
+    return activity, coherences, notes + [note] * (searched.kind == "bulk" and not len(steady))
 
 
-def _is_panel(found: Clusters, is_matched: np.ndarray, is_searched: np.ndarray) -> bool:
-    """A matrix that holds little but the clusters' own rows cannot tell its depth from their activity."""
-    is_member = np.zeros(len(is_matched), bool)
-    for batch in found.batches:
-        is_member[batch.rows] = True
-    return bool(is_matched.sum() < min(is_searched.sum() / 2, 2 * np.sum(is_member & is_matched)))
+def _steady_rows(found: Clusters, matched: np.ndarray, means: np.ndarray, spreads: np.ndarray) -> np.ndarray:
+    """The higher and quieter rows that are in no cluster, as housekeeping genes are. They show depth.
+
+    If nearly all are in clusters, the whole matrix can still show it. A panel of a few clusters cannot.
+    """
+    free = np.setdiff1d(matched, np.concatenate([batch.rows for batch in found.batches]))
+    if len(free) < max(_FEWEST_STEADY, len(matched) / 10):
+        return matched[: len(matched) * (2 * len(matched) > live_lines(found.matrix, axis=1).sum())]
+    levels, variances = row_moments(dense_rows(found.matrix, free) * spreads[free] + means[free])
+    is_high = levels >= np.median(levels)
+    return free[is_high & (variances <= np.quantile(variances[is_high], 0.75))]
 
 
-class _ColumnEffects(NamedTuple):
-    """What all rows share in each column: a level, and a floor below which nothing is measured."""
+def _on_own_scale(
+    found: Clusters, other: Matrix, transform: str, steady: np.ndarray, levels: np.ndarray
+) -> Matrix:
+    """The new values, after the steps that the search took. Logarithms of a known base are undone first."""
+    searched, scale = found.preparation, other.preparation.scale
+    if searched.pseudocount is None and searched.depth == "totals":
+        return divided(other, column_totals(other) / searched.column_total) if len(steady) else other
+    if searched.pseudocount is None:
+        keeps_raw = transform == "auto" and (searched.scale == "linear" or found.pattern == "scale")
+        return on_search_scale(other, Steps("none" if keeps_raw else transform))
+    if transform == "none" or (
+        transform == "auto" and scale != "linear" and (scale == "other" or (other.stored < 0).any())
+    ):
+        return other
+    base = BASES.get(scale) if transform == "auto" else None
+    other = other.with_stored(base**other.stored - 1 if base else np.maximum(other.stored, 0))
+    other = other if searched.pseudocount else without_zeros(other)
+    if len(steady) and searched.depth != "as given":
+        part, c = Matrix(other.block(steady)), searched.pseudocount
+        sizes = present_means(part.values, axis=0) / np.mean(c * (2**levels - 1) if c else 2**levels)
+        sizes *= 2 ** _offsets(logarithms(divided(part, sizes), c).values, levels)
+        other = divided(other, sizes)
+    reason = "The new values were turned into logarithms, as those searched were."
+    return logarithms(other, searched.pseudocount).replace(preparation=other.preparation.because(reason))
 
-    trend: np.ndarray
-    floors: np.ndarray
 
-    @classmethod
-    def of(cls, values: np.ndarray) -> _ColumnEffects:
-        floors, centred = column_floors(values), values - row_quantiles(values, 0.5)[:, None]
-        return cls(measure_background(centred, (values == floors).sum(axis=1)).trend, floors)
-
-    def remove(self, values: np.ndarray) -> np.ndarray:
-        residuals = values - self.trend
-        if len(values) and np.isfinite(self.floors).any():
-            share_floor(residuals, 1, values == self.floors, self.floors - self.trend, np.zeros(len(values)))
-        return residuals
-
-
-def _column_effects(own: Matrix, other: Matrix, places: np.ndarray) -> tuple[_ColumnEffects, _ColumnEffects]:
-    """Of either matrix, from the rows that both have, and on one scale."""
-    rows = np.flatnonzero(places >= 0)
-    rows = rows[sample_rows((len(rows), max(other.shape[1], own.shape[1])))]
-    before, after = own.block(rows).astype(np.float64), other.block(places[rows]).astype(np.float64)
-    own_effects, effects = _ColumnEffects.of(before), _ColumnEffects.of(after)
-    rises = present_means(after - effects.trend, axis=1) - present_means(before - own_effects.trend, axis=1)
-    return own_effects, effects._replace(trend=effects.trend + np.median(rises))
+def _offsets(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """How far each column lies above the rows' `levels`. Each row's own move is allowed for, as holes vary."""
+    moves = present_means(values, axis=1) - levels
+    return present_means(values - (levels + moves)[:, None], axis=0) + present_means(moves, axis=0)
 
 
 def _activity(cluster: Cluster, is_matched: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
@@ -182,5 +194,5 @@ def _coherence(values: np.ndarray, signs: np.ndarray) -> float:
     if len(values) < 2 or values.shape[1] < _FEWEST_COLS:
         return np.nan
     centred = np.nan_to_num(values - present_means(values, axis=1)[:, None])
-    units = centred * (signs / np.maximum(np.linalg.norm(centred, axis=1), 1e-300))[:, None]
+    units = unit_rows(centred) * signs[:, None]
     return float((np.sum(units.sum(axis=0) ** 2) - np.sum(units**2)) / (len(units) * (len(units) - 1)))

@@ -3,14 +3,13 @@
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from patternfold.core.chunks import looks_like_ratings
+from patternfold.core.blas import one_blas_thread
 from patternfold.core.errors import InputError, check_choice, check_integer, check_number
 from patternfold.core.ids import find_id
 from patternfold.core.matrix import Matrix, as_matrix
-from patternfold.core.preparation import prepare, prepare_cells
-from patternfold.core.single_cells import are_cells
+from patternfold.core.recognition import recognise
+from patternfold.core.steps import Steps, prepare
 from patternfold.core.tightness import PATTERNS, pattern_values
 from patternfold.results.batch import Batch
 from patternfold.results.neighbours import Neighbours
@@ -25,6 +24,8 @@ def similar(
     min_cols: int = 2,
     pattern: str = "shift",
     rank_by: str = "auto",
+    kind: str = "auto",
+    scale: str = "auto",
     transform: str = "auto",
     absent: str | None = None,
     layer: str | None = None,
@@ -54,8 +55,10 @@ def similar(
         "signal" is the whitened correlation. "columns" counts the shared columns; of equals, the tighter
         comes first. "similarity" is the recommender's measure, which does not favour the users who have rated
         the most. "auto" is "columns" with a `delta`, a scaling pattern or ratings, and otherwise "signal".
+    kind, scale
+        What the columns and the values are, as in `discover`.
     transform : {"auto", "none", "log2"}
-        "auto" takes logarithms of what are plainly raw counts, but only for shifting with no δ given.
+        "auto" takes logarithms of linear values, but only for shifting with no δ given.
     absent : {"zero", "missing"}, optional
         What a cell that a sparse array does not store means.
     layer : str, optional
@@ -71,17 +74,15 @@ def similar(
     """
     matrix = as_matrix(data, absent=absent, layer=layer)
     check_choice("pattern", pattern, PATTERNS)
-    rank_by = _chosen_ranking(rank_by, delta is not None or pattern == "scale" or looks_like_ratings(matrix))
+    needs_exact = delta is not None or pattern == "scale"
+    matrix = recognise(matrix, kind, scale, may_be_cells=rank_by in ("auto", "signal") and not needs_exact)
+    rank_by = _chosen_ranking(rank_by, needs_exact or matrix.preparation.kind == "ratings")
     n, min_cols = check_integer("n", n, 1), check_integer("min_cols", min_cols, 2)
     query, *namesakes = find_id(matrix, row)
     name = matrix.row_names[query]
-    if transform == "auto" and (delta is not None or pattern == "scale"):
-        transform = "none"
-    if rank_by == "signal" and are_cells(matrix):
-        prepared = prepare_cells(matrix, transform)
-    else:
-        prepared = prepare(matrix, transform, stabilise=rank_by == "signal")
-    matrix, notes = prepared.matrix, prepared.notes
+    transform = "none" if transform == "auto" and needs_exact else transform
+    matrix = prepare(matrix, Steps(transform, is_plain=rank_by != "signal"))[0]
+    notes = list(matrix.preparation.reasons)
     if namesakes:
         notes.append(f"{len(namesakes) + 1} rows are called {row}; the first was used.")
     own = pattern_values(matrix.block([query])[0], pattern)
@@ -89,8 +90,13 @@ def similar(
     if len(own) < min_cols:
         raise InputError(f"row {name!r} has {len(own):,} usable values, and min_cols is {min_cols:,}")
     parameters = {"method": "similar", "row": name, "query": query, "delta": delta, "pattern": pattern}
-    parameters |= {"n": n, "min_cols": min_cols, "rank_by": rank_by, "transform": prepared.transform}
-    parameters["units"] = "log2 units" if pattern == "scale" else prepared.units
+    parameters |= {
+        "n": n,
+        "min_cols": min_cols,
+        "rank_by": rank_by,
+        "transform": matrix.preparation.transform,
+    }
+    parameters["units"] = "log2 units" if pattern == "scale" else matrix.preparation.units
     if rank_by == "signal":
         if own.min() == own.max():
             raise InputError(f"row {name!r} is constant, so nothing moves with it")
@@ -112,7 +118,7 @@ def _by_signal(
     from patternfold.discovery.agreement import agreements
 
     query = parameters["query"]
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         scores, compared, more_notes = agreements(matrix, query, n_jobs)
     scores[query] = 0
     rows = np.flatnonzero((compared >= parameters["min_cols"]) & (scores > 0))

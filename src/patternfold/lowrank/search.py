@@ -9,9 +9,9 @@ from threadpoolctl import threadpool_limits
 
 from patternfold.core.errors import InputError, check_choice, check_integer
 from patternfold.core.matrix import Matrix, as_matrix
-from patternfold.core.preparation import looks_raw
 from patternfold.core.progress import progress_bar
 from patternfold.core.randomness import RandomState, as_seed
+from patternfold.core.recognition import looks_raw, sample_of
 from patternfold.core.workers import Workers, thread_count
 from patternfold.lowrank.evidence import (
     MainEffects,
@@ -104,7 +104,7 @@ def low_rank_submatrices(
             f"a submatrix search needs at least {_LEAST_SIDE} rows and {_LEAST_SIDE} columns that vary"
         )
 
-    is_raw = method == "refined" and looks_raw(matrix)
+    is_raw = method == "refined" and looks_raw(sample_of(matrix))
     notes = [
         "The values look like raw amounts, so each was divided by its row's and column's level."
     ] * is_raw

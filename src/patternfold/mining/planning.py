@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from patternfold.core.chunks import MAX_DENSE_ENTRIES
 from patternfold.core.errors import InputError
 from patternfold.core.grid import to_grid
 from patternfold.core.matrix import Matrix
-from patternfold.core.scaling import MAX_DENSE_CELLS
 from patternfold.mining.building import Resources
 from patternfold.mining.options import MiningOptions
 from patternfold.mining.plan import Plans
@@ -25,9 +25,9 @@ def make_plans(matrix: Matrix, wanted: MiningOptions, resources: Resources) -> P
     """None when too few cells have values for any cluster."""
     values = matrix.values
     if matrix.absent == "zero" and wanted.pattern == "shift":
-        if matrix.shape[0] * matrix.shape[1] > MAX_DENSE_CELLS:
+        if matrix.shape[0] * matrix.shape[1] > MAX_DENSE_ENTRIES:
             raise InputError(
-                f"with absent cells as zeros the matrix has over {MAX_DENSE_CELLS:,} values to mine; "
+                f"with absent cells as zeros the matrix has over {MAX_DENSE_ENTRIES:,} values to mine; "
                 "keep fewer rows, or take absent cells as missing"
             )
         values = matrix.block()

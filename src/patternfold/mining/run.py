@@ -7,8 +7,9 @@ import numpy as np
 
 from patternfold.core.clock import Deadline
 from patternfold.core.matrix import as_matrix
-from patternfold.core.preparation import prepare
 from patternfold.core.progress import progress_bar
+from patternfold.core.recognition import as_given, recognise
+from patternfold.core.steps import Steps, prepare
 from patternfold.core.workers import thread_count
 from patternfold.mining import reserve
 from patternfold.mining.advice import advise
@@ -50,8 +51,9 @@ class Run:
     def __init__(self, X: Any, options: MiningOptions) -> None:
         self.options, self._deadline = options, Deadline(options.time_limit)
         matrix = as_matrix(X, absent=options.absent, layer=options.layer)
-        prepared = prepare(matrix, options.transform)
-        self.matrix, self.notes = prepared.matrix, prepared.notes
+        matrix = recognise(matrix, may_be_cells=False) if options.transform == "auto" else as_given(matrix)
+        self.matrix = prepare(matrix, Steps(options.transform, is_plain=True))[0]
+        self.notes = list(self.matrix.preparation.reasons)
         self.parameters = {"method": "mine"} | {name: getattr(options, name) for name in _RECORDED}
         self._plans: Plans | None = None
         self._plan: Plan | None = None

@@ -8,7 +8,6 @@ import numpy as np
 
 from patternfold.core.chunks import present_means
 from patternfold.core.ids import abridge
-from patternfold.core.single_cells import holds_cells
 from patternfold.core.sparse_tightness import sparse_p_score, sparse_residue
 from patternfold.core.tightness import PATTERNS, block_p_score, block_residue, pattern_values
 from patternfold.results.block import Block
@@ -32,8 +31,13 @@ class Cluster(Block):
         fitted the pattern, it holds on the cells present, with each row divided by its factor.
     p_value : float or None
         How often chance gives a cluster as good. Only `discover` measures it.
+    scope : {"broad", "specific"} or None
+        What `p_value` is of: that the columns differ in this way beyond noise, or that these rows follow
+        each other more closely than the broad differences explain.
     score : float or None
-        What the cluster was ranked by, if it was.
+        How sharp a group it is, or its volume, if it was ranked.
+    explained : float or None
+        The share of all rows' variance, each counting alike, that a fitted pattern explains in its members.
     units : str or None
         What the matrix's values are in, such as "log2 units", where the search recorded it.
     stability : float or None
@@ -50,6 +54,8 @@ class Cluster(Block):
     stability: float | None = None
     fitted: Profile | None = None
     units: str | None = None
+    scope: str | None = None
+    explained: float | None = None
 
     @cached_property
     def _profile(self) -> Profile:
@@ -96,7 +102,7 @@ class Cluster(Block):
     @property
     def is_of_cells(self) -> bool:
         """Whether this is a gene program in single cells. Its `cols` are those in which it is on."""
-        return holds_cells(self.matrix) and self.fitted is not None
+        return self.matrix.preparation.kind == "cells" and self.fitted is not None
 
     @property
     def _is_sparse_program(self) -> bool:
@@ -137,7 +143,7 @@ class Cluster(Block):
         return describe(self, self.pattern, factors, self.units)
 
     def __repr__(self) -> str:
-        chance = "" if self.p_value is None else f", p={self.p_value:.2g}"
+        chance = "" if self.p_value is None else f", {self.scope or 'specific'}, p={self.p_value:.2g}"
         return (
             f"<Cluster {len(self.rows)} x {len(self.cols)}, {self.pattern}, δ={self.delta:g}{chance}: "
             f"{abridge(self.row_names)} on {abridge(self.col_names)}>"

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from patternfold.core.matrix import Matrix
+from patternfold.core.preparation import Preparation
 from patternfold.results.batch import Batch
 from patternfold.results.cluster import Cluster
 from patternfold.results.profile import Profile
@@ -45,6 +46,11 @@ class ClusterSequence:
     @property
     def complete(self) -> bool:
         return self.stopped is None
+
+    @property
+    def preparation(self) -> Preparation:
+        """What the data was taken to be, and what was done to its values."""
+        return self.matrix.preparation
 
     @property
     def is_discovered(self) -> bool:
@@ -114,7 +120,7 @@ class ClusterSequence:
 
     def _cluster(self, batch: Batch, index: int, position: int) -> Cluster:
         own: dict[str, Any] = {"delta": self.parameters.get("delta")}
-        own |= {name: float(values[position]) for name, values in self.stats.items()}
+        own |= {name: values[position].item() for name, values in self.stats.items()}
         # `mine` records no units, and those of a scaling search are δ's, not the values'.
         units = None if self.pattern == "scale" else self.parameters.get("units")
         own["units"] = units or ("log2 units" if self.parameters.get("transform") == "log2" else None)

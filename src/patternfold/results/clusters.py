@@ -31,7 +31,7 @@ class Clusters(ClusterSequence, Result):
     parameters : dict
         What was asked and chosen: always `method` and `pattern`, and `delta` unless each cluster has its own.
     stats : dict of str to ndarray
-        Per-cluster `delta`, `p_value` and `score`, where they exist.
+        Per-cluster `delta`, `p_value`, `scope`, `score` and `explained`, where they exist.
     profiles : list of Profile
         Each fitted pattern's factors and activity. Empty for pClusters, whose values give them.
     stopped : str or None
@@ -52,6 +52,8 @@ class Clusters(ClusterSequence, Result):
         self,
         Y: Any,
         *,
+        kind: str = "auto",
+        scale: str = "auto",
         transform: str = "auto",
         adjust_for: Any = None,
         absent: str | None = None,
@@ -65,7 +67,7 @@ class Clusters(ClusterSequence, Result):
             Rows are matched by id or gene symbol, or by position if either side has no ids.
         transform : {"auto", "none", "log2"}
             Whether `Y` needs logarithms. "auto" brings it to the scale that was searched.
-        adjust_for, absent, layer
+        kind, scale, adjust_for, absent, layer
             As in `discover`, for `Y`.
 
         Returns
@@ -75,9 +77,7 @@ class Clusters(ClusterSequence, Result):
             hold `notes` and, for each cluster, `share_matched` (of its rows), `coherence` (their mean
             correlation in `Y`) and `original_coherence` (the same in the matrix searched).
         """
-        return resolve(PROJECTOR)(
-            self, Y, transform=transform, adjust_for=adjust_for, absent=absent, layer=layer
-        )
+        return resolve(PROJECTOR)(self, Y, kind, scale, transform, adjust_for, absent, layer)
 
     def annotate(self, adata: Any, key: str = "program") -> None:
         """Write the clusters into an AnnData, so that `sc.pl.umap(adata, color="program_0")` shows one.

@@ -8,7 +8,6 @@ import numpy as np
 
 from patternfold.core.ids import TITLE, Table
 from patternfold.core.matrix import Matrix
-from patternfold.core.single_cells import holds_cells
 from patternfold.io.sheets import as_numbers
 
 # More groups than this cannot be told apart by colour. An atlas's cell types are named on an axis.
@@ -45,7 +44,7 @@ def as_trait(labels: Sequence[str]) -> np.ndarray | None:
 def _sort(matrix: Matrix) -> tuple[Table, Table, Table]:
     if matrix not in _sorted or _sorted[matrix][0] != matrix.col_annotations:
         names, most = [name for name in matrix.col_annotations if name != TITLE], MOST_GROUPS
-        if holds_cells(matrix):
+        if matrix.preparation.kind == "cells":
             names.sort(key=lambda name: [not heading.search(name) for heading in _CELL_TYPE_HEADINGS])
             most = _MOST_CELL_TYPES
         groups, measured = {}, {}

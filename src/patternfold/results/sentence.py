@@ -8,7 +8,7 @@ import numpy as np
 from patternfold.core.chunks import present_means
 from patternfold.core.ids import TITLE, titles_of
 from patternfold.core.matrix import Matrix
-from patternfold.core.preparation import INPUT_UNITS, lists_ratings
+from patternfold.core.preparation import INPUT_UNITS
 from patternfold.results.block import Block
 from patternfold.results.groups import groupings
 
@@ -159,7 +159,7 @@ def _of_ratings(matrix: Matrix, n_users: int, cols: np.ndarray, levels: np.ndarr
 
 def _rating_unit(matrix: Matrix, values: np.ndarray) -> str | None:
     """What a rating counts, if the matrix is plainly of users and the items that they rated."""
-    is_listed = lists_ratings(matrix) or matrix.source.get("format") == "long table"
+    is_listed = matrix.preparation.kind == "ratings" or matrix.source.get("format") == "long table"
     is_turned = matrix.source.get("options", {}).get("transpose") or TITLE in matrix.row_annotations
     if is_turned or not (is_listed or TITLE in matrix.col_annotations) or (values % 0.5).any():
         return None

@@ -16,8 +16,10 @@ from patternfold import __version__
 from patternfold.core.anndata_fields import EMBEDDINGS
 from patternfold.core.errors import InputError
 from patternfold.core.matrix import Matrix
+from patternfold.core.preparation import Preparation
+from patternfold.core.recognition import as_given
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 RUN_RECORD = "run.json"
 _DATA_PREFIX = "patternfold-data-"
@@ -186,11 +188,17 @@ class Store:
         for kind in EMBEDDINGS:
             if f"embedding_{kind}" in arrays:
                 facts["embedding"] = kind, arrays[f"embedding_{kind}"]
-        if "values" in arrays:
-            return Matrix(arrays["values"], **facts)
-        from scipy.sparse import csr_array
+        if (values := arrays.get("values")) is None:
+            from scipy.sparse import csr_array
 
-        return Matrix(csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), shape), **facts)
+            values = csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), shape)
+        if "preparation" in facts:
+            return Matrix(values, **facts | {"preparation": Preparation(**facts["preparation"])})
+        matrix = as_given(Matrix(values, **facts))
+        record, parameters = matrix.source.pop("preparation", {}), self.meta.get("parameters", {})
+        return matrix.replace(
+            preparation=Preparation.of_earlier_format(record, parameters, matrix.preparation.kind)
+        )
 
     def _remove_descriptions(self) -> None:
         """Remove the tables and report that a command wrote of an earlier state, and no other file."""
@@ -215,6 +223,7 @@ class Store:
             "row_annotations": matrix.row_annotations,
             "col_annotations": matrix.col_annotations,
             "source": matrix.source,
+            "preparation": vars(matrix.preparation),
         }
         write_json(self._data / "matrix.json", facts, indent=None)
 

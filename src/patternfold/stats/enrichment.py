@@ -10,7 +10,7 @@ from patternfold.core.chunks import live_lines, row_chunks
 from patternfold.core.errors import InputError, check_integer
 from patternfold.core.ids import abridge
 from patternfold.core.matrix import Matrix
-from patternfold.core.single_cells import detected_values, holds_cells, row_sums
+from patternfold.core.single_cells import detected_values, row_sums
 from patternfold.io.gene_sets import GeneSet, find_genes, gene_key, read_gene_sets
 from patternfold.io.side import code_page_of
 from patternfold.results.cluster import Cluster
@@ -76,7 +76,7 @@ def searched_rows(clusters: Clusters | Cluster) -> np.ndarray:
 
 def _moves(matrix: Matrix) -> np.ndarray:
     """How many of each row's values lie above its least."""
-    if holds_cells(matrix):
+    if matrix.preparation.kind == "cells":
         return row_sums(detected_values(matrix), 0, np.ones(matrix.shape[1]))
     blocks = (matrix.block(rows) for rows in row_chunks(matrix.shape))
     return np.concatenate([(each > np.fmin.reduce(each, axis=1)[:, None]).sum(axis=1) for each in blocks])

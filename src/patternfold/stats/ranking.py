@@ -28,12 +28,9 @@ def top_clusters(
     max_overlap = check_number("max_overlap", max_overlap, 0, 1)
     matrix, batches = clusters.matrix, clusters.batches
     is_ranked = rank_by == "signal" and bool(clusters.profiles)
-    if is_ranked:  # A fitted pattern's score rests on rows outside it too, and has had its discounts.
-        batches, scores, positions = (
-            [Batch.join(batches)],
-            [clusters.stats["score"]],
-            np.arange(len(clusters)),
-        )
+    if is_ranked:  # Fitted patterns keep their order, which rests on rows outside them too.
+        positions = np.arange(len(clusters))
+        batches, scores = [Batch.join(batches)], [len(clusters) - positions.astype(float)]
     elif len(clusters) > _MOST_RANKED:
         score = scorer(matrix, clusters.pattern, rank_by)
         batches, scores, positions = _shortlist(batches, score, _SHORTLIST / len(clusters))
@@ -49,7 +46,8 @@ def top_clusters(
         )
     )
     best = clusters[positions[[place for place, _ in picks]]]
-    best.stats["score"] = np.array([value for _, value in picks], float)
+    if not is_ranked:
+        best.stats["score"] = np.array([value for _, value in picks], float)
     best.parameters |= {"n_clusters": n_clusters, "rank_by": rank_by, "max_overlap": max_overlap}
     return best
 

@@ -8,8 +8,6 @@ import pandas as pd
 
 from patternfold.core.errors import InputError, check_choice, check_number
 from patternfold.core.matrix import Matrix
-from patternfold.core.preparation import adjusted_share
-from patternfold.core.single_cells import holds_cells
 from patternfold.core.words import counted
 from patternfold.io.sheets import as_numbers, sample_groups
 from patternfold.results.cluster import Cluster
@@ -61,7 +59,7 @@ def enrich_samples(
         activities, lost = clusters.to_numpy(float), clusters.attrs.get("adjusted_share", 0)
     else:
         matrix, members = unpack(clusters)
-        activities, lost = (cluster.activity for cluster in members), adjusted_share(matrix)
+        activities, lost = (cluster.activity for cluster in members), matrix.preparation.adjusted_share
     matched = match_annotations(matrix) if samples is None else match_samples(sample_groups(matrix, samples))
     return matched.test(activities, alpha, correction, lost)
 
@@ -139,7 +137,9 @@ def match_annotations(matrix: Matrix) -> MatchedSamples:
     factors += [_trait(name, cells) for name, cells in traits(matrix).items()]
     if not factors:
         raise InputError("the columns have no groups or traits; give a sample sheet")
-    matched = _matched(factors)._replace(cell_types=factors[0].name if holds_cells(matrix) else None)
+    matched = _matched(factors)._replace(
+        cell_types=factors[0].name if matrix.preparation.kind == "cells" else None
+    )
     return matched._replace(summary=f"{matched.summary.partition(';')[0]}.")
 
 

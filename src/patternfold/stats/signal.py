@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from patternfold.core.chunks import live_lines, looks_like_ratings, row_chunks, sample_rows
+from patternfold.core.chunks import live_lines, row_chunks, sample_rows
 from patternfold.core.jit import float_kernel, helper
 from patternfold.core.matrix import Matrix
 from patternfold.core.tightness import pattern_values
@@ -19,8 +19,6 @@ from patternfold.stats.background import Background, measure_background, row_fac
 
 # A flat block is taken to swing by this variance, in units, so that flat blocks rank too: last, and by size.
 _LEAST_SWING = 1e-4
-# More of this puts more broad programs in the list, and fewer specific ones. From 0.02 to 0.04 serves alike.
-_BREADTH = 0.03
 # The trend is itself estimated, so a pattern must depart from it by more than this variance, in units.
 _TREND_ERROR = 0.05
 _BLOCK_CELLS = 20_000_000
@@ -28,11 +26,6 @@ _BLOCK_CELLS = 20_000_000
 
 def signal(n_rows: Any, amplitude: Any, agreement: Any, rivals: Any = 0.0) -> Any:
     return np.log(n_rows) * np.sqrt(amplitude) * np.maximum(agreement - rivals, 0)
-
-
-def broad_signal(n_rows: int, amplitude: float, agreement: float) -> float:
-    """A broad program fades into its rivals, so it counts by its size instead."""
-    return _BREADTH * np.sqrt(n_rows * amplitude) * max(agreement, 0)
 
 
 def block_signal(n_rows: Any, share_of_cols: Any, swing: Any, noise: Any) -> Any:
@@ -61,7 +54,7 @@ class Scorer:
         self._matrix, self._pattern = matrix, pattern
         self._floors, self._steps = np.full(matrix.shape[0], np.nan), np.zeros(matrix.shape[0])
         self._counts = np.full(matrix.shape[1], float(matrix.shape[0]))
-        if looks_like_ratings(matrix):  # Ratings have no floor, and may be too many to make dense.
+        if matrix.preparation.kind == "ratings":  # Ratings have no floor, and may be too many to make dense.
             self._background = self._measure_ratings()
             return
         for rows in row_chunks(matrix.shape):

@@ -23,9 +23,7 @@ class Activities:
 
     @cached_property
     def _neighbours(self) -> np.ndarray:
-        axes = self._axes
-        points = self._scores * np.sqrt(axes.reliabilities * np.sqrt(axes.variances), dtype=np.float32)
-        points /= np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-20)
+        points = self._axes.points
         return nearest_cells(points, int(np.clip(len(points) // _CELLS_PER_NEIGHBOUR, 1, _NEIGHBOURS)))
 
     def pattern(self, rows: np.ndarray) -> np.ndarray:

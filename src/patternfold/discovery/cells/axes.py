@@ -4,14 +4,16 @@ The matrix that they belong to is never formed. It is `scales[:, None] * values 
 in its own unit, less its mean, its covariates and what depth does to any gene of its level.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from patternfold.core.adjustment import covariate_basis
-from patternfold.core.clock import Deadline
+from patternfold.core.chunks import unit_rows
 from patternfold.core.large import line_pieces
 from patternfold.core.single_cells import column_sums, row_sums
+from patternfold.core.subspace import leading_subspace
 from patternfold.discovery.cells.passes import WIDTH, Passes, Run
 
 _FEWEST_DETECTIONS = 3
@@ -21,6 +23,7 @@ _EMPTY_DROPLET = 0.1
 # 300 to 1,000 serves alike on five labelled studies.
 _HALF_WEIGHT_DETECTIONS = 500
 _TREND_BINS = 30  # of genes, by level
+_NOISE_AXIS = 0.9  # A panel's genes are chosen to differ, so few of its axes are noise.
 _PASSES = 4  # three lose a little on labelled studies, and six gain nothing
 _ABOVE_EDGE = 1.15  # Shallow cells are noisier than deep ones, which lifts noise up to 8% over its edge.
 
@@ -41,12 +44,11 @@ class CellAxes(NamedTuple):
     loadings: np.ndarray
     scores: np.ndarray
     variances: np.ndarray
-    is_complete: bool
 
     @property
     def noise(self) -> float:
-        """The variance of an axis of noise: that of the last, or of the middle one of a small panel."""
-        last = min(WIDTH - 1, len(self.genes) // 2, self.is_cell.sum() // 2)
+        """The variance of an axis of noise: that of the last, or of nearly the last in a small panel."""
+        last = min(WIDTH - 1, int(_NOISE_AXIS * len(self.genes)), self.is_cell.sum() // 2)
         # Values with no noise at all have fewer axes.
         return max(
             float(self.variances[last] if last < len(self.variances) else 0), 1e-3 * self.weights.max() ** 2
@@ -58,6 +60,16 @@ class CellAxes(NamedTuple):
         return 1 - self.noise / np.maximum(self.variances, self.noise)
 
     @property
+    def stretch(self) -> np.ndarray:
+        """What each axis counts for in comparing cells: more if it is strong, and nothing if it is noise."""
+        return np.sqrt(self.reliabilities * np.sqrt(self.variances), dtype=np.float32)
+
+    @property
+    def points(self) -> np.ndarray:
+        """The cells as unit vectors."""
+        return unit_rows(self.scores[self.is_cell] * self.stretch)
+
+    @property
     def n_clear(self) -> int:
         """How many axes lie above the largest that noise could give (Marchenko and Pastur 1967)."""
         squares = self.weights**2
@@ -66,17 +78,23 @@ class CellAxes(NamedTuple):
 
 
 def cell_axes(
-    values: Any, covariates: np.ndarray | None, n_jobs: int | None, client: Any, deadline: Deadline
+    values: Any,
+    covariates: np.ndarray | None = None,
+    n_jobs: int | None = -1,
+    client: Any = None,
+    reach: Callable[[float], None] = lambda share: None,
 ) -> CellAxes:
     """Of a CSR array with no negative value. `covariates` is a basis to take out."""
     is_cell, depths, n_exact = _depth_basis(values, covariates)
+    reach(0.1)
     n_detected, squares = (row_sums(values, power, is_cell) for power in (0, 2))
     fits = np.vstack([values[rows] @ depths.astype(float) for rows in line_pieces(len(squares), values.nnz)])
+    reach(0.25)
     left = squares - np.sum(fits[:, :n_exact] ** 2, axis=1)
     genes = np.flatnonzero((left > 1e-5 * squares) & (n_detected >= _FEWEST_DETECTIONS))
     if not len(genes):
         none = np.empty(0)
-        return CellAxes(genes, is_cell, none, none, none, depths, none, none, none, True)
+        return CellAxes(genes, is_cell, none, none, none, depths, none, none, none)
     fits, lengths = fits[genes], np.sqrt(left[genes])
     means, weights = fits[:, 0] * depths[:, 0].max(), _weights(n_detected[genes], left[genes], is_cell.sum())
     # Cell types differ in depth, so only what all genes of a level share is put down to depth itself.
@@ -84,8 +102,14 @@ def cell_axes(
     for k in range(n_exact, fits.shape[1]):
         fits[:, k] = _trend(np.log(fits[:, 0]), fits[:, k])
     scales, fits = (weights / lengths).astype(np.float32), (fits * weights[:, None]).astype(np.float32)
-    residuals = _Residuals(Passes(values, genes, n_jobs, client), scales, fits, depths, is_cell)
-    return CellAxes(genes, is_cell, means, scales, weights, depths, *_leading_axes(residuals, deadline))
+    residuals = _Residuals(
+        Passes(values, genes, n_jobs, client, lambda done: reach(0.3 + 0.7 * done / (_PASSES + 1))),
+        scales,
+        fits,
+        depths,
+        is_cell,
+    )
+    return CellAxes(genes, is_cell, means, scales, weights, depths, *_leading_axes(residuals))
 
 
 class _Residuals(NamedTuple):
@@ -100,6 +124,7 @@ class _Residuals(NamedTuple):
 
     def there_and_back(self, by_gene: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The products with cells, and theirs with genes, in one pass."""
+        by_gene = np.pad(by_gene, ((0, 0), (0, WIDTH - by_gene.shape[1])))
         shared = by_gene * self.scales[:, None], self.fits.T @ by_gene, self.depths, self.is_cell
         by_cell, sums = np.empty((len(self.is_cell), WIDTH), np.float32), np.zeros_like(by_gene)
         for span, own_cells, own_sums in self.passes.map(_run_there_and_back, shared):
@@ -111,22 +136,19 @@ class _Residuals(NamedTuple):
         return sums * self.scales[:, None] - self.fits @ (self.depths.T @ by_cell)
 
 
-def _leading_axes(
-    residuals: _Residuals, deadline: Deadline
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
-    """By subspace iteration (Halko et al. 2011), from a start that does not depend on the genes' order."""
+def _leading_axes(residuals: _Residuals) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """From a start that does not depend on the genes' order."""
+
+    def shifted(basis: np.ndarray) -> np.ndarray:
+        """Shifted into the middle of the noise, the axes above it stand out sooner."""
+        products = residuals.there_and_back(basis)[1][:, : basis.shape[1]]
+        return products - basis * (np.linalg.eigvalsh(basis.T @ products)[0] / 2)
+
     scores = np.random.default_rng(0).standard_normal((len(residuals.is_cell), WIDTH), np.float32)
-    products = residuals.to_genes(scores * residuals.is_cell[:, None])
-    for done in range(1, _PASSES + 1):
-        basis = np.zeros_like(products)
-        basis[:, : len(basis)] = np.linalg.qr(products)[0]
-        scores, loadings = residuals.there_and_back(basis)
-        if done == _PASSES or deadline.passed():
-            break
-        # Shifted into the middle of the noise, the axes above it stand out sooner.
-        products = loadings - basis * (np.linalg.eigvalsh(basis.T @ loadings)[0] / 2)
-    turn, variances = _principal_turn(scores, loadings)
-    return loadings @ turn, scores @ turn, variances, done == _PASSES
+    start = np.linalg.qr(residuals.to_genes(scores * residuals.is_cell[:, None])).Q
+    scores, loadings = residuals.there_and_back(leading_subspace(shifted, start, _PASSES - 1))
+    rotation, variances = _principal_rotation(scores, loadings)
+    return loadings @ rotation, scores @ rotation, variances
 
 
 def _depth_basis(values: Any, covariates: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, int]:
@@ -173,10 +195,10 @@ def _run_there_and_back(shared: tuple[np.ndarray, ...], run: Run) -> tuple[slice
     return run.span, scores, run.to_genes(scores)
 
 
-def _principal_turn(scores: np.ndarray, loadings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _principal_rotation(scores: np.ndarray, loadings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """What makes the scores orthonormal and the loadings orthogonal, and the variances, largest first."""
-    sizes, turn = np.linalg.eigh((scores.T @ scores).astype(float))
+    sizes, vectors = np.linalg.eigh((scores.T @ scores).astype(float))
     is_kept = sizes > 1e-6 * sizes[-1]
-    whitening = turn[:, is_kept] / np.sqrt(sizes[is_kept])
-    variances, turn = np.linalg.eigh((loadings @ whitening).T @ (loadings @ whitening))
-    return (whitening @ turn[:, ::-1]).astype(np.float32), variances[::-1]
+    whitening = vectors[:, is_kept] / np.sqrt(sizes[is_kept])
+    variances, vectors = np.linalg.eigh((loadings @ whitening).T @ (loadings @ whitening))
+    return (whitening @ vectors[:, ::-1]).astype(np.float32), variances[::-1]

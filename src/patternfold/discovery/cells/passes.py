@@ -49,9 +49,14 @@ class Run(NamedTuple):
 
 
 class Passes:
-    """Over some `genes` of a float32 CSR array. A Dask `client` is sent each run once, and keeps it."""
+    """Over some `genes` of a float32 CSR array. A Dask `client` is sent each run once, and keeps it.
 
-    def __init__(self, values: Any, genes: np.ndarray, n_jobs: int | None, client: Any) -> None:
+    `report` is told how many passes are done, after each run.
+    """
+
+    def __init__(
+        self, values: Any, genes: np.ndarray, n_jobs: int | None, client: Any, report: Callable[[float], None]
+    ) -> None:
         n_cells = values.shape[1]
         step = int(np.clip(n_cells // 4 + 1, _FEWEST_CELLS, _MOST_CELLS))
         cuts = np.r_[0:n_cells:step, n_cells].astype(values.indices.dtype)
@@ -62,13 +67,17 @@ class Passes:
             Run(values.data, values.indices, places[k], places[k + 1], int(cuts[k]), int(size))
             for k, size in enumerate(np.diff(cuts))
         ]
-        self._n_jobs, self._client = n_jobs, client
+        self._n_jobs, self._client, self._report, self._n_done = n_jobs, client, report, 0
         self._runs = [client.scatter([run.packed()], hash=False)[0] for run in runs] if client else runs
 
     def map(self, function: Callable[[Any, Run], Any], shared: Any) -> Iterator[Any]:
         """In the runs' order, so that sums do not depend on the workers."""
         with Workers(shared, self._n_jobs, self._client) as workers:
-            yield from workers.map(function, self._runs)
+            for result in workers.map(
+                function, self._runs, lambda: self._report(self._n_done / len(self._runs))
+            ):
+                self._n_done += 1
+                yield result
 
 
 @float_kernel

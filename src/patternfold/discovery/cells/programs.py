@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from patternfold.discovery.candidates import Candidate, Seed
+from patternfold.core.chunks import unit_rows
+from patternfold.discovery.branches import View
+from patternfold.discovery.candidates import Branch, BroadProgram, Program
 from patternfold.discovery.cells.axes import CellAxes
 from patternfold.discovery.cells.significance import follow
-from patternfold.discovery.dense.views import View
+from patternfold.discovery.modes import modes
 from patternfold.stats.signal import signal
 
 # λ of the view, over the variance of an axis of noise. From 0.15 to 0.6 serves alike on five studies.
@@ -21,6 +23,8 @@ _CAUTION = 3.0
 TREE_GENES = 2000  # those of the greatest amplitude. Twice as many gain nothing.
 _LEAST_Z = 4  # standard errors on the axes, below which a gene is not worth the test on its values
 _LEAST_COSINE = 0.9  # of a gene's pattern with a program's. From 0.8 to 0.95 serves alike.
+_MOST_POPULATIONS, _SAMPLED_CELLS = 40, 2000
+_LEAST_WEIGHT = 0.25  # of a marker in telling a population from the rest, over that of the best
 # To the driver the cells are one column, since a program has an activity in all of them.
 ALL_CELLS = np.zeros(1, np.int64)
 
@@ -33,29 +37,48 @@ def gene_view(axes: CellAxes) -> View:
     usual_noise = axes.noise / len(lengths) * (stretch @ stretch)
     directions /= np.sqrt(lengths**2 + _CAUTION * usual_noise + 1e-30, dtype=np.float32)[:, None]
     usual = np.sqrt(np.mean(np.sort(lengths)[-TREE_GENES:] ** 2)) or 1
-    return View(directions, lengths, lengths / usual, stretch[None])
+    return View(directions, lengths / usual)
 
 
-def fit_program(
-    values: Any, axes: CellAxes, view: View, seed: Seed, min_rows: int, required: np.ndarray
-) -> list[Candidate]:
+def specific_groups(
+    values: Any, axes: CellAxes, view: View, seed: Branch, min_rows: int, required: np.ndarray
+) -> list[Program]:
     """Each sign's genes are a program of their own: those that are off in a cell type are on in others."""
-    assert seed.factors is not None
-    candidates = []
-    for sign in (1, -1):
-        core = seed.rows[seed.factors * sign > 0]
-        if len(core) < min_rows or not np.isin(required, core).all():
-            continue
-        core = core[np.argsort(-view.amplitudes[core], kind="stable")]
-        members = view.directions[core]
-        total = members.sum(axis=0)
-        agreement = (total @ total - np.sum(members**2)) / (len(core) * (len(core) - 1))
-        value = float(signal(len(core), view.amplitudes[core].mean(), agreement))
-        # The constant part keeps opposite programs apart, as the selection knows no signs.
-        direction = np.r_[1, total / (np.linalg.norm(total) or 1)] / np.sqrt(2)
-        rows = _members(values, axes, core)
-        candidates.append(Candidate(rows, ALL_CELLS, None, np.ones(len(rows)), value, direction))
-    return candidates
+    cores = [seed.rows[seed.signs * sign > 0] for sign in (1, -1)]
+    cores = [core[np.argsort(-view.amplitudes[core], kind="stable")] for core in cores]
+    return [
+        _program(axes, view, core, _members(values, axes, core))
+        for core in cores
+        if len(core) >= min_rows and np.isin(required, core).all()
+    ]
+
+
+def broad_programs(axes: CellAxes, view: View, min_rows: int, required: np.ndarray) -> list[BroadProgram]:
+    """The markers of each population of cells: the genes that weigh most in a regression on its direction."""
+    points = axes.points[:: max(1, axes.is_cell.sum() // _SAMPLED_CELLS)]
+    centres = modes(points, np.ones(len(points)), _MOST_POPULATIONS)[0] if axes.n_clear else points[:0]
+    programs = []
+    for weights in centres * axes.stretch / np.maximum(axes.variances, axes.noise) @ axes.loadings.T:
+        markers = np.argsort(-weights, kind="stable")[
+            : max(np.sum(weights > _LEAST_WEIGHT * weights.max()), min_rows)
+        ]
+        if np.isin(required, markers).all():
+            programs.append(BroadProgram(**vars(_program(axes, view, markers, np.sort(markers))), claim=0))
+    return programs
+
+
+def _program(axes: CellAxes, view: View, core: np.ndarray, rows: np.ndarray) -> Program:
+    members = view.directions[core]
+    total, pattern = (
+        members.sum(axis=0, keepdims=True),
+        unit_rows(axes.loadings[rows].sum(axis=0, keepdims=True))[0],
+    )
+    agreement = (np.sum(total**2) - np.sum(members**2)) / (len(core) * (len(core) - 1))
+    value = float(signal(len(core), view.amplitudes[core].mean(), agreement))
+    explained = float(np.sum((axes.loadings[rows] @ pattern / axes.weights[rows]) ** 2))
+    # The constant part keeps opposite programs apart, as the selection knows no signs.
+    direction = np.r_[1, unit_rows(total)[0]] / np.sqrt(2)
+    return Program(rows, ALL_CELLS, np.ones(len(rows)), value, explained, pattern, direction)
 
 
 def _members(values: Any, axes: CellAxes, core: np.ndarray) -> np.ndarray:

@@ -6,17 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from patternfold.core.adjustment import Adjustment
+from patternfold.core.chunks import unit_rows
 from patternfold.core.matrix import Matrix
 from patternfold.core.single_cells import detected_values
 from patternfold.core.words import counted
-from patternfold.discovery.candidates import Candidate, ChanceTest, Seed, SeedTask, fresh_rows, in_groups
+from patternfold.discovery.branches import BRANCHES_PER_TASK, branches
+from patternfold.discovery.candidates import Branch, Candidate, ChanceTest, SeedTask, fresh_rows, in_groups
 from patternfold.discovery.cells.activity import Activities
 from patternfold.discovery.cells.axes import CellAxes, cell_axes
-from patternfold.discovery.cells.programs import ALL_CELLS, TREE_GENES, fit_program, gene_view
+from patternfold.discovery.cells.programs import (
+    ALL_CELLS,
+    TREE_GENES,
+    broad_programs,
+    gene_view,
+    specific_groups,
+)
 from patternfold.discovery.cells.significance import program_evidence
-from patternfold.discovery.dense.programs import branch_seeds, neighbour_seeds
-from patternfold.discovery.dense.views import normalise
 from patternfold.discovery.driver import Driver, Findings
 from patternfold.discovery.evidence import p_value
 from patternfold.discovery.options import DiscoveryOptions, places_among
@@ -25,16 +30,14 @@ from patternfold.results.profile import Profile, high_columns
 
 # What a better program explains is no evidence for one whose activity has this correlation with its own.
 _ALIKE = 0.7
-_FEWEST_SEEDS, _SEEDS_PER_CLUSTER = 200, 6  # Near-copies and noise take most of them.
-_SEEDS_PER_TASK, _NEIGHBOURHOODS = 64, 30
 
 
 def search_cells(
-    matrix: Matrix, options: DiscoveryOptions, adjustment: Adjustment | None, driver: Driver
+    matrix: Matrix, options: DiscoveryOptions, covariates: np.ndarray | None, driver: Driver
 ) -> Findings:
     """A cluster's columns are the cells in which its program is on."""
     values = detected_values(matrix)
-    axes = cell_axes(values, adjustment and adjustment.basis, driver.n_jobs, driver.client, driver.deadline)
+    axes = cell_axes(values, covariates, driver.n_jobs, driver.client, driver.reach)
     inside = replace(options, rows=places_among(options.rows, axes.genes, matrix.row_names))
     if len(axes.genes) < options.min_rows or axes.is_cell.sum() < options.min_cols:
         return Findings.none()
@@ -48,10 +51,8 @@ def search_cells(
     )
     n_empty = int(np.sum(~axes.is_cell))
     note = f"{counted(n_empty, 'barcode')} with too few genes to be a cell got no activity."
-    is_complete = findings.is_complete and axes.is_complete
-    return findings._replace(
-        members=members, profiles=profiles, notes=[note] * bool(n_empty), is_complete=is_complete
-    )
+    notes = ["Genes are compared with depth and counting noise taken out, which hide a faint gene's pattern."]
+    return findings._replace(members=members, profiles=profiles, notes=notes + [note] * bool(n_empty))
 
 
 class CellSearch:
@@ -64,15 +65,17 @@ class CellSearch:
         self._profiles: dict[bytes, Profile] = {}
 
     def seed_tasks(self) -> list[SeedTask]:
-        return [CellSearch._tree_seeds]
+        return [CellSearch._branches, CellSearch._broad_programs]
 
-    def shortlist(self, seeds: list[Seed]) -> list[list[Seed]]:
-        return in_groups(seeds, _SEEDS_PER_TASK)
+    def shortlist(self, seeds: list[Any]) -> list[list[Branch]]:
+        return in_groups([seed for seed in seeds if isinstance(seed, Branch)], BRANCHES_PER_TASK)
 
-    def fit(self, seeds: list[Seed]) -> list[Candidate]:
+    def fit(self, seeds: list[Branch]) -> Sequence[Candidate]:
         fixed = self._options.min_rows, self._required
         return [
-            each for seed in seeds for each in fit_program(self._values, self._axes, self._view, seed, *fixed)
+            each
+            for seed in seeds
+            for each in specific_groups(self._values, self._axes, self._view, seed, *fixed)
         ]
 
     @property
@@ -90,13 +93,11 @@ class CellSearch:
         highest = np.argsort(-profile.activity, kind="stable")[: self._options.min_cols]
         return np.union1d(high_columns(profile.activity), highest)
 
-    def _tree_seeds(self) -> list[Seed]:
-        count = max(_FEWEST_SEEDS, _SEEDS_PER_CLUSTER * self._options.n_clusters)
-        min_rows = self._options.min_rows
-        seeds = branch_seeds(self._view, "cells", count, min_rows, self._required, TREE_GENES)
-        if len(self._required):
-            seeds += neighbour_seeds(self._view, _NEIGHBOURHOODS, min_rows, self._required)
-        return seeds
+    def _branches(self) -> list[Branch]:
+        return branches(self._view, TREE_GENES, self._options)
+
+    def _broad_programs(self) -> list[Any]:
+        return broad_programs(self._axes, self._view, self._options.min_rows, self._required)
 
     def _p_value(self, candidate: Candidate, better: Sequence[Candidate]) -> float:
         """Infinite if the program is off in a cell that it must include."""
@@ -115,7 +116,6 @@ class CellSearch:
 
     def _likest_activity(self, candidate: Candidate, better: Sequence[Candidate]) -> np.ndarray | None:
         """That of the better program whose activity is most like this one's, if any is much like it."""
-        patterns = np.array([self._activities.pattern(each.rows) for each in (*better, candidate)])
-        normalise(patterns)
+        patterns = unit_rows(np.array([self._activities.pattern(each.rows) for each in (*better, candidate)]))
         likeness = patterns[:-1] @ patterns[-1]
         return self.profile(better[likeness.argmax()]).activity if likeness.max(initial=0) > _ALIKE else None

@@ -1,150 +1,153 @@
-"""Programs: rows that follow one pattern on all columns, each with its own offset and signed factor."""
+"""Programs: rows that follow one pattern on all columns, each with its own offset and signed factor.
 
-from typing import NamedTuple
+Broad ones come from the axes above the noise, and specific groups from a tree of the whitened rows.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 
-from patternfold.discovery.candidates import Candidate, Seed
-from patternfold.discovery.dense.tree import distinct_branches, grow_tree
-from patternfold.discovery.dense.views import View, normalise
-from patternfold.stats.signal import broad_signal, signal
+from patternfold.core.chunks import sums_of_squares, unit_rows
+from patternfold.discovery.branches import View, branches
+from patternfold.discovery.candidates import Branch, BroadProgram, Program
+from patternfold.discovery.dense.axes import (
+    MOST_BROAD_AXES,
+    ColumnAxes,
+    fill_holes,
+    principal_axes,
+    telling_rows,
+)
+from patternfold.discovery.dense.broad import broad_groups
+from patternfold.discovery.dense.residuals import Residuals
+from patternfold.discovery.options import DiscoveryOptions
+from patternfold.discovery.tree import INVERTED
+from patternfold.stats.signal import signal
 
-# A tree holds the rows of the greatest amplitude, since it is quadratic in them. Others join its branches, if
-# they have this share of the members' amplitude: a faint row follows any pattern by chance.
-TREE_ROWS, _LEAST_AMPLITUDE = 4000, 0.7
+_RIDGE_QUANTILE = 0.8  # λ of the view, among the axes' variances. From 0.7 to 0.9 serves alike.
+_CAUTION = 12  # A direction is shortened as if its row had so many more columns of noise.
+_TREE_ROWS = 4000  # Others join its branches. Twice as many gain nothing.
 _FEWEST_RIVALS = 10
-# Of a member over the median: in the specific view, where 0.6 to 0.75 serves alike on regulons, and as given.
-_LEAST_AGREEMENTS = 0.7, 0.3
+_LEAST_AGREEMENT = 0.7  # of a member, over the median one's. From 0.6 to 0.8 serves alike.
+_LEAST_CORRELATION = 0.33  # of a member with its pattern, as a reader would see it
 
 
-class Views(NamedTuple):
-    """A program's seed has the name of one of these as its source."""
-
-    specific: View
-    broad: View
-
-
-def branch_seeds(
-    view: View, source: str, count: int, min_rows: int, required: np.ndarray, tree_rows: int = TREE_ROWS
-) -> list[Seed]:
-    """The best separated branches that hold the `required` rows, and at most half of all."""
-    rows = _tree_rows(view, required, tree_rows)
-    if len(rows) < min_rows:
-        return []
-    leaves, signs, starts, sizes, agreements, rivals = grow_tree(view.directions[rows])
-    leaves, ends = rows[leaves], starts + sizes
-    totals = np.r_[0, np.cumsum(view.amplitudes[leaves], dtype=float)]
-    merits = signal(sizes, (totals[ends] - totals[starts]) / sizes, agreements, rivals)
-    is_allowed = (sizes >= min_rows) & (sizes <= max(len(rows) // 2, 2 * min_rows))
-    for place in np.flatnonzero(np.isin(leaves, required)):
-        is_allowed &= (starts <= place) & (place < ends)
-    allowed, cols = np.flatnonzero(is_allowed), np.arange(len(view.axes))
-    best_first = allowed[np.argsort(-merits[allowed], kind="stable")]
-    return [
-        Seed(leaves[starts[b] : ends[b]], cols, merits[b], source, signs[starts[b] : ends[b]])
-        for b in best_first[distinct_branches(starts[best_first], sizes[best_first], count)]
-    ]
+def whitened(residuals: Residuals) -> tuple[View, np.ndarray]:
+    """The view of the rows, each over the noise of its level, and what takes a row of residuals there."""
+    spreads, chosen = np.sqrt(residuals.noise)[:, None], telling_rows(residuals)
+    axes, variances = principal_axes(residuals.values[chosen] / spreads[chosen])
+    whitening = axes / np.sqrt(
+        variances + np.quantile(np.append(variances, 0), _RIDGE_QUANTILE), dtype=np.float32
+    )
+    directions = residuals.values @ whitening / spreads
+    lengths = np.sqrt(sums_of_squares(directions))
+    usual = np.median(lengths[chosen]) if len(chosen) else 1
+    directions /= np.sqrt(lengths**2 + _CAUTION / len(axes) * usual**2 + 1e-30)[:, None]
+    return View(directions, lengths / usual), whitening
 
 
-def neighbour_seeds(view: View, count: int, min_rows: int, required: np.ndarray) -> list[Seed]:
-    """The `required` rows with ever more of their nearest. A tree may have put them where they fit less."""
-    directions = view.directions[required]
-    correlations = view.directions @ (np.where(directions @ directions[0] < 0, -1, 1) @ directions)
-    nearest = np.argsort(-np.abs(correlations), kind="stable")
-    nearest = np.r_[required, nearest[~np.isin(nearest, required)]]
-    signs, cols = np.where(correlations < 0, -1, 1).astype(np.float32), np.arange(len(view.axes))
-    sizes = np.unique(np.geomspace(min_rows, max(min_rows, len(nearest) // 10), count).astype(int))
-    return [Seed(nearest[:size], cols, 0.0, "specific", signs[nearest[:size]]) for size in sizes]
+class ProgramSearch:
+    def __init__(
+        self, residuals: Residuals, options: DiscoveryOptions, reach: Callable[[float], None]
+    ) -> None:
+        self.residuals, self._options, self._required = residuals, options, np.array(options.rows, np.int64)
+        self.axes = ColumnAxes(residuals)
+        reach(0.8)
+        fill_holes(residuals, self.axes)
+        self.view, self.whitening = whitened(residuals)
+        self._self_products = sums_of_squares(self.view.directions)
+        self._is_weaker = self.view.amplitudes > 0
+        self._is_weaker[self.view.strongest(_TREE_ROWS, self._required)] = False
 
+    def branches(self) -> list[Branch]:
+        return branches(self.view, _TREE_ROWS, self._options)
 
-def fit_programs(
-    views: Views, residuals: np.ndarray, seeds: list[Seed], min_rows: int, required: np.ndarray
-) -> list[Candidate]:
-    """Seeds from one view, with the rows that its tree had no room for, and their signal."""
-    own_view = getattr(views, seeds[0].source)
-    if np.count_nonzero(own_view.amplitudes) > TREE_ROWS:
-        seeds = _with_weaker_rows(own_view, seeds, required)
-    seeds = [_without_stragglers(seed, views.specific, residuals, min_rows, required) for seed in seeds]
-    patterns, candidates = _centres(views.specific, seeds), []
-    for seed, pattern, broad, correlations in zip(
-        seeds, patterns, _centres(views.broad, seeds), patterns @ views.specific.directions.T, strict=True
-    ):
-        rows, signs, size = seed.rows, _signs(seed), len(seed.rows)
-        agreements, rivals = _agreements(seed, correlations[rows]), _rivals(seed, correlations)
-        value = max(
-            signal(size, views.specific.amplitudes[rows].mean(), agreements.mean(), rivals),
-            broad_signal(size, views.broad.amplitudes[rows].mean(), (size * broad @ broad - 1) / (size - 1)),
+    def broad_programs(self) -> list[BroadProgram]:
+        """With few axes the broad stage sees the whole of a pattern, and with many only a slice."""
+        groups = [self._followers(group) for group in broad_groups(self.residuals, self.axes)]
+        groups = [group for group in groups if np.isin(self._required, group.rows).all()]
+        coarseness = (self.axes.n_broad / MOST_BROAD_AXES) ** 0.5
+        return [BroadProgram(**vars(each), claim=each.signal / coarseness) for each in self._programs(groups)]
+
+    def fit(self, seeds: list[Branch]) -> list[Program]:
+        if self._is_weaker.any():
+            seeds = list(map(self._with_weaker_rows, seeds, self._correlations(seeds), strict=True))
+        return self._programs([self._followers(self._without_stragglers(seed)) for seed in seeds])
+
+    def _programs(self, groups: list[Branch]) -> list[Program]:
+        groups, programs = [group for group in groups if len(group.rows) >= self._options.min_rows], []
+        cols = np.arange(self.residuals.values.shape[1])
+        for group, correlations in zip(groups, self._correlations(groups), strict=True):
+            rows, signs, agreements = *group, self._agreements(group, correlations)
+            value = signal(
+                len(rows),
+                self.view.amplitudes[rows].mean(),
+                agreements.mean(),
+                _rivals(group, correlations),
+            )
+            # Most real groups move one way, and most weak inverted links are accidents.
+            value *= np.mean(signs > 0) ** 2
+            if len(self._required):
+                value *= np.clip(agreements[np.isin(rows, self._required)].min(), 0, 1)
+            pattern, follows = self._pattern(group)
+            direction, order = unit_rows(signs[None] @ self.view.directions[rows])[0], np.argsort(rows)
+            programs.append(
+                Program(rows[order], cols, signs[order], float(value), follows @ follows, pattern, direction)
+            )
+        return programs
+
+    def _correlations(self, groups: list[Branch]) -> np.ndarray:
+        """Groups x rows: each row's mean correlation with the members, in the view."""
+        directions = self.view.directions
+        centres = [signs @ directions[rows] / len(rows) for rows, signs in groups]
+        return np.reshape(centres, (len(groups), directions.shape[1])).astype(np.float32) @ directions.T
+
+    def _agreements(self, group: Branch, correlations: np.ndarray) -> np.ndarray:
+        """Each member's mean correlation with the others."""
+        rows, signs = group
+        return (len(rows) * signs * correlations[rows] - self._self_products[rows]) / (len(rows) - 1)
+
+    def _pattern(self, group: Branch) -> tuple[np.ndarray, np.ndarray]:
+        """In the residuals themselves, and each member's correlation with it."""
+        members = unit_rows(self.residuals.values[group.rows]) * group.signs[:, None]
+        pattern = unit_rows(members.sum(axis=0, keepdims=True))[0]
+        return pattern, members @ pattern
+
+    def _with_weaker_rows(self, seed: Branch, correlations: np.ndarray) -> Branch:
+        """A row outside the tree joins if it is nearer to the members' agreement than to their rivals'."""
+        bar = (
+            self._agreements(seed, correlations).mean() + _rivals(seed, correlations * ~self._is_weaker)
+        ) / 2
+        joining = np.setdiff1d(
+            np.flatnonzero(self._is_weaker & (_likeness(seed, correlations) > bar)), seed.rows
         )
-        # Most real groups move one way, and most weak inverted links are accidents.
-        value *= max(np.mean(signs > 0), np.mean(signs < 0))
-        if len(required):
-            value *= np.clip(agreements[np.isin(rows, required)].min(), 0, 1)
-        order = np.argsort(rows)
-        candidates.append(Candidate(rows[order], seed.cols, None, signs[order], float(value), pattern))
-    normalise(patterns)
-    return candidates
+        return Branch(np.r_[seed.rows, joining], np.r_[seed.signs, np.sign(correlations[joining])])
+
+    def _without_stragglers(self, seed: Branch) -> Branch:
+        """Among thousands of rows, some are near a small group by chance, and a tree takes them in."""
+        members = self.view.directions[seed.rows] * seed.signs[:, None]
+        agreements = members @ members.sum(axis=0) - self._self_products[seed.rows]
+        return self._only(seed, agreements > _LEAST_AGREEMENT * np.median(agreements))
+
+    def _followers(self, group: Branch) -> Branch:
+        """Some rows agree only once the broad axes are damped, and would not be seen to follow."""
+        return self._only(group, self._pattern(group)[1] > _LEAST_CORRELATION)
+
+    def _only(self, group: Branch, is_kept: np.ndarray) -> Branch:
+        """With the required rows too, and most signs positive."""
+        is_kept = is_kept | np.isin(group.rows, self._required)
+        signs = group.signs[is_kept]
+        return Branch(group.rows[is_kept], signs if signs.sum() >= 0 else -signs)
 
 
-def _tree_rows(view: View, required: np.ndarray, count: int = TREE_ROWS) -> np.ndarray:
-    amplitudes = view.amplitudes.copy()
-    amplitudes[required] = np.inf
-    strongest = np.argsort(-amplitudes, kind="stable")[:count]
-    return strongest[amplitudes[strongest] > 0]
+def _likeness(group: Branch, correlations: np.ndarray) -> np.ndarray:
+    upright = correlations if group.signs.sum() >= 0 else -correlations
+    return np.maximum(upright, -INVERTED * upright)
 
 
-def _signs(seed: Seed) -> np.ndarray:
-    assert seed.factors is not None
-    return seed.factors
-
-
-def _centres(view: View, seeds: list[Seed]) -> np.ndarray:
-    """A row's product with a seed's centre is its mean correlation with the members."""
-    return np.array([_signs(seed) @ view.directions[seed.rows] / len(seed.rows) for seed in seeds])
-
-
-def _agreements(seed: Seed, correlations: np.ndarray) -> np.ndarray:
-    """Each member's mean correlation with the others, from that with all members."""
-    return (len(seed.rows) * _signs(seed) * correlations - 1) / (len(seed.rows) - 1)
-
-
-def _rivals(seed: Seed, correlations: np.ndarray) -> float:
+def _rivals(group: Branch, correlations: np.ndarray) -> float:
     """The members' mean correlation with as many rows outside, the nearest."""
-    outside = np.abs(correlations)
-    outside[seed.rows] = 0
-    count = min(max(len(seed.rows), _FEWEST_RIVALS), len(outside))
+    outside = _likeness(group, correlations)
+    outside[group.rows] = 0
+    count = min(max(len(group.rows), _FEWEST_RIVALS), len(outside))
     outside.partition(-count)
     return float(outside[-count:].mean())
-
-
-def _without_stragglers(
-    seed: Seed, view: View, residuals: np.ndarray, min_rows: int, required: np.ndarray
-) -> Seed:
-    """Among thousands of rows, some are near a small group by chance, and a tree takes them in.
-
-    Others agree only once the strong axes are damped, and would not be seen to follow the pattern.
-    """
-    normalise(plain := residuals[seed.rows])
-    is_kept = np.ones(len(seed.rows), bool)
-    for members, share in zip((view.directions[seed.rows], plain), _LEAST_AGREEMENTS, strict=True):
-        agreements = _agreements(seed, members @ (_signs(seed) @ members) / len(members))
-        is_kept &= agreements > share * np.median(agreements)
-    is_kept |= np.isin(seed.rows, required)
-    if is_kept.sum() < min_rows:
-        return seed
-    return seed._replace(rows=seed.rows[is_kept], factors=_signs(seed)[is_kept])
-
-
-def _with_weaker_rows(view: View, seeds: list[Seed], required: np.ndarray) -> list[Seed]:
-    """A row outside the tree joins if it is nearer to the members' agreement than to their rivals'."""
-    is_weaker = np.ones(len(view.amplitudes), bool)
-    is_weaker[_tree_rows(view, required)] = False
-    grown = []
-    for seed, correlations in zip(seeds, _centres(view, seeds) @ view.directions.T, strict=True):
-        bar = (
-            _agreements(seed, correlations[seed.rows]).mean() + _rivals(seed, correlations * ~is_weaker)
-        ) / 2
-        is_strong = view.amplitudes > _LEAST_AMPLITUDE * np.median(view.amplitudes[seed.rows])
-        joining = np.flatnonzero(is_weaker & is_strong & (np.abs(correlations) > bar))
-        signs = np.r_[_signs(seed), np.sign(correlations[joining])]
-        grown.append(seed._replace(rows=np.r_[seed.rows, joining], factors=signs))
-    return grown

@@ -9,7 +9,7 @@ import numpy as np
 
 from patternfold.core.grid import Grid, to_grid
 from patternfold.core.jit import float_kernel
-from patternfold.discovery.candidates import Candidate
+from patternfold.discovery.candidates import Candidate, Maximal
 from patternfold.discovery.climb import Trial, best_of, climb
 from patternfold.discovery.dense.blocks import FINEST_NOISE, Constraints
 from patternfold.discovery.dense.values import WorkingValues
@@ -165,7 +165,7 @@ class Tightening:
         rows = fill(self._cells, trial.rows, np.arange(len(self._cells)), trial.cols, self._limit(delta))
         if self._options.delta is None:  # A smaller δ admits nothing that a larger one refused.
             delta = min(delta, least_delta(grid, self._cells[np.ix_(rows, trial.cols)]))
-        return Candidate(np.sort(rows), np.sort(trial.cols), delta)
+        return Maximal(np.sort(rows), np.sort(trial.cols), delta, self._is_program)
 
 
 @float_kernel

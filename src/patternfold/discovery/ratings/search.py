@@ -13,7 +13,7 @@ from patternfold.discovery.ratings.seeds import anchor_groups, spike_seeds
 from patternfold.discovery.ratings.significance import p_value
 from patternfold.discovery.ratings.tightening import RatingsTightening
 
-_SEEDS, _SEEDS_PER_CLUSTER = 200, 5  # to tighten. More find fainter groups, and take longer.
+_SEEDS = 300  # to tighten. More find fainter groups, and take longer.
 _SEED_OVERLAP = 0.3  # Seeds that share more lead to the same group.
 _SEEDS_PER_TASK = 8
 
@@ -30,9 +30,7 @@ class RatingsSearch:
         return spike_seeds(self._data, anchors)
 
     def shortlist(self, seeds: list[Seed]) -> list[list[Seed]]:
-        best = distinct_seeds(
-            seeds, self._shape, _SEEDS + _SEEDS_PER_CLUSTER * self._data.options.n_clusters, _SEED_OVERLAP
-        )
+        best = distinct_seeds(seeds, self._shape, self._data.options.budget(_SEEDS), _SEED_OVERLAP)
         return in_groups(best, _SEEDS_PER_TASK)
 
     def fit(self, seeds: list[Seed]) -> list[Candidate]:

@@ -40,7 +40,7 @@ def spike_seeds(data: RatingsData, anchors: np.ndarray) -> list[Seed]:
         histogram, np.zeros(n_cols, np.int32), np.empty(n_cols + 1, np.int32), np.empty((_CHAINS, 4))
     )
     return [
-        Seed(rows, cols, gain - data.col_costs[1, cols].sum() / 2, "spikes")
+        Seed(rows, cols, gain - data.col_costs[1, cols].sum() / 2)
         for anchor in anchors
         for rows, cols, gain in _chains(data.by_row, data.by_col, data.usual, limits, scratch, anchor)
         if len(cols) >= max(min(data.options.min_cols, 3), len(limits.cols))

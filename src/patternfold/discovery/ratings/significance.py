@@ -15,7 +15,7 @@ import numpy as np
 from patternfold.core.jit import float_kernel
 from patternfold.core.tightness import block_residue
 from patternfold.discovery import evidence
-from patternfold.discovery.candidates import Candidate
+from patternfold.discovery.candidates import Maximal
 from patternfold.discovery.ratings.data import RatingsData, common
 from patternfold.discovery.ratings.naming import cost_by_company, cost_by_popularity
 from patternfold.discovery.ratings.null_models import NullModels
@@ -30,7 +30,7 @@ _LARGEST_SHARE = 0.75  # of the raters that a group may claim; a third of it is 
 _TOLERANCE, _HALFWAY_ROWS = 0.2, 400
 
 
-def p_value(data: RatingsData, chance: NullModels, cluster: Candidate) -> float:
+def p_value(data: RatingsData, chance: NullModels, cluster: Maximal) -> float:
     raters, values, _ = common(data.by_col, cluster.cols)
     levels = np.clip(np.rint(values), 0, data.scale.steps).astype(np.int64)
     members = levels[np.searchsorted(raters, cluster.rows)]

@@ -7,7 +7,7 @@ import numpy as np
 
 from patternfold.core.jit import float_kernel
 from patternfold.core.tightness import block_residue
-from patternfold.discovery.candidates import Candidate, Seed
+from patternfold.discovery.candidates import Candidate, Maximal, Seed
 from patternfold.discovery.climb import Trial, best_of, climb
 from patternfold.discovery.maximal import admit, fill, least_delta, round_up
 from patternfold.discovery.ratings.data import LEAST_NOISE, Expectation, RatingLines, RatingsData, common
@@ -101,7 +101,7 @@ class RatingsTightening:
         delta = trial.delta
         if self._options.delta is None:
             delta = min(least_delta(self._data.grid, cells[kept]), delta)
-        return Candidate(trial.rows, cols[kept], delta)
+        return Maximal(trial.rows, cols[kept], delta)
 
 
 @float_kernel

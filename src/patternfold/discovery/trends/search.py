@@ -8,6 +8,7 @@ import numpy as np
 from patternfold.discovery.candidates import (
     Candidate,
     ChanceTest,
+    OrderedBlock,
     Seed,
     SeedTask,
     distinct_seeds,
@@ -28,7 +29,7 @@ _NARROWED, _FEWEST_NARROWED, _MOST_NARROWED = 0.4, 1500, 8000
 # Chains followed from each pair. With one, a trend of 67 rows in 20,000 is missed every other time; with ten,
 # in none of twenty matrices, for three times the work.
 _ROWS_PER_CHAIN, _MOST_CHAINS = 2000, 10
-_SEEDS, _SEEDS_PER_CLUSTER, _FITS_PER_TASK = 40, 3, 8
+_SEEDS, _FITS_PER_TASK = 70, 8
 _SEED_OVERLAP = 0.3  # Seeds that share more lead to the same trend.
 _FEWEST_SEED_ROWS = 6  # fewer rows keep a long order by chance
 
@@ -38,13 +39,14 @@ class TrendSearch:
 
     def __init__(self, values: np.ndarray, options: DiscoveryOptions) -> None:
         self._options, kept = options, without_column_lattices(values)
-        self.notes = ["Floors and low counts that differ by column were taken to be missing."] * (
-            kept is not values
-        )
+        self._had_lattices = kept is not values
         self._by_row = row_ranks(kept)
         self._by_col = self._by_row.T.copy()
         self._sets = row_sets(self._by_col)
-        self._n_seeds = _SEEDS + _SEEDS_PER_CLUSTER * options.n_clusters
+        self._n_seeds = options.budget(_SEEDS)
+
+    def notes(self, col_names: np.ndarray) -> list[str]:
+        return ["Floors and low counts that differ by column were taken to be missing."] * self._had_lattices
 
     def seed_tasks(self) -> list[SeedTask]:
         rng, n_cols = np.random.default_rng(self._options.random_state), len(self._by_col)
@@ -70,9 +72,8 @@ class TrendSearch:
     def test(self) -> ChanceTest:
         return TrendTest(self._by_col)
 
-    def profile(self, candidate: Candidate) -> Profile:
+    def profile(self, candidate: OrderedBlock) -> Profile:
         """The activity is the rows' mean rank, so it has the trend's order."""
-        assert candidate.factors is not None
         signs = candidate.factors.astype(np.float64)
         fit = fit_profile(self._by_row[candidate.rows] * signs[:, None], candidate.cols, ["shift"])
         return Profile("trend", signs, fit.correlations * signs, fit.activity)
@@ -82,7 +83,7 @@ class TrendSearch:
         best = pairs[np.argsort(-pair_surprises(self._sets, pairs), kind="stable")[:count]]
         fewest = min(_FEWEST_SEED_ROWS, len(self._by_row) // 10)
         n_chains = min(-(-len(self._by_row) // _ROWS_PER_CHAIN), _MOST_CHAINS)
-        seeds = (Seed(*narrow_down(self._sets, pair, max(fewest, 2), n_chains), "sets") for pair in best)
+        seeds = (Seed(*narrow_down(self._sets, pair, max(fewest, 2), n_chains)) for pair in best)
         kept = heapq.nlargest(2 * self._n_seeds, seeds, key=lambda seed: seed.merit)
         return [seed for seed in kept if len(seed.rows) >= 2]
 
@@ -96,5 +97,5 @@ class TrendSearch:
         rows, signs, order, agreement = trend
         if signs.sum() < 0:
             signs, order = -signs, order[::-1].copy()
-        value = signal(len(rows), len(order) / len(self._by_col), agreement)
-        return Candidate(rows, np.sort(order), None, signs, float(value), order=order)
+        value = signal(len(rows), share := len(order) / len(self._by_col), agreement)
+        return OrderedBlock(rows, np.sort(order), signs, float(value), len(rows) * share * agreement, order)

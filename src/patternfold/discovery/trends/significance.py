@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from patternfold.core.chunks import present_means
-from patternfold.discovery.candidates import Candidate, fresh_rows
+from patternfold.discovery.candidates import Candidate, OrderedBlock, fresh_rows
 from patternfold.discovery.evidence import evidence, p_value
 from patternfold.discovery.trends.fitting import ROUNDING, inversion_tails, kendall_correlations
 
@@ -30,8 +30,7 @@ class TrendTest:
         self._by_col = by_col
         self._normal = np.empty((0, _SURROGATES), np.float32)
 
-    def __call__(self, candidate: Candidate, better: Sequence[Candidate]) -> float:
-        assert candidate.order is not None
+    def __call__(self, candidate: OrderedBlock, better: Sequence[Candidate]) -> float:
         (n_cols, n_rows), order = self._by_col.shape, candidate.order
         rows = candidate.rows[fresh_rows(candidate.rows, candidate.cols, better)]
         agreements = kendall_correlations(self._by_col, order)

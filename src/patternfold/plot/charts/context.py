@@ -9,7 +9,6 @@ import numpy as np
 from patternfold.core.errors import InputError
 from patternfold.core.ids import symbols_of, titles_of
 from patternfold.core.matrix import Matrix
-from patternfold.core.single_cells import holds_cells
 from patternfold.plot.chart import LABEL_PITCH, Axis, Box, Cells, Chart, Mark, evenly, shorten, some_of
 from patternfold.plot.palette import INK, MISSING, ColourScale, category
 from patternfold.results.groups import groupings, traits
@@ -35,7 +34,7 @@ def row_labels(matrix: Matrix, rows: np.ndarray) -> list[str]:
 
 def column_labels(matrix: Matrix, cols: np.ndarray) -> list[str]:
     """Barcodes say nothing on an axis."""
-    return [""] * len(cols) if holds_cells(matrix) else titles_of(matrix, cols)
+    return [""] * len(cols) if matrix.preparation.kind == "cells" else titles_of(matrix, cols)
 
 
 def other_cols(matrix: Matrix, rows: np.ndarray, taken: np.ndarray, most: int) -> np.ndarray:
@@ -75,7 +74,9 @@ def column_groups(matrix: Matrix, groups: Any = None) -> Groups:
     """Each factor's group for every column. `plot.heatmap` describes `groups`."""
     known, n_cols = matrix.col_annotations, matrix.shape[1]
     if groups is None:
-        return dict(islice(groupings(matrix).items(), 1 if holds_cells(matrix) else _MOST_FACTORS))
+        return dict(
+            islice(groupings(matrix).items(), 1 if matrix.preparation.kind == "cells" else _MOST_FACTORS)
+        )
     if isinstance(groups, str):
         if groups not in known:
             raise InputError(f"no column annotation {groups!r}; there are: {', '.join(known) or 'none'}")
@@ -95,7 +96,7 @@ def column_groups(matrix: Matrix, groups: Any = None) -> Groups:
 
 def sample_factors(matrix: Matrix) -> list[str]:
     """The names of the groupings and traits to draw an activity by."""
-    if holds_cells(matrix):  # Their traits are mostly measures of quality.
+    if matrix.preparation.kind == "cells":  # Their traits are mostly measures of quality.
         return list(groupings(matrix))[: 1 if matrix.embedding else 2]
     return [*column_groups(matrix), *islice(traits(matrix), _MOST_FACTORS)]
 

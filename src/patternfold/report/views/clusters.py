@@ -3,8 +3,6 @@
 import numpy as np
 
 from patternfold.core.ids import titles_of
-from patternfold.core.preparation import lists_ratings
-from patternfold.core.single_cells import holds_cells
 from patternfold.core.words import counted
 from patternfold.plot.chart import Chart
 from patternfold.plot.charts.activity import activity, activity_by, activity_map
@@ -90,7 +88,7 @@ def section(found: Clusters, most: int) -> Section:
         _GLOSSARY
         | enrichment.GLOSSARY
         | ({"p-value": _CHANCE_OF_RATINGS} if any(map(_is_of_ratings, clusters)) else {})
-        | (_OF_CELLS if holds_cells(found.matrix) else {}),
+        | (_OF_CELLS if found.matrix.preparation.kind == "cells" else {}),
         _shown(found, len(cards)),
         found.complete,
         matrix=found.matrix,
@@ -133,7 +131,7 @@ def card(cluster: Cluster, position: int | None = None) -> Card:
 
 
 def _is_of_ratings(cluster: Cluster) -> bool:
-    return lists_ratings(cluster.matrix) and not cluster.fitted
+    return cluster.matrix.preparation.kind == "ratings" and not cluster.fitted
 
 
 def _has_activity(cluster: Cluster) -> bool:

@@ -1,4 +1,4 @@
-"""Seeds for programs: the branches of an average-linkage tree of the rows' directions.
+"""An average-linkage tree of the rows' directions.
 
 A row may join a branch upside down. The tree has no random element, and does not depend on the rows' order.
 """
@@ -10,11 +10,11 @@ import numpy as np
 from patternfold.core.jit import float_kernel, helper, kernel
 
 # An inverted correlation counts this much. On regulons, most weak negative links are accidents.
-_INVERTED = 0.6
+INVERTED = 0.6
 _NEAR_COPY = 0.6  # branches whose sizes are nearer than this are the same seed
 
 
-class Branches(NamedTuple):
+class Tree(NamedTuple):
     """Branch b holds `leaves[starts[b]:][:sizes[b]]`, each turned by its entry of `signs`.
 
     `agreements` is the mean correlation inside it, and `rivals` that with the branch that it joins.
@@ -37,7 +37,7 @@ class _Merges(NamedTuple):
     weights: np.ndarray
 
 
-def grow_tree(directions: np.ndarray) -> Branches:
+def grow_tree(directions: np.ndarray) -> Tree:
     """Of two or more unit vectors."""
     n = len(directions)
     merges = _Merges(
@@ -53,7 +53,7 @@ def grow_tree(directions: np.ndarray) -> Branches:
     sums, rivals, turns = np.zeros(2 * n - 1), np.zeros(2 * n - 1), np.ones(2 * n - 1, np.float32)
     _lay_out(merges.children, merges.heights, starts, sizes, sums, rivals, turns)
     leaves = np.argsort(starts[:n])
-    return Branches(leaves, turns[leaves], starts[n:], sizes[n:], sums[n:], rivals[n:])
+    return Tree(leaves, turns[leaves], starts[n:], sizes[n:], sums[n:], rivals[n:])
 
 
 @kernel
@@ -73,7 +73,7 @@ def distinct_branches(starts: np.ndarray, sizes: np.ndarray, count: int) -> np.n
 
 @helper
 def _likeness(correlation: np.float32) -> np.float32:
-    return max(correlation, np.float32(-_INVERTED) * correlation)
+    return max(correlation, np.float32(-INVERTED) * correlation)
 
 
 @helper
@@ -144,7 +144,7 @@ def _lay_out(
     rivals: np.ndarray,
     turns: np.ndarray,
 ) -> None:
-    """Fill the fields of `Branches` for every node. `sums` end as the agreements, and `turns` are signs."""
+    """Fill the fields of `Tree` for every node. `sums` end as the agreements, and `turns` are signs."""
     n = len(children) + 1
     for k in range(n - 1):
         a, b = children[k, 0], children[k, 1]

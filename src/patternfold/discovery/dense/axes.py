@@ -1,0 +1,128 @@
+"""The axes along which the columns differ beyond noise.
+
+The null is that of independent rows, in columns that differ only in their noise. Once each column is scaled
+by its noise, such a matrix has no singular value above √rows + √columns + t, but for a chance of exp(-t² / 2)
+(Davidson and Szarek 2001).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from patternfold.core.chunks import sample_rows, sums_of_squares
+from patternfold.core.subspace import leading_subspace
+from patternfold.discovery.dense.residuals import Residuals
+from patternfold.discovery.evidence import p_value
+
+MOST_BROAD_AXES = 30  # Real data has ever fainter ones. From 15 up, the programs are much the same.
+# Only so many axes are kept, from so many entries, so that time stays linear in the columns.
+_MOST_AXES, _MOST_ENTRIES, _MOST_SCATTER_COLS, _POWER_STEPS = 256, 8_000_000, 1200, 3
+_SCALING_STEPS = 4
+_NOISE_WEIGHT = 2  # A row with this many times the usual variance gets half weight.
+_TOLERANCE = (
+    1.1  # times the noise's variance is no axis, since no null is exact. Chosen on floors and counts.
+)
+_CLEAR_EVIDENCE = 5  # nats
+
+
+class PrincipalAxes(NamedTuple):
+    """Columns x axes, and the rows' sums of squares along them, largest first. None is zero."""
+
+    axes: np.ndarray
+    variances: np.ndarray
+
+
+def principal_axes(rows: np.ndarray) -> PrincipalAxes:
+    """From a start that does not depend on the order of the rows."""
+    basis = None
+    if rows.shape[1] > _MOST_SCATTER_COLS:
+        start = np.random.default_rng(0).standard_normal(
+            (rows.shape[1], min(_MOST_AXES, len(rows))), np.float32
+        )
+        basis = leading_subspace(lambda vectors: rows.T @ (rows @ vectors), start, _POWER_STEPS)
+    inside = rows if basis is None else rows @ basis
+    variances, axes = np.linalg.eigh((inside.T @ inside).astype(np.float64))
+    kept = np.flatnonzero(variances > 1e-4 * variances.mean())[::-1][:_MOST_AXES]
+    axes = axes[:, kept] if basis is None else basis @ axes[:, kept]
+    axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(kept))])
+    return PrincipalAxes(axes.astype(np.float32), variances[kept].astype(np.float32))
+
+
+def telling_rows(residuals: Residuals) -> np.ndarray:
+    """The rows that vary, or as many as it takes to show the axes, whatever their order in the file."""
+    sizes = sums_of_squares(residuals.values)
+    rows = np.argsort(sizes, kind="stable")[np.sum(sizes == 0) :]
+    return rows[sample_rows((len(rows), residuals.values.shape[1]), _MOST_ENTRIES)]
+
+
+class ColumnAxes:
+    """The principal axes of the residuals, with each column multiplied by one of `scales`.
+
+    The first `n_broad` stand above the noise, by the ratios `strengths`. Rows that vary more than is usual
+    weigh more, so that a few hundred among many thousands can raise an axis.
+    """
+
+    def __init__(self, residuals: Residuals) -> None:
+        chosen = telling_rows(residuals)
+        rows, n_cols = residuals.values[chosen], residuals.values.shape[1]
+        variances = sums_of_squares(rows) / n_cols
+        rows *= (np.sqrt(variances) / (variances + _NOISE_WEIGHT * residuals.noise[chosen]))[:, None]
+        squares = sums_of_squares(rows).astype(np.float64)
+        self._n_rows = squares.sum() ** 2 / (squares @ squares + 1e-300)
+
+        noise = sums_of_squares(rows.T) + np.float32(1e-6 * squares.mean() + 1e-30)
+        for _ in range(_SCALING_STEPS):
+            self.scales = np.sqrt(np.median(noise) / noise)
+            scaled = self.scaled(rows)
+            self.axes, self.variances = principal_axes(scaled)
+            noise = self._column_noise(sums_of_squares(scaled.T)) / self.scales**2
+        total = float(sums_of_squares(scaled).sum(dtype=float))
+        is_whole = len(self.variances) < min(len(rows) - 2, _MOST_AXES)  # Covariates may have taken some.
+        self._freedom = (len(self.variances) if is_whole else n_cols - 1) - np.arange(len(self.variances))
+        self._noise = np.maximum(total - np.cumsum(self.variances) + self.variances, 1e-30) / self._freedom
+        is_clear = self._evidence(self.variances, np.arange(len(self.variances))) > _CLEAR_EVIDENCE
+        self.n_broad = int(np.cumprod(is_clear)[: min(MOST_BROAD_AXES, 2 * len(is_clear) // 3)].sum())
+        self.broad = self.axes[:, : self.n_broad]
+        self.strengths = (self.variances[: self.n_broad] / self._noise[self.n_broad :][:1]).astype(np.float32)
+
+    def scaled(self, rows: np.ndarray) -> np.ndarray:
+        """Centred again, with a noisy column counting less towards a row's mean."""
+        constant = self.scales / np.linalg.norm(self.scales)
+        scaled = rows * self.scales
+        scaled -= np.outer(scaled @ constant, constant)
+        return scaled
+
+    def p_value(self, pattern: np.ndarray) -> float:
+        """That noise would vary as much along any pattern, as the columns do along this one."""
+        shares = (self.scaled(pattern[None])[0] @ self.broad) ** 2
+        return p_value(
+            float(self._evidence(shares @ self.variances[: self.n_broad] / shares.sum(), self.n_broad))
+        )
+
+    def _evidence(self, variances: np.ndarray, n_before: np.ndarray | int) -> np.ndarray:
+        n_rows = np.maximum(self._n_rows - n_before, 1)
+        singular_values = np.sqrt(n_rows * variances / self._noise[n_before] / _TOLERANCE)
+        return np.maximum(singular_values - np.sqrt(n_rows) - np.sqrt(self._freedom[n_before]), 0) ** 2 / 2
+
+    def _column_noise(self, totals: np.ndarray) -> np.ndarray:
+        """Each column's variance on the weaker axes, and beyond them. An axis of one column is its noise."""
+        if not len(self.variances):
+            return np.ones_like(totals)
+        shares, weights = self.axes**2, np.minimum(np.median(self.variances) / self.variances, 1) ** 3
+        beyond = np.maximum(totals - shares @ self.variances, 0), np.maximum(1 - shares.sum(axis=1), 0)
+        if len(self.variances) < _MOST_AXES:
+            beyond = 1e-6 * self.variances[-1], 1e-6
+        return (shares @ (weights * self.variances) + beyond[0]) / (shares @ weights + beyond[1])
+
+
+def fill_holes(residuals: Residuals, axes: ColumnAxes) -> None:
+    """Move each missing entry to what the broad axes expect of it, in place.
+
+    Left at the centre, a hole among replicates would be an outlier, and rows with the same holes alike.
+    """
+    holed = np.flatnonzero(residuals.is_missing.any(axis=1))
+    rows = residuals.values[holed]
+    for _ in range(3):
+        expected = axes.scaled(rows) @ axes.broad * (1 - 1 / axes.strengths) @ axes.broad.T / axes.scales
+        rows = np.where(residuals.is_missing[holed], expected, rows)
+    residuals.values[holed] = rows - rows.mean(axis=1, keepdims=True)
