@@ -1,4 +1,7 @@
+import os
 import re
+import subprocess
+import sys
 
 import patternfold as pf
 from patternfold.results.batch import Batch
@@ -44,3 +47,15 @@ def test_export(command, tmp_path):
     assert command("export", "run", "sets.gmt", "--first", "1").returncode == 0
     assert command("export", "run", "sets.gmt").returncode == 2
     assert (tmp_path / "sets.gmt").read_text() == "cluster_0\tx, y\ta\tb\n"
+
+
+def test_a_closed_pipe_loses_no_result(tmp_path):
+    (tmp_path / "m.csv").write_text("1,2,3\n2,3,4\n5,6,7\n")
+    reader, writer = os.pipe()
+    os.close(reader)
+    words = ["mine", "m.csv", "--delta", "0", "--min-rows", "2", "--min-cols", "2", "-o", "run"]
+    done = subprocess.run(
+        [sys.executable, "-m", "patternfold", *words], stdout=writer, stderr=writer, cwd=tmp_path
+    )
+    os.close(writer)
+    assert (done.returncode, (tmp_path / "run/report.html").exists()) == (0, True)

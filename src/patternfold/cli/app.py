@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from patternfold import __version__
-from patternfold.cli.output import claimed_folders
+from patternfold.cli.output import claimed_folders, outlasting_reader
 from patternfold.core import head_start
 from patternfold.core.errors import InputError, describe_os_error
 from patternfold.core.progress import expect_compiling
@@ -67,6 +67,7 @@ def main() -> None:
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     expect_compiling()
+    sys.stdout, sys.stderr = map(outlasting_reader, (sys.stdout, sys.stderr))
     if isinstance(sys.stdout, io.TextIOWrapper):  # An id may hold what the terminal's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -1,14 +1,34 @@
 """What commands print, and what they leave in `-o DIR`."""
 
+import errno
+import io
 import sys
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from patternfold import __version__
 from patternfold.core.errors import InputError
 
 claimed_folders = ExitStack()
+
+
+class _Pipe(io.FileIO):
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EINVAL):  # The second is Windows' word for it.
+                raise
+            return len(data)
+
+
+def outlasting_reader(stream: TextIO) -> TextIO:
+    """A standard stream that drops what is written once its reader has left, so that the run goes on."""
+    if stream is None or stream.isatty():
+        return stream
+    pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+    return io.TextIOWrapper(pipe, stream.encoding, stream.errors, line_buffering=stream is sys.stderr)
 
 
 def say(message: str) -> None:
