@@ -28,5 +28,5 @@ $(VENV)/.installed: pyproject.toml
 
 $(VENV)/.dev-installed: $(VENV)/.installed
 	$(BIN)/pip install --quiet "pip>=25.1"
-	$(BIN)/pip install --quiet --editable ".[anndata,dask,parquet]" --group dev
+	$(BIN)/pip install --quiet --editable ".[anndata,dask,parquet,r]" --group dev
 	touch $@

@@ -1,6 +1,7 @@
 """`pf.read`, which is told nothing, against a pandas call that is told everything."""
 
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -108,4 +109,38 @@ def memory():
     print_table(["Table", "MB", "`pf.read`, MB", "s", "pandas, MB", "s"], lines())
 
 
-EXPERIMENTS = [speed, memory]
+def write_salmon(folder, n_samples, n_transcripts):
+    """Ten different samples, linked to again and again, and a map that gives each gene four transcripts."""
+    rng = np.random.default_rng(0)
+    ids = [f"ENST{i:011}.{i % 9 + 1}" for i in range(n_transcripts)]
+    pd.Series([f"ENSG{i // 4:011}" for i in range(n_transcripts)], ids).to_csv(folder / "tx2gene.csv")
+    lengths = rng.integers(300, 9000, n_transcripts)
+    for sample in range(n_samples):
+        (path := folder / f"s{sample}/quant.sf").parent.mkdir()
+        if sample >= 10:
+            path.hardlink_to(folder / f"s{sample % 10}/quant.sf")
+            continue
+        reads = (rng.lognormal(2, 2, n_transcripts) * (rng.random(n_transcripts) < 0.6)).round(3)
+        columns = {"Name": ids, "Length": lengths, "EffectiveLength": (lengths * 0.9013).round(3)}
+        columns |= {"TPM": (1e3 * reads / lengths).round(6), "NumReads": reads}
+        pd.DataFrame(columns).to_csv(path, sep="\t", index=False)
+
+
+def _read_folder(folder, gene_map):
+    return pf.read(folder, gene_map=gene_map).shape, time.process_time()
+
+
+def samples():
+    """A folder of 500 Salmon samples of 200,000 transcripts, in a new process."""
+
+    def lines(folder):
+        for gene_map in (None, folder / "tx2gene.csv"):
+            seconds, (peak, (shape, cpu)) = best_time(partial(peak_memory, _read_folder, folder, gene_map), 1)
+            yield f"{shape[0]:,} {'genes' if gene_map else 'transcripts'}", seconds, cpu, peak
+
+    with tempfile.TemporaryDirectory() as folder:
+        write_salmon(Path(folder), 500, 200_000)
+        print_table(["Rows", "Seconds", "CPU seconds", "Peak MB"], lines(Path(folder)))
+
+
+EXPERIMENTS = [speed, memory, samples]

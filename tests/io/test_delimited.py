@@ -102,6 +102,7 @@ def test_thousands_commas_in_counts(read):
         ("id;a;b\ng1;1,5;2,5\ng2;3.5;4,5\n", "line 3, column 'a': '3.5' .*--decimal"),
         ("id\ta\tb\ng1\t1,234\t5\ng2\t6\t7\n", "'1,234' may have a decimal mark or a thousands"),
         ("id;a;b\ng1;1.234;5\ng2;6;7\n", "'1.234' may have a decimal mark or a thousands"),
+        ("id\ta\ng1\t1.234\ng2\t6\n", "'1.234' may have a decimal mark or a thousands"),
         (CLEAN.replace("8", "Inf"), "row 'g3', column 'b' is infinite"),
         ("", "empty"),
         ("gene,a,b\n", "no rows"),

@@ -211,8 +211,8 @@ FAULTS = {
     "complex": MARKET + "coordinate complex general\n1 1 1\n1 1 1 1\n",
     "npy file is cut short": npy_promising((10**3, 10**3)),
     "table of real numbers": npy_promising((2, 2, 2)),
-    "gzip archive of 30 bytes is cut short": gzip.compress(GCT.encode())[:30],
-    "zip archive .* cut short": workbook(one={"A1": [1, 2]})[:900],
+    "gzip file is cut short": gzip.compress(GCT.encode())[:30],
+    "zip file is cut short": workbook(one={"A1": [1, 2]})[:900],
     "reaches cell XFD1048576": workbook(one={"A1": [1, 2], "XFD1048576": [1]}),
     "tar archive": tar(),
 }
@@ -268,3 +268,50 @@ def test_side_tables():
     assert read_ids(io.StringIO("heat shock\r\nNA\r\n\r\n")) == ["heat shock", "NA"]
     assert read_ids(io.StringIO("probe,symbol\np1,A\np2,B\n"), 2) == ["p1", "p2"]
     assert read_ids(io.StringIO("a,b,c\n"), 3) == ["a", "b", "c"]
+
+
+def test_a_stray_cell_is_no_sample(read):
+    rows = {f"A{i}": [f"g{i}", i, 2 * i] for i in range(2, 12)}
+    matrix = read(workbook(one={"A1": ["gene", "a", "b"], **rows, "F5": [17]}))
+    assert (matrix.shape, "1 stray cell" in matrix.source["summary"]) == ((10, 2), True)
+
+
+def test_blanks_may_be_zeros(read):
+    matrix = read("id,a,b\nx,,-1\ny,3,\n", absent="zero", missing=-1)
+    np.testing.assert_array_equal(matrix.values, [[0, np.nan], [3, 0]])
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("id,a,b\nx,1,2\n", {"repeats": "sum"}),
+        ("user,item,rating\n1,2,3\n", {"annotations": "item"}),
+        (GCT, {"header": False}),
+        (GCT, {"skip_footer": 1}),
+        (MARKET + "array real general\n1 1\n1\n", {"id_column": "symbol"}),
+        (MARKET + "array real general\n1 1\n1\n", {"format": "events"}),
+    ],
+)
+def test_an_option_with_no_effect_is_refused(content, options, read):
+    with pytest.raises(pf.InputError, match="does not apply"):
+        read(content, **options)
+
+
+def test_a_lack_of_memory_is_no_damage(read, monkeypatch):
+    def fail(*_, **__):
+        raise error
+
+    monkeypatch.setattr(np, "load", fail)
+    for error, raised in ((MemoryError(), MemoryError), (RuntimeError("std::bad_alloc"), pf.InputError)):
+        with pytest.raises(raised) as caught:
+            read(npy_promising((2, 4)))
+        assert "damaged" not in str(caught.value), error
+
+
+@pytest.mark.parametrize("index", [["gene_id"], ["gene_id", "symbol"]])
+def test_an_arrow_table_is_read_as_its_file_is(index, read):
+    arrow = pytest.importorskip("pyarrow")
+    frame = pd.DataFrame({"gene_id": [7157, 672], "symbol": ["TP53", "BRCA1"], "a": [0.5, 2], "b": [3.0, 4]})
+    frame = frame[[*index, "a", "b"]].set_index(index)
+    for matrix in (as_matrix(arrow.table(frame)), read(frame.to_parquet())):
+        assert matrix.to_frame().to_dict() == {"a": {"7157": 0.5, "672": 2}, "b": {"7157": 3, "672": 4}}

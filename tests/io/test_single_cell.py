@@ -6,6 +6,7 @@ import scipy.io
 import scipy.sparse
 
 import patternfold as pf
+from patternfold.core.matrix import as_matrix
 
 COUNTS = np.array([[2, 0], [950, 1200], [0, 5]])
 FEATURES = [
@@ -117,3 +118,81 @@ def test_cell_ranger_2_has_a_group_for_each_genome(tmp_path):
         pf.read(write_h5(path, groups))
     with pytest.raises(pf.InputError, match="neither h5ad nor"):
         pf.read(write_h5(path, {"other": (COUNTS, {})}))
+
+
+def test_parse_has_cells_in_rows_even_when_square(tmp_path):
+    scipy.io.mmwrite(tmp_path / "count_matrix.mtx", scipy.sparse.coo_array([[2, 0], [7, 5]]))
+    (tmp_path / "all_genes.csv").write_text("gene_id,gene_name,genome\nE1,AA,hg38\nE2,CD4,hg38\n")
+    (tmp_path / "cell_metadata.csv").write_text("bc_wells,sample,gene_count\n01_01_14,wt,1\n01_02_07,ko,2\n")
+    matrix = pf.read(tmp_path)
+    assert matrix.to_frame().to_dict() == {"01_01_14": {"E1": 2, "E2": 0}, "01_02_07": {"E1": 7, "E2": 5}}
+    assert matrix.col_annotations == {"sample": ["wt", "ko"], "gene_count": ["1", "2"]}
+    assert matrix.row_annotations["gene_name"] == ["AA", "CD4"]
+
+
+@pytest.mark.parametrize(
+    ("genes", "counts"),
+    [("E1 E2", [[2, 0], [0, 5]]), ("E1 E2 E1-U E2-U E1-A E2-A", [[1, 0, 0, 0, 1, 0], [0, 2, 0, 2, 0, 1]])],
+    ids=["genes", "USA mode"],
+)
+def test_alevin_fry(genes, counts, tmp_path):
+    (inner := tmp_path / "alevin").mkdir()
+    scipy.io.mmwrite(inner / "quants_mat.mtx", scipy.sparse.coo_array(counts))
+    (inner / "quants_mat_rows.txt").write_text("\n".join(CELLS))
+    (inner / "quants_mat_cols.txt").write_text(genes.replace(" ", "\n"))
+    assert pf.read(tmp_path).to_frame().to_dict() == GENES
+
+
+@pytest.fixture
+def cells():
+    anndata = pytest.importorskip("anndata")
+    cells = anndata.AnnData(scipy.sparse.csr_matrix(COUNTS[::2].T), obs={"kind": ["T", "T"]})
+    cells.obs_names, cells.var_names = CELLS, IDS[::2]
+    return cells
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_mudata_gives_its_rna_or_is_refused_by_name(cells, tmp_path):
+    mudata = pytest.importorskip("mudata")
+    proteins = cells[:, :1].copy()
+    proteins.var_names = ["CD4_ADT"]
+    both = mudata.MuData({"prot": proteins, "rna": cells})
+    both.write(tmp_path / "both.h5mu")
+    both.write_zarr(tmp_path / "both.zarr")
+    assert pf.read(tmp_path / "both.h5mu").to_frame().to_dict() == GENES
+    assert list(pf.read(tmp_path / "both.zarr", layer="prot").row_names) == ["CD4_ADT"]
+    with pytest.raises(pf.InputError, match=r"MuData, as in mdata\['rna'\]; it has prot, rna"):
+        pf.discover(both)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("layout", ["tocsr", "tocsc", "toarray"])
+def test_zarr_and_lazy_anndata(layout, cells, tmp_path):
+    pytest.importorskip("xarray")
+    pytest.importorskip("dask")
+    from anndata.experimental import read_lazy
+
+    cells.X, cells.obsm["X_umap"] = getattr(cells.X, layout)(), np.eye(2)
+    cells.write_zarr(path := tmp_path / "cells.zarr")
+    lazy = read_lazy(path)
+    lazy.X = lazy.X.rechunk({0: 1})
+    for matrix in (pf.read(path), as_matrix(lazy)):
+        assert (matrix.to_frame().to_dict(), matrix.col_annotations) == (GENES, {"kind": ["T", "T"]})
+        assert matrix.embedding[1].tolist() == [[1, 0], [0, 1]]
+
+
+def test_a_missing_hdf5_filter_is_no_damage(tmp_path):
+    h5py = pytest.importorskip("h5py")
+    with h5py.File(path := cell_ranger_3(tmp_path), "r+") as file:
+        values = file["matrix"].pop("data")[:]
+        data = file.create_dataset(  # HDF5 keeps this number for tests, so no plugin has it.
+            "matrix/data",
+            values.shape,
+            values.dtype,
+            chunks=values.shape,
+            compression=256,
+            allow_unknown_filter=True,
+        )
+        data.id.write_direct_chunk((0,), values.tobytes())
+    with pytest.raises(pf.InputError, match=r"needs an HDF5 filter \(pip install hdf5plugin"):
+        pf.read(path)

@@ -237,3 +237,92 @@ def test_the_main_report_of_diann_is_a_long_table(read):
 def test_tables_that_are_no_matrix(header, message, read):
     with pytest.raises(pf.InputError, match=message):
         read(table(header))
+
+
+SPECTRONAUT = {"PG.ProteinGroups": ["P1", "P2", "P3", "P4"], "PG.Qvalue": SMALL, "PG.MolecularWeight": END}
+SITE = {"Protein": ["P1", "P1", "P2", "P3"], "Position": [5, 17, 5, 9], "Amino acid": list("STSY")}
+SITES = ["P1_S5", "P1_T17", "P2_S5", "P3_Y9"]
+OTHERS = {
+    "Spectronaut": (SPECTRONAUT, "[*] r*.raw.PG.NrOfPrecursorsIdentified", "[*] r*.raw.PG.Quantity"),
+    "Spectronaut sites": (
+        SPECTRONAUT | {"PTM.CollapseKey": SITES, "PTM.SiteLocation": SITE["Position"]},
+        "[*] r*.raw.PTM.SiteProbability",
+        "[*] r*.raw.PG.Quantity",
+        "[*] r*.raw.PTM.Quantity",
+    ),
+    "Proteome Discoverer": (
+        {"Checked": ["False"] * 4, "Accession": IDS, "# PSMs": END, "MW [kDa]": SMALL},
+        "Abundances Count: F*: Sample",
+        "Abundance: F*: Sample",
+        "Abundances (Normalized): F*: Sample",
+    ),
+    "FragPipe TMT proteins": (
+        {"Protein": IDS, "Protein ID": IDS, "Top Peptide Probability": SMALL}
+        | {
+            f"{kind} {what}": END
+            for kind in ("Total", "Unique", "Razor")
+            for what in ("Intensity", "Spectral Count")
+        },
+        "plex_12*N",
+    ),
+    "MaxQuant sites": (
+        {"Proteins": IDS, "Localization prob": SMALL, **SITE, "Intensity": END, "Intensity___1": END},
+        "Localization prob s*",
+        "Intensity s*___1",
+        "Intensity s*",
+    ),
+    "DIA-NN sites": ({"Protein": SITE["Protein"], "Residue": list("STSY"), "Site": SITE["Position"]}, "r*.d"),
+    "Cuffdiff": ({"tracking_id": IDS, "length": END, "coverage": "-"}, "q*_conf_lo", "q*_conf_hi", "q*_FPKM"),
+    "Bracken": ({"name": IDS, "taxonomy_id": END, "taxonomy_lvl": "S"}, "s*.bracken_frac", "s*.bracken_num"),
+}
+
+
+@pytest.mark.parametrize("name", OTHERS)
+def test_other_tools_and_their_sites(name, read, parser):
+    frame = proteins(*OTHERS[name])
+    matrix = read(frame.to_csv(sep="\t", index=False))
+    np.testing.assert_array_equal(np.nan_to_num(matrix.values), INTENSITIES)
+    assert list(matrix.col_names) == list(frame.columns[-2:])
+    assert list(matrix.row_names) == (
+        SITES if "sites" in name else SPECTRONAUT["PG.ProteinGroups"] if name == "Spectronaut" else IDS
+    )
+
+
+def test_spectronauts_runs_go_by_their_own_names(read):
+    text = proteins(*OTHERS["Spectronaut"]).to_csv(index=False).replace(",0.0\n", ",Filtered\n")
+    assert np.isnan(read(text).values[0, 1])
+    assert sample_groups(read(text), {"r2": "hot", "r1": "cold"}) == {"group": ["cold", "hot"]}
+
+
+def test_plexdia_has_a_sample_for_each_run_and_channel(read, parser):
+    lines = ["r1,L,P1,10", "r1,H,P1,20", "r1,L,P1,10", "r2,L,P1,30", "r2,H,P1,40", "r2,H,,50"]
+    matrix = read("\n".join(["Run,Channel,Protein.Group,PG.MaxLFQ", *lines]))
+    assert matrix.to_frame().T.to_dict() == {"P1": {"r1 L": 10, "r1 H": 20, "r2 L": 30, "r2 H": 40}}
+    assert "left out 1 line with no id" in matrix.source["summary"]
+
+
+def test_lists_inside_cells_are_not_the_separator(read):
+    numbers = ";".join(map(str, range(900)))
+    assert read(f"id,peptides,a,b\nP1,{numbers},1,2\nP2,{numbers},3,4\n").values.tolist() == [[1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize(
+    "top",
+    ["ID\ta\tb\n#SampleID\tMetaphlan2_Analysis\tMetaphlan2_Analysis\n", "#mpa_vJan21\nclade_name\ta\tb\n"],
+)
+def test_metaphlan_is_read_at_one_rank(top, read, parser):
+    genus = "k__Bacteria|p__Firmicutes|g__Blautia"
+    taxa = ["UNCLASSIFIED", "k__Bacteria", "k__Bacteria|p__Firmicutes", genus]
+    taxa += [f"{genus}|s__obeum", f"{genus}|s__obeum|t__SGB4811", f"{genus}|s__wexlerae"]
+    text = top + "".join(f"{taxon}\t{i}.5\t2\n" for i, taxon in enumerate(taxa))
+    assert read(text).to_frame()["a"].to_dict() == {taxa[4]: 4.5, taxa[6]: 6.5}
+    assert list(read(text, feature_type="genus").row_names) == [genus]
+    assert list(read(text, feature_type="all").row_names) == taxa
+
+
+def test_humann_is_read_without_its_strata_and_plain_lineages_whole(read):
+    text = (
+        "# Pathway\ta\tb\nPWY-1: x\t3\t4\nPWY-1: x|g__Blautia.s__obeum\t2\t3\nPWY-1: x|unclassified\t1\t1\n"
+    )
+    assert read(text).to_frame().T.to_dict("list") == {"PWY-1: x": [3, 4]}
+    assert read("#OTU ID\ta\tb\nk__B;p__F;__\t1\t2\nk__B;p__F;c__C\t3\t4\n").shape == (2, 2)

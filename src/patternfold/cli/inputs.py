@@ -45,7 +45,7 @@ _FILE = inspect.Parameter(
     inspect.Parameter.KEYWORD_ONLY,
     annotation=Annotated[
         str,
-        typer.Argument(metavar="FILE", help="A matrix, ratings table or 10x folder; - is standard input."),
+        typer.Argument(metavar="FILE", help="A table, or a folder of cells or samples; - is standard input."),
     ],
 )
 _OPTIONS = (
@@ -53,7 +53,7 @@ _OPTIONS = (
     _option("transpose", bool, None, "Swap rows and columns after reading."),
     _option("row_names", str, "FILE", "Row ids, one per line."),
     _option("col_names", str, "FILE", "Column names, one per line."),
-    _option("format", str, "matrix|long", "A matrix, or a long table of (row, column, value)."),
+    _option("format", str, "matrix|long|events", "A matrix, a table of (row, column, value), or a log."),
     _option("sep", str, "CHAR|tab|space", "The field separator."),
     _option("decimal", str, ".|,", "The decimal mark."),
     _option("encoding", str, "NAME", "The text encoding, such as cp1250."),
@@ -69,11 +69,12 @@ _OPTIONS = (
         "The value columns (A:B is a range, * any text), or a long table's row,column,value.",
     ),
     _option("repeats", str, "RULE", "For a long table's repeated pairs: last, first, mean, sum or error."),
-    _option("absent", str, "missing|zero", "What a cell that a sparse file does not list means."),
-    _option("sheet", str, "NAME", "The workbook's sheet, by name or number (from 1)."),
-    _option("layer", str, "NAME", "The h5ad layer that holds the values, or raw."),
-    _option("feature_type", str, "NAME|all", "The type of 10x feature to read, if not Gene Expression."),
+    _option("absent", str, "missing|zero", "What a blank or unlisted cell means."),
+    _option("sheet", str, "NAME", "The workbook's sheet or .RData's object, by name or number (from 1)."),
+    _option("layer", str, "NAME", "The h5ad layer that holds the values, raw, or a MuData's modality."),
+    _option("feature_type", str, "NAME|all", "The type of 10x feature, or rank of taxa, to read."),
     _option("all_rows", bool, None, "Keep read counters, decoys and contaminants."),
+    _option("gene_map", str, "FILE", "Two columns, transcript and gene. Adds up each gene's rows."),
 )
 
 

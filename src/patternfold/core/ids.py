@@ -12,6 +12,7 @@ from patternfold.core.matrix import Matrix
 
 TITLE = "title"
 SAMPLE = "sample"  # the column annotation with the sample in a name such as "LFQ intensity S1"
+LOG = "log of events"  # the format of a table whose values count events, and are no ratings
 
 Table = dict[str, list[str]]
 

@@ -70,7 +70,7 @@ def csr_copy(
     starts = np.asarray(indptr[:], np.int64)
     if len(starts) != shape[not is_by_row] + 1 or starts[0] or (np.diff(starts) < 0).any():
         raise ValueError("its index pointers do not fit its shape")
-    if starts[-1] > min(len(data), len(indices)):
+    if starts[-1] > min(data.shape[0], indices.shape[0]):
         raise ValueError("its index pointers go past its entries")
 
     def pieces() -> Iterator[tuple[Any, int, int]]:
@@ -130,6 +130,6 @@ def csr_from_pieces(
 def float_type(data: Any, are_counts: bool = False) -> Any:
     """Single precision for what has it, and for counts that were kept as small and that it holds exactly."""
     is_small = are_counts and data.dtype.kind in "iub" and data.dtype.itemsize <= 4
-    if is_small and all(np.abs(data[piece]).max() <= 2**24 for piece in entry_pieces(len(data))):
+    if is_small and all(np.abs(data[piece]).max() <= 2**24 for piece in entry_pieces(data.shape[0])):
         return np.float32
     return np.float32 if data.dtype == np.float32 else np.float64

@@ -150,6 +150,8 @@ def as_matrix(data: Any, *, absent: str | None = None, layer: str | None = None)
         matrix = Matrix(**anndata_fields(data, layer), absent=absent or "zero")
         matrix.owns_values = True
         return matrix
+    if _is_instance(data, "mudata", "MuData"):
+        raise InputError(f"pass one modality of the MuData, as in mdata['rna']; it has {', '.join(data.mod)}")
     if layer is not None:
         raise InputError("layer applies to AnnData only")
     if isinstance(data, Matrix):
@@ -157,9 +159,13 @@ def as_matrix(data: Any, *, absent: str | None = None, layer: str | None = None)
             return data
         return data.replace(absent=absent or data.absent, copy=not data.owns_values)
     if _is_instance(data, "polars", "DataFrame"):
-        data = _indexed_frame(data.to_dict())
+        import pandas as pd
+
+        data = _indexed_frame(
+            pd.DataFrame({name: cells.to_numpy() for name, cells in data.to_dict().items()})
+        )
     elif _is_instance(data, "pyarrow", "Table"):
-        data = _indexed_frame(dict(zip(data.column_names, data.columns, strict=True)))
+        data = _indexed_frame(data.to_pandas())
     if _is_instance(data, "pandas", "DataFrame"):
         return Matrix(_frame_values(data), data.index, data.columns, copy=True)
     if isinstance(data, str) or hasattr(data, "__fspath__"):
@@ -173,12 +179,13 @@ def _is_instance(value: object, module: str, *classes: str) -> bool:
     return loaded is not None and isinstance(value, tuple(getattr(loaded, name) for name in classes))
 
 
-def _indexed_frame(columns: dict[str, Any]) -> pd.DataFrame:
-    """A table that has no index keeps its ids in a first column of text."""
+def _indexed_frame(frame: pd.DataFrame) -> pd.DataFrame:
+    """A table's ids are in the index that pandas stored with it, or else in a first column of text."""
     import pandas as pd
 
-    frame = pd.DataFrame({name: column.to_numpy() for name, column in columns.items()})
-    has_ids = frame.size and pd.api.types.infer_dtype(frame.iloc[:, 0]) == "string"
+    if frame.index.names != [None] or not isinstance(frame.index, pd.RangeIndex):
+        return frame.set_axis(frame.index.get_level_values(0))
+    has_ids = frame.size and pd.api.types.infer_dtype(frame.iloc[:, 0].to_numpy()) == "string"
     return frame.set_index(frame.columns[0]) if has_ids else frame
 
 

@@ -15,7 +15,7 @@ from patternfold.io.formats import read_content
 from patternfold.io.market import matrix_file
 from patternfold.io.missing import settle_missing
 from patternfold.io.options import Column, Draft, Options
-from patternfold.io.rows import leave_out_rows
+from patternfold.io.rows import leave_out_rows, sum_to_genes
 from patternfold.io.side import naming, read_ids
 from patternfold.io.summary import one_line
 
@@ -45,21 +45,22 @@ def read(
     layer: str | None = None,
     feature_type: str | None = None,
     all_rows: bool = False,
+    gene_map: Any = None,
 ) -> Matrix:
     """Read a matrix or a long table. The format and layout come from the content; options override them.
 
     Parameters
     ----------
     file : path, open file or "-"
-        It may be compressed, or a 10x folder. "-" is standard input.
+        It may be compressed, or a folder of cells or of samples' files. "-" is standard input.
     missing : number, word, list of them, or "none"
         What means missing, besides blanks, NA and the like. "none" says that every number is a value.
     transpose : bool
         Swap rows and columns. Every other option describes the file as it is.
     row_names, col_names : path or list
         Ids to use, one per line.
-    format : {"matrix", "long"}
-        Whether a table is a matrix, or has one line for each (row, column, value).
+    format : {"matrix", "long", "events"}
+        Whether a table is a matrix, has a line for each (row, column, value), or is a log of events.
     sep, decimal, encoding : str
         The separator ("space" is any run of blanks), the decimal mark and the text encoding.
     skip_rows, skip_footer : int
@@ -72,19 +73,23 @@ def read(
         Columns to keep out of the values, in place of those that their names give away.
     columns : columns
         The value columns, where "A:B" is a range and `*` any text; for a long table its row, column, value
-        and optional time.
+        and optional time; for a log its user, item and optional quantity.
     repeats : {"last", "first", "mean", "sum", "error"}
-        What to do with a long table's repeated pairs. The default is "last", by time if there is one.
+        What to do with a long table's repeated pairs. The default is "last", by time if there is one,
+        and "sum" in a log.
     absent : {"missing", "zero"}
-        What an unlisted cell means. The default is missing in a long table, and zero in other sparse formats.
+        What an unlisted or blank cell means. The default is missing in a table, and zero in sparse formats.
     sheet : str or int
-        The sheet of a workbook.
+        The sheet of a workbook, or the object in an .RData file.
     layer : str
-        The layer of an h5ad file, or "raw"; the genome of a Cell Ranger 2 file.
+        The layer of an h5ad file, or "raw"; a MuData's modality; the genome of a Cell Ranger 2 file.
     feature_type : str
-        The type of 10x feature to read, several with commas between, or "all". The default is genes.
+        The type of 10x feature or rank of taxa to read, several with commas between, or "all". The default
+        is genes, or species.
     all_rows : bool
         Keep the counters of STAR and HTSeq, and the decoys and contaminants of a proteomics table.
+    gene_map : path, DataFrame, Series or dict
+        Transcripts and their genes. Each gene's rows are added up.
 
     Returns
     -------
@@ -110,13 +115,13 @@ def read(
     with naming(file) as name, ThreadPoolExecutor(1) as pool:
         path = Path(os.path.expanduser(file)) if isinstance(file, str | os.PathLike) and file != "-" else None
         if path and path.is_dir():
-            path = matrix_file(path)
-        data = path if path and source.is_hdf5(path) else source.load(path or file)
+            path = matrix_file(path) or path
+        data = path if path and (path.is_dir() or source.is_hdf5(path)) else source.load(path or file)
         checksum = pool.submit(source.checksum, data)
         draft = read_content(data, path, options)
         del data
         matrix = _finish(draft, options)
-    matrix.source = {
+    matrix.source = draft.source | {
         "name": name,
         "sha256": checksum.result(),
         "format": draft.format,
@@ -131,6 +136,9 @@ def read(
 
 def _finish(draft: Draft, options: Options) -> Matrix:
     """Apply the options that mean the same in every format."""
+    if options.absent == "zero" and not draft.absent:
+        draft.values[np.isnan(draft.values)] = 0
+        draft.missing_code = draft.missing_code or None
     draft.absent = options.absent or draft.absent
     if options.row_names is not None:
         draft.row_names = _names(options.row_names, draft.values.shape[0], "row", options)
@@ -139,6 +147,7 @@ def _finish(draft: Draft, options: Options) -> Matrix:
         draft.col_names = _names(options.col_names, draft.values.shape[1], "column", options)
     leave_out_rows(draft, options)
     settle_missing(draft, options)
+    sum_to_genes(draft, options)
     if not isinstance(draft.values, np.ndarray) and draft.absent == "missing":
         from patternfold.core.ratings import keep_cells  # SciPy is loaded only for sparse values.
 

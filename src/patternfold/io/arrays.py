@@ -1,4 +1,4 @@
-"""Binary formats that hold numbers as numbers: npy and Parquet."""
+"""Binary formats that hold numbers as numbers: npy, Parquet and other data frames."""
 
 import io
 from dataclasses import replace
@@ -32,33 +32,37 @@ def read_npy(data: bytes) -> Draft:
 
 
 def read_parquet(data: bytes, options: Options) -> Draft:
-    """The columns get their roles as those of a text table do, but their numbers never pass through text."""
     arrow, parquet = import_extra("pyarrow", "parquet"), import_extra("pyarrow.parquet", "parquet")
     with refusing("Parquet"):
         file = parquet.ParquetFile(arrow.BufferReader(data))
         n_rows, n_cols = file.metadata.num_rows, file.metadata.num_columns
         check_size(8 * n_rows * n_cols, f"the table that the file declares, {n_rows:,} x {n_cols:,},")
         frame = file.read().to_pandas()
-        if frame.empty:
-            raise InputError("the table is empty")
-        # A stored index holds the ids, unless it only counts the rows.
-        index = frame.index
-        levels = (
-            [] if index.names == [None] and type(index).__name__ == "RangeIndex" else range(index.nlevels)
-        )
-        columns = [index.get_level_values(level).to_series() for level in levels]
-        columns += [column for _, column in frame.items()]
-        column_names = ["" if column.name is None else str(column.name) for column in columns]
-        spread = np.linspace(0, len(frame) - 1, 100).astype(int)
-        rows = np.union1d(np.arange(min(len(frame), 20 + 8000 // len(columns))), spread)
-        sample = [_labels(column.iloc[rows]).tolist() for column in columns]
+    return read_frame(frame, "Parquet", options)
+
+
+def read_frame(frame: Any, format_name: str, options: Options) -> Draft:
+    """The columns get their roles as those of a text table do, but their numbers never pass through text."""
+    if frame.empty:
+        raise InputError("the table is empty")
+    # A stored index holds the ids, unless it only counts the rows.
+    index = frame.index
+    levels = [] if index.names == [None] and type(index).__name__ == "RangeIndex" else range(index.nlevels)
+    columns = [index.get_level_values(level).to_series() for level in levels]
+    columns += [column for _, column in frame.items()]
+    column_names = ["" if column.name is None else str(column.name) for column in columns]
+    spread = np.linspace(0, len(frame) - 1, 100).astype(int)
+    rows = np.union1d(np.arange(min(len(frame), 20 + 8000 // len(columns))), spread)
+    sample = [_labels(column.iloc[rows]).tolist() for column in columns]
     layout = Layout(
         Text(b"", "\t", 0, 0), column_names, True, [list(row) for row in zip(*sample, strict=True)]
     )
-    # A first column of strings holds ids even if they look like numbers.
+    # A named index or first column of strings holds ids, even if they look like numbers.
     starts_with_text = columns[0].dtype.kind == "O" and not _is_typed(columns[0])
-    has_ids = options.id_column is None and (
-        levels or (starts_with_text and not (layout.tool or find_range(layout)))
+    has_ids = (
+        options.id_column is None
+        and column_names[0]
+        and (levels or (starts_with_text and not (layout.tool or find_range(layout))))
     )
     plan = find_triple(layout, options) or find_roles(
         layout, replace(options, id_column=1) if has_ids else options
@@ -75,7 +79,7 @@ def read_parquet(data: bytes, options: Options) -> Draft:
     draft = assemble(
         layout, plan, Body(numbers, [_labels(columns[position]) for position in textual]), options
     )
-    draft.format = "Parquet" if draft.format == "text matrix" else f"Parquet, {draft.format}"
+    draft.format = format_name if draft.format == "text matrix" else f"{format_name}, {draft.format}"
     return draft
 
 

@@ -108,6 +108,7 @@ class Parser:
         data = text.data[text.start : text.end]
         if b"#" in data and (data.startswith(b"#") or b"\n#" in data):
             return None
+        wanted = self.numeric + self.textual
         try:
             frame = pd.read_csv(
                 io.BytesIO(data),
@@ -117,21 +118,23 @@ class Parser:
                 decimal=self.numbers.decimal,
                 skipinitialspace=True,
                 low_memory=False,
+                usecols=wanted if len(wanted) < self.width else None,
                 **self._pandas_options(data),
             )
         except ValueError, IndexError, OverflowError:
             return None
-        if frame.shape[1] != self.width:
+        if frame.shape[1] != len(set(wanted)):
             return None
         columns = frame[self.numeric]
         if any(kind.kind not in "fiu" for kind in set(columns.dtypes)):
             return None
         if any(frame[position].dtype.kind in "fb" for position in self.textual):
             return None
-        # pandas pads a short line without a word, and keeps a line of bare separators.
-        last = frame[self.width - 1]
-        is_padded = (last.isna() | (last == "")).any()
-        if is_padded and _count_fields(data, text.sep, len(frame)) != frame.size:
+        # pandas pads a short line without a word, keeps a line of bare separators, and given `usecols` cuts
+        # a long one.
+        last = frame.iloc[:, -1]
+        is_padded = len(wanted) < self.width or (last.isna() | (last == "")).any()
+        if is_padded and _count_fields(data, text.sep, len(frame)) != len(frame) * self.width:
             return None
         body = Body(
             np.ascontiguousarray(columns.to_numpy(float)),
@@ -181,7 +184,9 @@ class Parser:
         first = record.cells[0]
         if first.lower() in self.numbers.missing:
             return False
-        return len(record.cells) != self.width or first.startswith("# ") or 0 in self.numeric
+        if len(record.cells) != self.width or first.startswith("# ") or 0 in self.numeric:
+            return True
+        return any(is_word(record.cells[position]) for position in self.numeric)
 
     def _even_out(self, record: Record) -> list[str]:
         cells, text = record.cells, self.layout.body

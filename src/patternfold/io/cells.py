@@ -12,7 +12,7 @@ from patternfold.io.options import quoted
 MISSING = frozenset(
     [
         *("", "na", "n/a", "n.a.", "<na>", "nan", "-nan", "null", "none", "nil", "missing", "nd", "n.d."),
-        *("-", "--", "---", "–", "—", ".", "?", "\\n"),
+        *("-", "--", "---", "–", "—", ".", "?", "\\n", "filtered"),
         *("#n/a", "#na", "#nv", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"),
     ]
 )
@@ -150,7 +150,7 @@ def guess_decimal(columns: Iterable[Iterable[str]], sep: str) -> str:
     mark = "," if doubtful[","] else "."
     # Whole numbers beside nothing but groups of three digits suggest thousands.
     count = len(doubtful[mark]) * beside_whole[mark]
-    if mark == "." and (sep == "," or count < (1 if sep == ";" else 5)):
+    if mark == "." and (sep == "," or not count):
         return "."
     if mark == "," and sep == ";" and count < 5:
         return ","

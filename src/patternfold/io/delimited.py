@@ -1,5 +1,6 @@
 """A matrix or a long table from delimited text."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,12 +11,13 @@ from patternfold.core.words import counted
 from patternfold.io import names
 from patternfold.io.body import Body, Parser, StrayWord
 from patternfold.io.cells import Numbers, as_whole, guess_decimal, holds_text, refuse_mixed_marks
-from patternfold.io.layout import Layout, find_layout
+from patternfold.io.layout import STRAY_SHARE, Layout, find_layout
 from patternfold.io.long import Triple, find_triple
 from patternfold.io.options import Draft, Options
 from patternfold.io.pivot import pivot
 from patternfold.io.roles import Roles, find_roles
 from patternfold.io.text import SEPARATORS, Text
+from patternfold.io.tools import RUN_AFFIXES
 
 _MOST_ATTEMPTS = 20
 
@@ -24,8 +26,10 @@ def read_delimited(text: Text, options: Options) -> Draft:
     return read_layout(find_layout(text, options), options)
 
 
-def read_layout(layout: Layout, options: Options) -> Draft:
+def read_layout(layout: Layout, options: Options, values_only: bool = False) -> Draft:
     plan, decimal = _plan(layout, options)
+    if isinstance(plan, Roles) and values_only:
+        plan = plan._replace(ids=None, annotations=[], id_parts=[])
     for attempts_left in reversed(range(_MOST_ATTEMPTS)):
         numbers = Numbers(decimal, options.missing_marks)
         try:
@@ -52,7 +56,7 @@ def read_layout(layout: Layout, options: Options) -> Draft:
 
 def _plan(layout: Layout, options: Options) -> tuple[Roles | Triple, str]:
     plan = find_triple(layout, options) or find_roles(layout, options)
-    values = [plan.value] if isinstance(plan, Triple) else plan.values
+    values = plan.values
     if layout.has_decimal_point and not any("," in row[i] for row in layout.sample for i in values):
         return plan, options.decimal or "."
     return plan, options.decimal or guess_decimal(map(layout.column, values), layout.body.sep)
@@ -62,17 +66,22 @@ def columns_to_read(layout: Layout, plan: Roles | Triple) -> tuple[list[int], li
     """The columns to read as numbers, and those to read as text."""
     if isinstance(plan, Roles):
         return plan.values, plan.annotations + ([] if plan.ids is None else [plan.ids])
-    numeric, textual = [plan.value], [plan.row, plan.col]
+    numeric, textual = [*plan.values], [plan.row, *plan.cols]
     if plan.time is not None:
         (textual if holds_text(layout.column(plan.time)) else numeric).append(plan.time)
     return numeric, textual
 
 
 def assemble(layout: Layout, plan: Roles | Triple, body: Body, options: Options) -> Draft:
-    draft = pivot(layout, plan, body, options) if isinstance(plan, Triple) else _matrix(layout, plan, body)
+    if isinstance(plan, Triple):
+        options.refuse(("id_column", "annotations"), "a long table; use --columns, or --format matrix")
+        draft = pivot(layout, plan, body, options)
+    else:
+        options.refuse(("repeats",), "a matrix; for a long table, add --format long")
+        draft = _matrix(layout, plan, body)
     if tool := layout.tool:
         draft.tool = tool
-        if tool.ids or tool.triple:
+        if tool.ids or tool.site or tool.triple:
             draft.format = tool.name
         family = _note_families(draft, plan) if isinstance(plan, Roles) else None
         # Zero is a true count of peptides, and a true value once intensities have been centred.
@@ -86,7 +95,9 @@ def _note_families(draft: Draft, roles: Roles) -> str | None:
     values = set(roles.values)
     taken = next((entry for entry, family in roles.families.items() if values <= family.keys()), None)
     if taken:
-        draft.col_annotations[SAMPLE] = [roles.families[taken][position] for position in roles.values]
+        draft.col_annotations[SAMPLE] = [
+            re.sub(RUN_AFFIXES, "", roles.families[taken][i]) for i in roles.values
+        ]
         draft.notes.append(f"values from {taken!r} (--columns)")
     unread = {
         entry: len(family.keys() - {roles.ids, *values, *roles.annotations})
@@ -98,20 +109,26 @@ def _note_families(draft: Draft, roles: Roles) -> str | None:
 
 
 def _matrix(layout: Layout, roles: Roles, body: Body) -> Draft:
-    # Stray separators make columns with neither a name nor a value.
-    blank = {
-        index
-        for index, position in enumerate(roles.values)
-        if not layout.names[position]
-        and not layout.column(position)
-        and np.isnan(body.numbers[:, index]).all()
+    # Stray separators make columns with no name and no value, and stray cells beside a table nearly none.
+    most = STRAY_SHARE * len(body.numbers) if layout.has_header else 0
+    filled = {
+        i: int(np.count_nonzero(~np.isnan(body.numbers[:, i])))
+        for i, at in enumerate(roles.values)
+        if not layout.names[at]
     }
-    kept = [index for index in range(len(roles.values)) if index not in blank]
+    stray = {
+        i: count
+        for i, count in filled.items()
+        if count <= most and (count or not layout.column(roles.values[i]))
+    }
+    kept = [index for index in range(len(roles.values)) if index not in stray]
     if kept and not layout.has_header:
         kept = list(range(kept[0], kept[-1] + 1))
     positions = [roles.values[index] for index in kept]
     values = body.numbers if positions == roles.values else body.numbers[:, kept]
     draft = Draft("text matrix", values)
+    if any(stray.values()):
+        draft.notes.append(f"left out {counted(sum(stray.values()), 'stray cell')} in columns with no name")
     if layout.has_header:
         draft.col_names = [layout.names[position] for position in positions]
     if roles.ids is not None:
@@ -128,13 +145,16 @@ def _matrix(layout: Layout, roles: Roles, body: Body) -> Draft:
     if layout.more_headers:
         draft.notes.append(f"{counted(len(layout.more_headers), 'row')} under the header kept out")
     draft.layout = {"row ids": "none" if roles.ids is None else layout.label(roles.ids)}
-    if roles.genomic_range:
-        parts = (body.labels[roles.annotations.index(position)].tolist() for position in roles.genomic_range)
+    if roles.id_parts:
+        parts = (body.labels[roles.annotations.index(position)].tolist() for position in roles.id_parts)
+        form = (
+            "{}_{}{}" if layout.tool and layout.tool.site else "{}:{}-{}" if roles.id_parts[2:] else "{}:{}"
+        )
         draft.row_names = [
-            f"{chromosome}:{'-'.join(as_whole(end) or end for end in ends)}"
-            for chromosome, *ends in zip(*parts, strict=True)
+            form.format(first, *(as_whole(part) or part for part in rest))
+            for first, *rest in zip(*parts, strict=True)
         ]
-        draft.layout["row ids"] = "the genomic range"
+        draft.layout["row ids"] = ", ".join(map(layout.label, roles.id_parts))
     return draft
 
 

@@ -40,6 +40,7 @@ def read_expression(data: bytes, options: Options) -> Draft | None:
 
 def _read_table(text: Text, headers: list[Record], ids: int, values: list[int], options: Options) -> Draft:
     """Read what follows the header rows, where the format gives each column's role."""
+    options.refuse(("header", "skip_footer"), "GCT, GEO or PCL, unless --skip-rows makes it plain text")
     column_names = headers[0].cells
     body = text.part(headers[-1].end)
     sample = sample_rows(body, body.head(), len(column_names))

@@ -1,5 +1,7 @@
 """Tell formats apart by their content, and hand each to its reader."""
 
+import os
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,25 +11,22 @@ from patternfold.io.delimited import read_delimited
 from patternfold.io.expression import read_expression
 from patternfold.io.market import BANNER, read_market
 from patternfold.io.options import Draft, Options
+from patternfold.io.samples import read_samples
 from patternfold.io.text import split_text
 
-_EVERYWHERE = {
-    "missing",
-    "transpose",
-    "row_names",
-    "col_names",
-    "format",
-    "encoding",
-    "absent",
-    "feature_type",
-    "all_rows",
-}
 _COLUMNS = {"decimal", "id_column", "annotations", "columns", "repeats"}
 _TEXT = _COLUMNS | {"skip_rows", "skip_footer", "header"}
+_R_DATA = re.compile(rb"RD[XAB][23]\r?\n|[XB]\n[\0\2\3]|A\r?\n[23]\r?\n\d{6}\r?\n")
 
 
 def read_content(data: bytes | Path, path: Path | None, options: Options) -> Draft:
-    """`data` is a path only for an HDF5 file."""
+    """`data` is a path only for an HDF5 file, or a folder."""
+    if isinstance(data, Path) and data.is_dir():
+        if {"zarr.json", ".zgroup", ".zarray"}.isdisjoint(os.listdir(data)):
+            return read_samples(data, _only(options, _TEXT - {"repeats"} | {"sep"}, "a folder of samples"))
+        from patternfold.io.hdf5 import read_zarr
+
+        return read_zarr(data, _only(options, {"layer"}, "zarr"))
     if isinstance(data, Path) or (data := source.unpack(data)).startswith(source.HDF5):
         from patternfold.io.hdf5 import read_hdf5
 
@@ -41,6 +40,10 @@ def read_content(data: bytes | Path, path: Path | None, options: Options) -> Dra
             return arrays.read_parquet(data, _only(options, _COLUMNS, "Parquet"))
         _only(options, set(), "npy")
         return arrays.read_npy(data)
+    if _R_DATA.match(data):
+        from patternfold.io.r_data import read_r_data
+
+        return read_r_data(data, _only(options, _COLUMNS | {"sheet"}, "an R file"))
     if scans.SIGNATURE.match(data):
         return scans.read_scan(data, _only(options, {"columns"}, "a scan"))
     data, encoding = source.decode(data, options.encoding)
@@ -80,9 +83,7 @@ def _read_workbook(data: bytes, options: Options) -> Draft:
 
 
 def _only(options: Options, allowed: set[str], what: str) -> Options:
-    """An option that cannot take effect is refused, never ignored."""
-    for name in options.given().keys() - allowed - _EVERYWHERE:
-        raise InputError(f"--{name.replace('_', '-')} does not apply to {what}")
-    if options.format == "long" and "repeats" not in allowed:
-        raise InputError(f"--format long does not apply to {what}")
+    options.refuse((_TEXT | {"sep", "sheet", "layer"}) - allowed, what)
+    if options.format not in (None, "matrix") and "repeats" not in allowed:
+        raise InputError(f"--format {options.format} does not apply to {what}")
     return options

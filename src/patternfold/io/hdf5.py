@@ -1,9 +1,11 @@
-"""HDF5 files: h5ad, and Cell Ranger's matrices."""
+"""Trees of arrays, in HDF5 or zarr: AnnData, MuData and Cell Ranger's matrices."""
 
 import io
 import subprocess
 import sys
 import warnings
+from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 from typing import IO, Any
@@ -15,9 +17,8 @@ from patternfold.io.limits import check_size, import_extra, refusing
 from patternfold.io.market import name_features
 from patternfold.io.options import Draft, Options
 from patternfold.io.summary import some
+from patternfold.io.tools import RNA
 
-# Arrays that a file really holds are read in pieces, whatever their size. Zeros compress this well.
-_MOST_COMPRESSION = 200
 # Where each field of a feature is, from Cell Ranger 3 on and before.
 _FEATURE_FIELDS = {
     "id": ("features/id", "genes"),
@@ -28,29 +29,45 @@ _FEATURE_FIELDS = {
 
 
 def read_hdf5(content: bytes | Path, options: Options) -> Draft:
-    size = content.stat().st_size if isinstance(content, Path) else len(content)
     h5py = import_extra("h5py", "anndata")
-    with refusing("HDF5"), warnings.catch_warnings(action="ignore"):
-        if (declared := _declared_bytes(content, size)) > _MOST_COMPRESSION * size:
-            check_size(declared, "the data that the file declares")
+    with suppress(ImportError):  # It registers zstd, Blosc and other filters.
+        import_module("hdf5plugin")
+    with refusing("HDF5"):
+        _probe(content)
         # Given a name, HDF5 would lock the file, and refuse one that a backed AnnData has open.
-        with _stream(content) as stream, h5py.File(stream) as file:
-            if "obs" not in file or "var" not in file:
-                groups = {name: item for name, item in file.items() if isinstance(item, h5py.Group)}
-                return _read_cell_ranger(groups, options)
-            if options.id_column is not None:
-                raise InputError("--id-column does not apply to h5ad")
-            fields = anndata_fields(_open_h5ad(file, stream), options.layer)
-    return Draft(
-        "h5ad", **fields, absent="zero", layout={"values": options.layer or "X"}, notes=["genes are rows"]
-    )
+        stream = content.open("rb") if isinstance(content, Path) else io.BytesIO(content)
+        with stream, h5py.File(stream) as file:
+            if "obs" in file and "var" in file:
+                return _read_anndata("h5ad", file, options, stream)
+            groups = {name: item for name, item in file.items() if isinstance(item, h5py.Group)}
+            return _read_cell_ranger(groups, options)
 
 
-def _stream(content: bytes | Path) -> IO[bytes]:
-    return content.open("rb") if isinstance(content, Path) else io.BytesIO(content)
+def read_zarr(folder: Path, options: Options) -> Draft:
+    with refusing("zarr"):
+        store = import_extra("zarr", "anndata").open(folder, mode="r")
+        if hasattr(store, "shape") or "obs" not in store or "var" not in store:
+            raise InputError("this zarr store holds neither an AnnData nor a MuData")
+        return _read_anndata("zarr", store, options)
 
 
-def _open_h5ad(file: Any, stream: IO[bytes]) -> Any:
+def _read_anndata(name: str, group: Any, options: Options, stream: IO[bytes] | None = None) -> Draft:
+    if options.id_column is not None:
+        raise InputError(f"--id-column does not apply to {name}")
+    layer, notes = options.layer, ["genes are rows"]
+    if "mod" in group:
+        held = list(group["mod"])
+        chosen = [each for wanted in (layer, *RNA) for each in held if each == wanted] or held
+        if chosen is held and len(held) != 1:
+            raise InputError(f"this MuData has no RNA; choose a modality with --layer: {some(held)}")
+        name, group, layer = "MuData", group["mod"][chosen[0]], None if layer in held else layer
+        notes.append(f"modality {chosen[0]!r} of {some(held)} (--layer)")
+    with warnings.catch_warnings(action="ignore"):
+        fields = anndata_fields(_open_anndata(group, stream), layer)
+    return Draft(name, **fields, absent="zero", layout={"values": layer or "X"}, notes=notes)
+
+
+def _open_anndata(file: Any, stream: IO[bytes] | None) -> Any:
     """Like an AnnData. Even a backed one would read every layer and graph into memory."""
     anndata = import_extra("anndata", "anndata")
     if "encoding-type" not in file["obs"].attrs:  # Before anndata 0.7, which only its own reader knows.
@@ -108,13 +125,17 @@ def _texts(dataset: Any, count: int) -> list[str]:
     return dataset.asstr("utf-8")[()].tolist()
 
 
-def _declared_bytes(content: bytes | Path, size: int) -> int:
-    seconds = 2 + size / 5e6
+def _probe(content: bytes | Path) -> None:
+    """Refuse a file that would crash or hang this process. Any other fault shows when the file is read."""
+    seconds = 2 + (content.stat().st_size if isinstance(content, Path) else len(content)) / 5e6
     command = [sys.executable, "-P", str(Path(__file__).with_name("hdf5_probe.py")), str(seconds)]
     timeout = 10 * seconds if sys.platform == "win32" else None  # Elsewhere the probe keeps its own time.
     if isinstance(content, Path):
         command, content = [*command, str(content)], b""
-    done = subprocess.run(command, input=content, capture_output=True, timeout=timeout)
-    if done.returncode:
-        raise ValueError((done.stderr.decode(errors="replace").splitlines() or ["HDF5 cannot read it"])[-1])
-    return int(done.stdout)
+    # Python's own errors end in 1, and the system ends in -9 what takes too much memory.
+    if subprocess.run(command, input=content, capture_output=True, timeout=timeout).returncode not in (
+        0,
+        1,
+        -9,
+    ):
+        raise ValueError("HDF5 cannot read it")

@@ -53,7 +53,22 @@ class Top:
         comments = [row for row in above if row.is_comment]
         if found := best or (comments and self._uncommented(comments[-1])):
             return found
-        return self.first_row() if self.options.header or not self.numeric else None
+        # Above text alone, a header may follow a title or a row of groups.
+        named = (
+            row for row in above[:_MOST_TITLES] if self._fits(row) and sum(map(names.is_id, row.cells)) > 1
+        )
+        first = next(named, None) or self.first_row()
+        is_text = not any(self._values(first)) and sum(map(is_word, first.cells)) >= min(self.width, 2)
+        return first if self.options.header or (is_text and not self._is_like_the_rest(first)) else None
+
+    def _is_like_the_rest(self, row: Record) -> bool:
+        """Whether a row with no number is data, as u7 is like u12."""
+        below = zip(*(other.cells for other in self.rows if other.start > row.start), strict=False)
+        return any(
+            names.stem(cell) in map(names.stem, cells)
+            for cell, cells in zip(row.cells, below, strict=False)
+            if cell
+        )
 
     def rows_under(self, header: Record) -> list[Record]:
         """Further header rows, such as units, groups, or the numbers of replicates."""

@@ -14,6 +14,7 @@ from patternfold.io.options import Options, quoted
 from patternfold.io.text import Record, Text, usual_width
 from patternfold.io.tools import Tool
 
+STRAY_SHARE = 0.2  # of the rows. Under a header, a column with no name and no more cells is no part of it.
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
 
 
@@ -43,8 +44,9 @@ class Layout:
 
     @property
     def used(self) -> list[int]:
-        """The columns with a name or, in the sample, a cell."""
-        return [i for i, name in enumerate(self.names) if name or any(row[i] for row in self.sample)]
+        """The columns with a name or, in the sample, more than stray cells."""
+        most = STRAY_SHARE * len(self.sample) if self.has_header else 0
+        return [i for i, name in enumerate(self.names) if name or len(self.column(i)) > most]
 
     def label(self, position: int) -> str:
         return self.names[position] or f"column {position + 1}"

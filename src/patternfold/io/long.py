@@ -1,4 +1,4 @@
-"""Tell a long table, with one line for each (row, column, value), from a matrix."""
+"""Tell a long table, with a line for each (row, column, value), or a log of events from a matrix."""
 
 import re
 from itertools import pairwise
@@ -10,7 +10,7 @@ from patternfold.io.cells import any_number, as_whole, holds_text, is_number
 from patternfold.io.layout import Layout
 from patternfold.io.options import Options
 
-_MOST_COLUMNS = 12
+_MOST_COLUMNS = 30
 _FEWEST_LINES = 30  # from which unnamed whole numbers can show that they are ratings
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?")
 
@@ -19,54 +19,84 @@ class Triple(NamedTuple):
     """The positions of a long table's columns."""
 
     row: int
-    col: int
-    value: int
-    time: int | None
-    repeats: str | None = None  # The rule for repeated pairs, where the tool has one.
+    cols: list[int]  # Two, where it takes a run and a channel to name a sample.
+    values: list[int]  # None in a log that gives no quantity.
+    time: int | None = None
+    repeats: str | None = None  # The rule for repeated pairs, where the format has one.
+    is_log: bool = False
 
 
 def find_triple(layout: Layout, options: Options) -> Triple | None:
-    """The columns of a long table, or None for a matrix."""
-    is_told = options.format == "long"
-    used = layout.used
+    """The columns of a long table or a log, or None for a matrix."""
+    is_told, used, tool = options.format in ("long", "events"), layout.used, layout.tool
     if not is_told and (options.format or options.id_column is not None):
         return None
-    if layout.tool and layout.tool.triple and options.columns is None:
-        row, col, value = names.matching(layout.tool.triple, layout.names)[:3]
-        return Triple(row, col, value, None, "first")
-    is_told = is_told or bool(layout.tool and layout.tool.triple)
+    if tool and tool.triple and options.columns is None:
+        row, col, value, *channel = names.matching(tool.triple, layout.names)
+        return Triple(row, [col, *channel], [value], repeats="first")
+    is_told = is_told or bool(tool and tool.triple)
     if not is_told and len(used) > _MOST_COLUMNS:
         return None
-    if layout.has_header and len(used) > 3 and not layout.names[used[0]]:
-        used = used[1:]  # Row numbers, from R or pandas.
-    times = [i for i in used if _is_time(layout.names[i], layout.column(i)) and len(used) > 3]
+    if layout.has_header and len(used) > 2 and not layout.names[used[0]]:
+        used = (
+            used[1:] if len(used) > 3 or names.is_id(layout.names[used[1]]) else used
+        )  # Row numbers, from R or pandas.
+    times = [i for i in used if _is_time(layout, i, len(used) > 3) and len(used) > 2]
     time = times[-1] if times else None
     used = [i for i in used if i not in times]
-    found = _by_names(layout, used)
-    if (
-        not found
-        and len(used) >= 3
-        and (is_told or (len(used) == 3 and _by_cells(layout, used, bool(times))))
-    ):
+    log = _log_columns(layout, used, bool(times))
+    found = log or _by_names(layout, used)
+    if not found and (is_told or (len(used) == 3 and _by_cells(layout, used, bool(times)))):
         found = used[:3]
     if options.columns is not None and (found or is_told):
         found = names.find_columns(options.columns, layout.names)
         time = found.pop() if len(found) == 4 else None if time in found else time
-    if found and len(found) == len(set(found)) == 3:
-        return Triple(found[0], found[1], found[2], time)
+    if found and len(found) == len(set(found)) in (2, 3):
+        if len(found) == 2 or options.format == "events" or (found == log and not is_told):
+            return Triple(found[0], found[1:2], found[2:], repeats="sum", is_log=True)
+        return Triple(found[0], found[1:2], found[2:], time)
     if is_told:
-        raise InputError("a long table needs three columns; name them with --columns ROW,COLUMN,VALUE")
+        raise InputError("name a long table's columns with --columns ROW,COLUMN,VALUE, or a log's USER,ITEM")
     return None
 
 
-def _is_time(name: str, cells: list[str]) -> bool:
-    if cells and all(map(_DATE.fullmatch, cells)):
+def _is_time(layout: Layout, position: int, is_spare: bool) -> bool:
+    """Unless the table has a column to spare, a name alone is not enough: a time may be what was measured."""
+    name, cells = layout.names[position], layout.column(position)
+    is_named = names.says(name, names.TIME) and not names.says(name, names.QUANTITY)
+    if (is_named and is_spare) or (cells and all(map(_DATE.fullmatch, cells))):
         return True
-    if name:
-        return names.says(name, names.TIME)
     # Seconds or milliseconds since 1970, from 1990 on.
-    stamps = [any_number(cell) or 0 for cell in cells]
-    return bool(cells) and all(6e8 < stamp < 5e9 or 6e11 < stamp < 5e12 for stamp in stamps)
+    stamps = (any_number(cell) or 0 for cell in cells)
+    return (
+        (is_named or not name)
+        and bool(cells)
+        and all(6e8 < stamp < 5e9 or 6e11 < stamp < 5e12 for stamp in stamps)
+    )
+
+
+def _log_columns(layout: Layout, used: list[int], has_time: bool) -> list[int] | None:
+    """The user, the item and any quantity, in a table that has no rating."""
+
+    def named(*patterns: re.Pattern[str]) -> list[int]:
+        found = [i for i in used if names.says(layout.names[i], *patterns)]
+        return sorted(found, key=lambda i: not names.says(layout.names[i], names.ID))  # movieId before title
+
+    users, items, quantities = (
+        named(names.USER) or named(names.BASKET),
+        named(names.ITEM),
+        named(names.QUANTITY),
+    )
+    numbers = [i for i in used if not holds_text(layout.column(i)) and layout.column(i)]
+    if users and items:
+        known = named(
+            names.USER, names.BASKET, names.ITEM, names.QUANTITY, names.DETAIL, names.ID, names.TIME
+        )
+        may_rate = set(named(names.VALUE) if quantities else numbers).difference(known)
+        return None if may_rate else [users[0], items[0], *quantities[:1]]
+    are_ids = all(all(map(as_whole, layout.column(i))) for i in numbers) and has_time
+    is_pairs = len(used) == 2 and (not numbers or are_ids) and all(map(layout.repeats, used))
+    return used if is_pairs and not quantities + named(names.VALUE) else None
 
 
 def _by_names(layout: Layout, used: list[int]) -> list[int] | None:

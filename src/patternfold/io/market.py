@@ -1,4 +1,4 @@
-"""MatrixMarket files, alone or as part of a 10x Genomics folder."""
+"""MatrixMarket files, alone or with the ids beside them, as 10x, Parse and alevin-fry write."""
 
 import io
 import re
@@ -10,29 +10,29 @@ import numpy as np
 from patternfold.core.errors import InputError
 from patternfold.core.words import counted
 from patternfold.io.limits import MAX_SIDE, check_size, refusing
-from patternfold.io.names import find_column, is_id
+from patternfold.io.names import find_column, is_id, plain
 from patternfold.io.options import Draft, Options, quoted
-from patternfold.io.side import read_rows
+from patternfold.io.side import read_rows, read_table
+from patternfold.io.source import files_in
 from patternfold.io.summary import some
+from patternfold.io.tools import CELL_FILES, CELLS_IN_ROWS, GENE_FILES, ID_HEADINGS
 
 BANNER = re.compile(rb"\s*%%?MatrixMarket\b", re.IGNORECASE)
 _FEATURE_FIELDS = ["id", "symbol", "type", "chromosome", "start", "end"]
-_SIDE_FILE = re.compile(r"(.*)(barcodes|features|genes)(.*)\.(tsv|txt|csv)(\.(gz|bz2|xz))?", re.IGNORECASE)
+_SIDE_FILE = re.compile(
+    rf"(.*)(?<!all_)({'|'.join(GENE_FILES + CELL_FILES)})(.*)\.(tsv|txt|csv)(\.(gz|bz2|xz))?", re.IGNORECASE
+)
 
 
-def matrix_file(folder: Path) -> Path:
-    found = [path for path in sorted(folder.glob("*.mtx*")) if not path.name.startswith(".")]
-    found = [
-        path for path in found if path.name.startswith("matrix.mtx")
-    ] or found  # STARsolo writes several.
-    if len({path.name.partition(".mtx")[0] for path in found}) != 1:
-        advice = (
-            f"name one: {some([path.name for path in found])}"
-            if found
-            else "name a file, or a 10x matrix folder"
-        )
-        raise InputError(f"this folder has {counted(len(found), '.mtx file')}; {advice}")
-    return found[0]
+def matrix_file(folder: Path) -> Path | None:
+    """The one at the top of a folder, or else below. Of STARsolo's several, matrix.mtx."""
+    found = [path for path in files_in(folder) if re.search(r"\.mtx(\.\w+)?$", path.name)]
+    found = [path for path in found if path.parent == folder] or found
+    found = [path for path in found if path.name.startswith("matrix.mtx")] or found
+    if len({str(path).rpartition(".mtx")[0] for path in found}) > 1:
+        choices = some([str(path.relative_to(folder)) for path in found])
+        raise InputError(f"this folder has {len(found):,} .mtx files; name one: {choices}")
+    return found[0] if found else None
 
 
 def read_market(data: bytes, path: Path | None, options: Options) -> Draft:
@@ -61,6 +61,8 @@ def read_market(data: bytes, path: Path | None, options: Options) -> Draft:
             draft.notes.append(f"{counted(repeated, 'repeated pair')}: kept the sum")
     if path is not None:
         _add_names(draft, path, options)
+    if draft.row_names is None:
+        options.refuse(("id_column",), "a MatrixMarket file with no list of features beside it")
     return draft
 
 
@@ -82,33 +84,45 @@ def name_features(draft: Draft, fields: dict[str, list[str]], options: Options) 
 
 
 def _add_names(draft: Draft, path: Path, options: Options) -> None:
-    """Take ids from the files beside a 10x matrix."""
-    files = [_beside(path, roles) for roles in (("features", "genes"), ("barcodes",))]
-    features, barcodes = (_lines(file, options) for file in files)
-    if (len(barcodes), len(features)) == draft.values.shape != draft.values.shape[::-1]:
+    """Take ids from the files beside a matrix of cells."""
+    files = [_beside(path, roles) for roles in (GENE_FILES, CELL_FILES)]
+    tool = next(
+        (tool for mark, tool in CELLS_IN_ROWS.items() if any(file and mark in file.name for file in files)),
+        None,
+    )
+    features, barcodes = tables = [_lines(file, options) for file in files]
+    headers = [
+        lines.pop(0) if len(lines) - 1 in draft.values.shape and any(map(_is_heading, lines[0])) else []
+        for lines in tables
+    ]
+    if tool or (len(barcodes), len(features)) == draft.values.shape != draft.values.shape[::-1]:
         draft.values = draft.values.T
         draft.notes.append("genes are rows")
-    for file, lines, count in zip(files, (features, barcodes), draft.values.shape, strict=True):
-        if len(lines) == count + 1 and (
-            is_id(lines[0][0]) or lines[0][0] in ("x", "V1", "barcodes", "genes")
-        ):
-            del lines[0]
+    for file, lines, count in zip(files, tables, draft.values.shape, strict=True):
         if file and len(lines) != count:
-            if "matrix" not in path.name.lower():  # Some other matrix, such as a graph of the cells.
+            if (
+                not tool and "matrix" not in path.name.lower()
+            ):  # Some other matrix, such as a graph of the cells.
                 draft.notes.append(f"no ids, since {file.name} does not fit")
                 return
             raise InputError(
                 f"{file.name} has {counted(len(lines), 'line')}, but the matrix calls for {count:,}"
             )
     if features:
-        draft.format = "10x"
-        name_features(
-            draft,
-            dict(zip(_FEATURE_FIELDS, map(list, zip_longest(*features, fillvalue="")), strict=False)),
-            options,
-        )
+        draft.format = tool or "10x"
+        name_features(draft, _columns((tool and headers[0]) or _FEATURE_FIELDS, features), options)
     if barcodes:
-        draft.col_names = [line[0] for line in barcodes]
+        fields = _columns(headers[1] or [""], barcodes)
+        draft.col_names = fields.pop(min(fields, key=lambda name: plain(name) != "bc_wells"))
+        draft.col_annotations = fields
+
+
+def _is_heading(cell: str) -> bool:
+    return is_id(cell) or plain(cell) in ID_HEADINGS
+
+
+def _columns(header: list[str], lines: list[list[str]]) -> dict[str, list[str]]:
+    return dict(zip(header, map(list, zip_longest(*lines, fillvalue="")), strict=False))
 
 
 def _beside(matrix: Path, roles: tuple[str, ...]) -> Path | None:
@@ -135,4 +149,6 @@ def _words(name: str) -> list[str]:
 def _lines(file: Path | None, options: Options) -> list[list[str]]:
     if file is None:
         return []
-    return read_rows(file, sep="," if ".csv" in file.suffixes else "\t", encoding=options.encoding)
+    if ".csv" in file.suffixes:
+        return read_table(file, encoding=options.encoding)
+    return read_rows(file, sep="\t", encoding=options.encoding)

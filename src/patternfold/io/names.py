@@ -14,14 +14,25 @@ def any_of(words: str) -> re.Pattern[str]:
 
 
 _ID_ENDING = r"(_?(id|idx|index|name|no|nr|number|code|key|symbol))?"
+USER = re.compile(
+    rf"(user|customer|cust|client|member|visitor|listener|player|buyer|account){_ID_ENDING}|uid"
+)
+BASKET = re.compile(rf"(session|basket|cart|order|invoice|transaction|playlist){_ID_ENDING}")
+ITEM = re.compile(
+    r"(item|movie|film|product|book|song|track|artist|anime|game|joke|business|article|stock|sku|page|url|"
+    rf"video|app|course|venue|content){_ID_ENDING}|iid|asin|isbn|title|item_description"
+)
+QUANTITY = any_of(
+    r"(\w+_)?(quantity|qty|count|plays|playcount|listens|clicks|views|visits|purchases|units) weight "
+    r"play_?time hours(_played)? minutes duration frequency"
+)
+# What a log may say of an event, in numbers that are no rating.
+DETAIL = any_of(r"(\w+_)?(price|cost|amount|total|revenue|sales|discount|year|month|day|hour) order_value")
 ROW_KEY = re.compile(
-    r"(user|customer|client|member|reviewer|rater|person|subject|student|patient|participant|respondent|"
-    rf"row|gene|probe|probeset|probe_set|feature|transcript|protein|orf|otu){_ID_ENDING}|uid|i"
+    rf"{USER.pattern}|(reviewer|rater|person|subject|student|patient|participant|respondent|"
+    rf"row|gene|probe|probeset|probe_set|feature|transcript|protein|orf|otu){_ID_ENDING}|i"
 )
-COLUMN_KEY = re.compile(
-    r"(item|movie|film|product|book|song|track|artist|anime|game|joke|business|article|col|column|"
-    rf"sample|condition|cell|variable){_ID_ENDING}|iid|asin|isbn|title|j"
-)
+COLUMN_KEY = re.compile(rf"{ITEM.pattern}|(col|column|sample|condition|cell|variable){_ID_ENDING}|j")
 ROW_NUMBER = any_of("unnamed_0 index idx no nr num number row row_number rownames row_names year")
 VALUE = any_of(r"(\w+_)?(rating|score|value|count)s? stars val expression expr plays overall tpm fpkm")
 TIME = any_of(r"(\w+_)?(timestamp|time|date|datetime) ts \w+_at")

@@ -10,11 +10,12 @@ from patternfold.core.errors import InputError, check_choice, check_integer
 from patternfold.io.tools import Tool
 
 _CHOICES = {
-    "format": ("matrix", "long"),
+    "format": ("matrix", "long", "events"),
     "decimal": (".", ","),
     "repeats": ("last", "first", "mean", "sum", "error"),
     "absent": ("missing", "zero"),
 }
+_SIDE_FILES = ("row_names", "col_names", "gene_map")
 Column = str | int
 
 
@@ -42,6 +43,7 @@ class Options:
     layer: str | None = None
     feature_type: str | None = None
     all_rows: bool = False
+    gene_map: Any = None
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -66,8 +68,13 @@ class Options:
         return {
             name: _plain(value)
             for name, value in chosen.items()
-            if value is not None and (not name.endswith("_names") or isinstance(value, str | os.PathLike))
+            if value is not None and (name not in _SIDE_FILES or isinstance(value, str | os.PathLike))
         }
+
+    def refuse(self, names: Iterable[str], what: str) -> None:
+        """An option that cannot take effect is refused, never ignored."""
+        for name in self.given().keys() & names:
+            raise InputError(f"--{name.replace('_', '-')} does not apply to {what}")
 
     def arguments(self) -> list[str]:
         """The same options as a command line has them."""
@@ -95,6 +102,7 @@ class Draft:
     row_annotations: dict[str, Any] = field(default_factory=dict)
     col_annotations: dict[str, Any] = field(default_factory=dict)
     embedding: Any = None
+    source: dict[str, Any] = field(default_factory=dict)
     # What was guessed, for `inspect`; and what was left out or changed, which every command prints.
     layout: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)

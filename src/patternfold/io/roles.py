@@ -19,7 +19,7 @@ class Roles(NamedTuple):
     ids: int | None
     annotations: list[int]
     values: list[int]
-    genomic_range: list[int]  # The columns that make up the ids, where no single one does.
+    id_parts: list[int]  # of a genomic range or a modified site, where no single column holds the ids
     families: dict[str, Family]  # of a tool's table
 
 
@@ -36,9 +36,12 @@ def find_roles(layout: Layout, options: Options) -> Roles:
     genomic_range = find_range(layout)
     beside_range = range_fields(layout, genomic_range)
 
+    site = names.matching(tool.site, layout.names) if tool else []
     is_none = _says_none(options.id_column)
     if options.id_column is not None:
         ids = None if is_none else names.find_column(options.id_column, layout.names)
+    elif site:
+        ids = None
     elif tool and (listed := names.matching(tool.ids, layout.names)):
         ids = listed[0]
     elif genomic_range[:1] == layout.used[:1] and genomic_range:
@@ -62,8 +65,9 @@ def find_roles(layout: Layout, options: Options) -> Roles:
         raise InputError("found no column of numbers; check the file, or set --sep or --columns")
     annotations = set(everything) - {ids, *chosen}
     annotations.difference_update(*(family for family in families.values() if len(family) > 1))
-    has_no_ids = ids is None and not is_none and annotations.issuperset(genomic_range)
-    return Roles(ids, sorted(annotations), chosen, genomic_range * has_no_ids, families)
+    parts = site or genomic_range
+    has_no_ids = ids is None and not is_none and annotations.issuperset(parts)
+    return Roles(ids, sorted(annotations), chosen, parts * has_no_ids, families)
 
 
 def _chosen(layout: Layout, families: dict[str, Family], options: Options) -> list[int] | None:

@@ -26,7 +26,7 @@ def match_rows(own: Matrix, other: Matrix) -> tuple[np.ndarray, str]:
     if _are_numbered(own_labels) and _are_numbered(other_labels):
         del own_labels["id"], other_labels["id"]
     matches = [
-        (_places(wanted, labels), own_kind if own_kind == kind else "id and symbol")
+        (find_rows(wanted, labels), own_kind if own_kind == kind else "id and symbol")
         for own_kind, wanted in own_labels.items()
         for kind, labels in other_labels.items()
     ]
@@ -50,7 +50,7 @@ def _are_numbered(labels: dict[str, list[str]]) -> bool:
     return "symbol" in labels and all(map(str.isdigit, labels["id"]))
 
 
-def _places(wanted: Sequence[str], labels: Sequence[str]) -> np.ndarray:
+def find_rows(wanted: Sequence[str], labels: Sequence[str]) -> np.ndarray:
     """As typed, or else in another case or version, or by a part. Rows of one name pair off in order."""
     rows_of: dict[str, list[int]] = defaultdict(list)
     for keys_of in (lambda label: [label], _loose_keys):

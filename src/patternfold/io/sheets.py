@@ -29,7 +29,7 @@ def with_titles(matrix: Matrix, titles: Any) -> Matrix:
     titles : path of a table, DataFrame, Series or dict
         Ids and titles, as in MovieLens's movies.csv.
     """
-    table = _as_table(titles, matrix)
+    table = as_table(titles, code_page_of(matrix))
     known = [set(map(id_key, column)) for column in table]
     in_rows, in_cols = (
         max(np.mean([id_key(name) in ids for name in names]) for ids in known)
@@ -52,7 +52,7 @@ def sample_groups(matrix: Matrix, sheet: Any) -> Table:
 
     In a factor of numbers, such as a dose, `float` reads every cell that is not blank.
     """
-    names, table = matrix.col_names.tolist(), _as_table(sheet, matrix)
+    names, table = matrix.col_names.tolist(), as_table(sheet, code_page_of(matrix))
     # A sheet may know "LFQ intensity S1" as S1, and a GEO sample by its title.
     aliases = [matrix.col_annotations[key] for key in (SAMPLE, TITLE) if key in matrix.col_annotations]
     factors = next(filter(None, (_join(ids, table, is_sheet=True) for ids in (names, *aliases))), None)
@@ -94,10 +94,10 @@ def _tidy(cells: list[str]) -> list[str]:
     return ["" if group in ("NA", "N/A") else group for group in groups]
 
 
-def _as_table(source: Any, matrix: Matrix) -> list[Sequence[str]]:
+def as_table(source: Any, code_page: str | None) -> list[Sequence[str]]:
     """Columns of text. The first cell of each is its heading, if it has one."""
     if isinstance(source, str | os.PathLike):
-        return list(zip(*read_table(source, encoding=code_page_of(matrix)), strict=True))
+        return list(zip(*read_table(source, encoding=code_page), strict=True))
 
     import pandas as pd
 

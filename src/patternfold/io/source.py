@@ -3,18 +3,23 @@
 import hashlib
 import io
 import os
+import re
 import sys
-import zlib
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
 
 from patternfold.core.errors import InputError
-from patternfold.io.limits import check_size
+from patternfold.io.limits import check_size, refusing
 
-_COMPRESSION = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\0": "lzma"} | {b"BZh%d1AY" % n: "bz2" for n in range(1, 10)}
-HDF5 = b"\x89HDF\r\n"
+_COMPRESSION = {
+    rb"\x1f\x8b": "gzip",
+    rb"\xfd7zXZ\0": "lzma",
+    rb"BZh\d1AY": "bz2",
+    rb"\(\xb5/\xfd": "zstd",
+}
+HDF5 = (b"\x89HDF\r\n", b"MuData (format")
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # Once `unpack` has opened every other zip archive.
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
@@ -33,13 +38,24 @@ def is_hdf5(path: Path) -> bool:
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as stream:
-                return stream.read(len(HDF5)) == HDF5
+                return stream.read(16).startswith(HDF5)
     return False
 
 
+def files_in(folder: Path) -> list[Path]:
+    """Those that are not hidden, down to three levels, with s2 before s10."""
+    paths = (
+        path for depth in (1, 2, 3) for path in folder.glob("/".join(["[!._]*"] * depth)) if path.is_file()
+    )
+    return sorted(paths, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))
+
+
 def checksum(content: bytes | Path) -> str:
+    """Of some bytes or a file. A folder has none."""
     if not isinstance(content, Path):
         return hashlib.sha256(content).hexdigest()
+    if content.is_dir():
+        return ""
     with content.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
@@ -61,20 +77,19 @@ def load(file: Any) -> bytes:
 
 
 def unpack(data: bytes, layers: int = 3) -> bytes:
-    """Undo gzip, bzip2, xz or zip. A workbook, which is a zip archive too, is left as it is."""
-    method = next((name for magic, name in _COMPRESSION.items() if data.startswith(magic)), None)
+    """Undo gzip, bzip2, xz, zstd or zip. A workbook, which is a zip archive too, is left as it is."""
+    method = next((name for magic, name in _COMPRESSION.items() if re.match(magic, data)), None)
     if data[257:263] == b"ustar\0" or data[257:265] == b"ustar  \0":
         raise InputError("this is a tar archive; unpack it and name the file or folder to read")
     if method is None and not data.startswith(b"PK\x03\x04"):
         return data
     if not layers:
         raise InputError("the archive holds further archives; unpack it first")
-    import lzma
     import zipfile
 
-    try:
+    with refusing(method or "zip"):
         if method:
-            return unpack(_drain(import_module(method).open(io.BytesIO(data))), layers - 1)
+            return unpack(_drain(import_module(f"compression.{method}").open(io.BytesIO(data))), layers - 1)
         archive = zipfile.ZipFile(io.BytesIO(data))
         check_size(sum(member.file_size for member in archive.infolist()), "the unpacked archive")
         if _WORKBOOK_PARTS.intersection(archive.namelist()):
@@ -83,12 +98,6 @@ def unpack(data: bytes, layers: int = 3) -> bytes:
         if len(names) != 1:
             raise InputError(f"the archive holds {len(names)} files; unpack it and name the one to read")
         return unpack(archive.read(names[0]), layers - 1)
-    except InputError:
-        raise
-    except OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile:
-        raise InputError(
-            f"the {method or 'zip'} archive of {len(data):,} bytes is cut short or damaged; copy it again"
-        ) from None
 
 
 def decode(data: bytes, encoding: str | None, code_page: str | None = None) -> tuple[bytes, str]:

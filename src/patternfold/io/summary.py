@@ -10,6 +10,7 @@ from patternfold.core.words import counted
 from patternfold.io.options import Draft
 
 MOST_NAMED = 80  # annotations: enough for the widest of tools' tables, MaxQuant's peptides.txt
+_KEYS = ("row ids", "column ids", "values")
 
 
 def count_missing(matrix: Matrix) -> int:
@@ -40,7 +41,7 @@ def one_line(name: str, matrix: Matrix, draft: Draft) -> str:
     n_rows, n_cols = matrix.shape
     parts = [f"{counted(n_rows, 'row')} x {counted(n_cols, 'column')} ({draft.format})"]
     if "column ids" in draft.layout:
-        parts.append(f"read as ({some([draft.layout[key] for key in ('row ids', 'column ids', 'values')])})")
+        parts.append(f"read as ({some([draft.layout[key] for key in _KEYS if key in draft.layout])})")
     elif "row ids" in draft.layout:
         ids = draft.layout["row ids"]
         parts.append("no ids" if ids == "none" else f"ids from {some([ids])}")

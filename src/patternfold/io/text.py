@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import compress, islice
 from typing import NamedTuple
 
 from patternfold.core.errors import InputError
@@ -15,7 +15,7 @@ from patternfold.io.limits import MAX_COLUMNS
 
 SEPARATORS = {"tab": "\t", "::": "::", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
 _QUOTED_CELL = re.compile(rb'"([^"]|"")*" *')
-_SAMPLE_BYTES = 1 << 16
+_SAMPLE_BYTES, _SAMPLE_CELLS = 1 << 16, 200  # of a table, and of a row, from which the layout is guessed
 _LONGEST_CELL = 1 << 24  # featureCounts lists every exon of a gene in one cell.
 
 
@@ -147,21 +147,26 @@ def _with_separator(text: Text, sep: str) -> Text:
 
 
 def _guess_separator(text: Text) -> str:
-    lines = [record for record in text.head(1 << 14) if not record.is_comment][-30:]
-    sample = b"\n".join(text.data[line.start : min(line.end, line.start + 2000)] for line in lines)
-    sample = sample.decode(errors="ignore").encode()
-    is_cut = any(line.end - line.start > 2000 for line in lines)
+    """The one that gives the header and the rows one width; failing that, the most even rows of numbers."""
+    lines = [record for record in text.head(1 << 14) if not record.is_comment]
+    sample = b"".join(text.data[line.start : line.end] for line in lines[:10] + lines[10:][-20:])
 
-    def merit(sep: str) -> tuple[bool, bool, float, bool, float]:
+    def merit(sep: str) -> tuple[float, ...]:
         records = list(_with_separator(Text(sample, sep, 0, len(sample)), sep).records())
-        # Titles and headers do not count against a separator.
-        rows = [record for record in records if any(map(is_number, record.cells))] or records
-        width = usual_width(rows)
-        even = [row for row in rows if is_cut or len(row.cells) == width]
-        numbers = sum(is_number(cell) for row in even for cell in row.cells) if width > 1 else 0
-        share = len(even) / len(records) if width > 1 else 0
+        counts = [sum(map(is_number, record.cells[:_SAMPLE_CELLS])) for record in records]
+        width = usual_width(list(compress(records, counts)) or records)
+        is_even = [len(record.cells) == width > 1 for record in records]
+        numbers, share = sum(compress(counts, is_even)), sum(is_even) / max(len(records), 1)
+        header = next((max(i - 1, 0) for i, count in enumerate(counts) if count), 0)  # Titles may precede it.
         # Spaces and commas also occur inside names and numbers; the other separators seldom do.
         weight = 1 if sep in " ," else 2
-        return numbers > 0 and share > 0.3, share > 0.5, numbers * weight, share > 0.5 and sep != " ", share
+        return (
+            share > 0.5 and all(is_even[header:]) and not (sep == " " and b"\t" in sample),
+            numbers > 0 and share > 0.3,
+            share > 0.5,
+            numbers * weight,
+            share > 0.5 and sep != " ",
+            share,
+        )
 
     return max(SEPARATORS.values(), key=merit)

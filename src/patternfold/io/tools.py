@@ -28,7 +28,9 @@ class Tool(NamedTuple):
     other_families: str = ""
     zero_is_missing: bool = False
     discards: tuple[Discard, ...] = ()
-    # The row, column and value of a long table that repeats each value on several lines.
+    # The protein, residue and position that make up the id of a modified site.
+    site: str = ""
+    # The row, column, value and any channel of a long table that repeats each value on several lines.
     triple: str = ""
     # Why the table is no matrix.
     refusal: str = ""
@@ -39,6 +41,37 @@ _FRAGPIPE_DISCARDS = (
     Discard("decoy", "Protein, Index", "rev_"),
     Discard("contaminant", "Protein, Index", "contam_"),
 )
+_MAXQUANT = Tool(
+    "MaxQuant",
+    marks="LFQ intensity *, Reporter intensity *, Majority protein IDs, Potential contaminant, "
+    "Protein IDs & Intensity *, Protein IDs & iBAQ *",
+    ids="Protein IDs, Sequence, Majority protein IDs",
+    fields="Number of proteins, Peptides, Razor + unique peptides, Unique peptides, Peptide counts *, "
+    "*sequence coverage [%], Mol. weight [kDa], Sequence length, Sequence lengths, Q-value, PEP, Score, "
+    "Intensity, iBAQ, iBAQ peptides, MS/MS count, Fraction #, Fraction average, Reverse, Decoy, "
+    "Gene names, Protein names, Fasta headers, *contaminant, Only identified by site, "
+    "id, * IDs, Best MS/MS, * site positions",
+    quantities="Reporter intensity corrected # *, Reporter intensity corrected #, "
+    "Reporter intensity # *, Reporter intensity #, Ratio H/L normalized *, LFQ intensity *, "
+    "Intensity *, iBAQ *",
+    other_families="Peptides *, Razor + unique peptides *, Unique peptides *, Sequence coverage * [%], "
+    "MS/MS count *, Identification type *, Experiment *, Reporter intensity count *, Ratio *, Top3 *, "
+    "Localization prob *, Score diff *, Score *, PEP *, Occupancy *, *___#",
+    zero_is_missing=True,
+    discards=(
+        Discard("decoy", "Reverse, Decoy, Protein IDs", r"\+|REV__"),
+        Discard("contaminant", "*contaminant, Protein IDs", r"\+|CON__"),
+        Discard("site-only identification", "Only identified by site", r"\+"),
+    ),
+)
+_SPECTRONAUT_REPORT = Tool(
+    "Spectronaut report",
+    marks="R.FileName & PG.ProteinGroups & PG.Quantity",
+    triple="PG.ProteinGroups, R.FileName, PG.Quantity",
+    zero_is_missing=True,
+)
+# What Spectronaut puts round the name of a run: "[1] liver.raw".
+RUN_AFFIXES = r"^\[\d+\] |\.(raw|d|htrms|wiff|mzML)$"
 
 # The first whose marks are there is the table's.
 TOOLS = (
@@ -52,7 +85,48 @@ TOOLS = (
         "Salmon, kallisto, RSEM or STAR",
         marks="EffectiveLength & NumReads, eff_length & est_counts, effective_length & expected_count, "
         "unstranded & stranded_first",
-        refusal="its columns all measure one sample; merge the samples' files",
+        ids="Name, target_id, transcript_id, gene_id",
+        refusal="its columns all measure one sample; name the folder that holds all the samples' files",
+    ),
+    Tool(
+        "Cuffdiff",
+        marks="tracking_id & * conf_lo, tracking_id & * count_variance",
+        ids="tracking_id",
+        fields="length, coverage",
+        quantities="* FPKM, * count",
+        other_families="* conf_lo, * conf_hi, * status, * count_variance, * count_uncertainty_var, "
+        "* count_dispersion_var",
+    ),
+    Tool(
+        "Bracken", "taxonomy_id & taxonomy_lvl & * frac", "name", quantities="* num", other_families="* frac"
+    ),
+    Tool("mothur", "label & Group & numOtus", "Group", fields="label, numOtus"),
+    _SPECTRONAUT_REPORT._replace(
+        marks="R.FileName & PTM.CollapseKey & PTM.Quantity",
+        triple="PTM.CollapseKey, R.FileName, PTM.Quantity",
+    ),
+    _SPECTRONAUT_REPORT,
+    _SPECTRONAUT_REPORT._replace(
+        marks="R.FileName & PG.ProteinAccessions & PG.Quantity",
+        triple="PG.ProteinAccessions, R.FileName, PG.Quantity",
+    ),
+    Tool(
+        "Spectronaut",
+        marks="*.PG.Quantity, *.PTM.Quantity, *.PEP.Quantity, *.EG.TotalQuantity*, *.PG.MS2Quantity",
+        ids="PTM.CollapseKey, EG.PrecursorId, PEP.GroupingKey, PEP.StrippedSequence, PG.ProteinGroups, "
+        "PG.ProteinAccessions",
+        quantities="*.PTM.Quantity, *.EG.TotalQuantity (Settings), *.PEP.Quantity, *.PG.Quantity, "
+        "*.PG.MS2Quantity",
+        other_families="*.PG.*, *.PEP.*, *.EG.*, *.PTM.*",
+        zero_is_missing=True,
+    ),
+    Tool(
+        "Proteome Discoverer",
+        marks="Abundance: F#*, Abundance F#*, Abundances (Normalized)*, Abundances Normalized *",
+        ids="Accession, Annotated Sequence",
+        quantities="Abundances (Normalized): *, Abundances Normalized *, Abundance: *, Abundance *",
+        other_families="Abundance Ratio*, Abundances *, Found in *",
+        discards=(Discard("contaminant", "Contaminant", "(?i)true"),),
     ),
     Tool(
         "FragPipe TMT",
@@ -63,12 +137,17 @@ TOOLS = (
     ),
     Tool(
         "FragPipe",
-        marks="* MaxLFQ Intensity, * Spectral Count, Protein ID & * Intensity, Top Peptide Probability",
-        ids="Index, Modified Sequence, Peptide Sequence, Protein, Protein ID",
+        marks="* MaxLFQ Intensity, * Spectral Count, Protein ID & * Intensity, Top Peptide Probability, "
+        "Peptide & Spectral Count & Protein ID",
+        ids="Index, Modified Sequence, Peptide Sequence, Peptide, Protein, Protein ID",
         fields="Gene, Indistinguishable Proteins, Mapped Genes, Mapped Proteins, *Modifications, Start, End, "
         "Protein Group, Protein Length, Peptide Length, Length, *Coverage, Charge, Charges, M/Z, *Peptides, "
         "Protein Probability, Top Peptide Probability, Best Localization Probability, "
-        "Combined Spectral Count, Combined * Spectral Count, Summarized * Spectral Count",
+        "Combined Spectral Count, Combined * Spectral Count, Summarized * Spectral Count, Probability, "
+        "Total Spectral Count, Unique Spectral Count, Razor Spectral Count, Spectral Count, Protein Start, "
+        "Protein End, Total Intensity, Unique Intensity, Razor Intensity, Intensity, *Qvalue, *Mass, "
+        "Expectation, Total Peptide Ions, Unique Peptide Ions, Protein ID, Entry Name, Organism, "
+        "*Description, Protein Existence",
         quantities="* MaxLFQ Intensity, * Intensity, * Razor Intensity",
         other_families="* MaxLFQ Unique Intensity, * MaxLFQ Total Intensity, * Unique Intensity, "
         "* Total Intensity, * Spectral Count, * Unique Spectral Count, * Total Spectral Count, "
@@ -79,7 +158,7 @@ TOOLS = (
     Tool(
         "DIA-NN report",
         marks="Run & Protein.Group & PG.MaxLFQ",
-        triple="Protein.Group, Run, PG.MaxLFQ",
+        triple="Protein.Group, Run, PG.MaxLFQ, Channel",
         zero_is_missing=True,
         discards=_DIANN_DISCARDS,
     ),
@@ -98,28 +177,21 @@ TOOLS = (
         discards=_DIANN_DISCARDS,
     ),
     Tool(
-        "MaxQuant",
-        marks="LFQ intensity *, Reporter intensity *, Majority protein IDs, Potential contaminant, "
-        "Protein IDs & Intensity *, Protein IDs & iBAQ *",
-        ids="Protein IDs, Sequence, Majority protein IDs",
-        fields="Number of proteins, Peptides, Razor + unique peptides, Unique peptides, Peptide counts *, "
-        "*sequence coverage [%], Mol. weight [kDa], Sequence length, Sequence lengths, Q-value, PEP, Score, "
-        "Intensity, iBAQ, iBAQ peptides, MS/MS count, Fraction #, Fraction average, Reverse, Decoy, "
-        "Gene names, Protein names, Fasta headers, *contaminant, Only identified by site, "
-        "id, * IDs, Best MS/MS, * site positions",
-        quantities="Reporter intensity corrected # *, Reporter intensity corrected #, "
-        "Reporter intensity # *, Reporter intensity #, Ratio H/L normalized *, LFQ intensity *, "
-        "Intensity *, iBAQ *",
-        other_families="Peptides *, Razor + unique peptides *, Unique peptides *, Sequence coverage * [%], "
-        "MS/MS count *, Identification type *, Experiment *, Reporter intensity count *, Ratio *, Top3 *, "
-        "Localization prob *, Score diff *, Score *, PEP *, Occupancy *, *___#",
+        "DIA-NN sites",
+        marks="Protein & Residue & Site",
+        site="Protein, Residue, Site",
+        fields="Protein, Protein.Names, Gene.Names, Residue, Site, Sequence",
         zero_is_missing=True,
-        discards=(
-            Discard("decoy", "Reverse, Decoy, Protein IDs", r"\+|REV__"),
-            Discard("contaminant", "*contaminant, Protein IDs", r"\+|CON__"),
-            Discard("site-only identification", "Only identified by site", r"\+"),
-        ),
+        discards=(_DIANN_DISCARDS[0]._replace(columns="Protein"),),
     ),
+    _MAXQUANT._replace(
+        name="MaxQuant sites",
+        marks="Protein & Amino acid & Position & Localization prob",
+        site="Protein, Amino acid, Position",
+        fields=f"{_MAXQUANT.fields}, Protein, Position*, Localization prob, Score diff, Delta score, Charge, "
+        "Score for localization, Number of *, Mass error [ppm], Ratio mod/base, Best *",
+    ),
+    _MAXQUANT,
     Tool(
         "counts beside normalised values",
         marks="* TPM, TPM *, * FPKM, FPKM *, * RPKM, RPKM *, * CPM, CPM *, norm *, normalized *, "
@@ -176,3 +248,69 @@ FEATURE_TYPES = (
     "Peaks",
     "Custom",
 )
+
+# How the last name of a lineage shows its rank, in MetaPhlAn's and Kraken's tables. The first that a table
+# has is its default. HUMAnN's totals have no rank, and its shares of each species are stratified.
+RANKS = {
+    "species": r"(^|[|;] ?)s__[^|;]*$",
+    "genus": r"(^|[|;] ?)g__(?!.*\.s__)[^|;]*$",
+    "family": r"(^|[|;] ?)f__[^|;]*$",
+    "order": r"(^|[|;] ?)o__[^|;]*$",
+    "class": r"(^|[|;] ?)c__[^|;]*$",
+    "phylum": r"(^|[|;] ?)p__[^|;]*$",
+    "kingdom": r"(^|[|;] ?)[kd]__[^|;]*$",
+    "unranked": r"^[^|]*$",
+    "strain": r"\|t__[^|]*$",
+    "stratified": "",
+}
+
+# How the name of one sample's file ends: Salmon, kallisto, RSEM, STAR, the GDC, then HTSeq, featureCounts and
+# others, whose names are free. The first that several files have is the folder's.
+SAMPLE_FILES = (
+    r"quant\.sf",
+    r"quant\.genes\.sf",
+    r"abundance\.tsv",
+    r"genes\.results",
+    r"isoforms\.results",
+    r"ReadsPerGene\.out\.tab",
+    r"rna_seq\.augmented_star_gene_counts\.tsv",
+    r"(htseq[-_.]?(counts?)?|(feature|gene_?|raw_?|read_?)?counts?)(\.(txt|tsv|tab|csv|out))?",
+    r"\.sf",
+    r"\.txt",
+    r"\.tsv",
+    r"\.tab(ular)?",
+    r"\.csv",
+)
+NO_SAMPLE_FILES = (
+    r"(readme|manifest|filelist|md5\w*|samples|sample_?(sheet|table|info)|metadata|coldata|design|tx2gene)\."
+)
+SAMPLE_COUNTS = "NumReads, est_counts, expected_count, unstranded"
+STAR_COLUMNS = ("unstranded counts", "forward strand's counts", "reverse strand's counts")
+
+# The files of ids beside a matrix of cells, best first; the tools that put cells in rows, by those files; and
+# what heads a list of ids.
+GENE_FILES = ("features", "genes", "all_genes", "quants_mat_cols")
+CELL_FILES = ("barcodes", "cell_metadata", "quants_mat_rows")
+CELLS_IN_ROWS = {"all_genes": "Parse", "quants_mat": "alevin-fry"}
+ID_HEADINGS = ("", "x", "v1", "barcodes", "genes", "bc_wells")
+# A MuData's modality of genes.
+RNA = ("rna", "RNA", "gex", "GEX", "Gene Expression")
+
+# How a log spells a customer or an item that it does not know.
+NO_USER = ("", "NA", "N/A", "NaN", "nan", "NULL", "null", "None", "\\N")
+
+# The values in an R object, by the end of its class's name.
+R_VALUES = {
+    "Seurat": 'SeuratObject::LayerData({}, layer = "counts")',
+    "Experiment": "SummarizedExperiment::assay({})",
+    "DESeqDataSet": "DESeq2::counts({})",
+    "DESeqTransform": "SummarizedExperiment::assay({})",
+    "DGEList": "{}$counts",
+    "EList": "{}$E",
+    "ExpressionSet": "Biobase::exprs({})",
+    "MSnSet": "Biobase::exprs({})",
+    "phyloseq": 'as(phyloseq::otu_table({}), "matrix")',
+    "Matrix": 'as(as(as({}, "dMatrix"), "generalMatrix"), "CsparseMatrix")',
+    "list": "{}[[1]]",
+    "": "as.matrix({})",
+}
