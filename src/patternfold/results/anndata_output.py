@@ -1,15 +1,17 @@
 """Clusters in an AnnData, where scanpy looks for them."""
 
+import io
+from contextlib import suppress
 from typing import IO, Any
 
 import numpy as np
 
 from patternfold.core.errors import InputError
-from patternfold.core.ids import abridge
+from patternfold.core.ids import Table, abridge
 from patternfold.core.matrix import Matrix
+from patternfold.io.delimited import distinct_keys
 from patternfold.io.limits import import_extra
 from patternfold.io.row_matching import match_rows
-from patternfold.io.sheets import as_numbers
 from patternfold.results.cluster_sequence import ClusterSequence
 from patternfold.results.groups import traits
 
@@ -20,8 +22,12 @@ def annotate(clusters: ClusterSequence, adata: Any, key: str = "program") -> Non
     """`Clusters.annotate`, which describes the entries."""
     if not hasattr(adata, "obsm"):
         raise InputError(f"expected an AnnData; got {type(adata).__name__}")
+    if hasattr(adata.obs, "to_memory"):
+        raise InputError("a lazy AnnData cannot be annotated; pass adata.to_memory()")
     if len(clusters) > _MOST_CLUSTERS:
         raise InputError(f"{len(clusters):,} clusters are too many for an AnnData; take the best with top()")
+    if "/" in key:
+        raise InputError(f"an h5ad file cannot hold the key {key!r}; choose one without a slash")
     names = [f"{key}_{number}" for number in range(len(clusters))]
     earlier = _earlier_names(adata, key, names)
     cells, genes = _cell_places(clusters.matrix, adata), _gene_places(clusters.matrix, adata)
@@ -34,7 +40,8 @@ def annotate(clusters: ClusterSequence, adata: Any, key: str = "program") -> Non
 
     obs = adata.obs.drop(columns=earlier, errors="ignore")
     adata.obs = obs.assign(**dict(zip(names, activity.T, strict=True)))
-    adata.obsm[f"X_{key}"], adata.varm[key] = activity, on_genes
+    # scanpy's neighbours take no NaN, so here a cell with no activity has every program off.
+    adata.obsm[f"X_{key}"], adata.varm[key] = np.nan_to_num(activity), on_genes
     adata.uns[key] = {
         "made_by": "patternfold",
         "params": {name: value for name, value in clusters.parameters.items() if value is not None},
@@ -89,26 +96,83 @@ def _gene_places(matrix: Matrix, adata: Any) -> np.ndarray:
 
 def write_h5ad(file: IO[bytes], clusters: ClusterSequence) -> None:
     """The values that were searched, with their annotations and embedding, and the clusters."""
-    import pandas as pd
-
     anndata, h5py = import_extra("anndata", "anndata"), import_extra("h5py", "anndata")
     matrix = clusters.matrix
     if matrix.absent == "missing":
         raise InputError("an h5ad file would take the cells that are missing for zeros; write another format")
-    measured = traits(matrix)
-    obs = {
-        name: as_numbers(cells) if name in measured else pd.Categorical([cell or None for cell in cells])
-        for name, cells in matrix.col_annotations.items()
-    }
-    adata = anndata.AnnData(
-        matrix.values.T,
-        pd.DataFrame(obs, index=matrix.col_names),
-        pd.DataFrame(matrix.row_annotations, index=matrix.row_names, dtype=object),
-        obsm={f"X_{matrix.embedding[0]}": matrix.embedding[1]} if matrix.embedding else None,
-    )
+    kept = matrix.source.get("anndata", {})
+    # Among the annotations of a plain table, only a column's numeric traits are numbers.
+    guessed = {name: "float64" if name in traits(matrix) else "category" for name in matrix.col_annotations}
+    obs = _frame(matrix.col_annotations, matrix.col_names, guessed | kept.get("obs", {}))
+    var = _frame(matrix.row_annotations, matrix.row_names, kept.get("var", {}))
+    adata = anndata.AnnData(matrix.values.T, obs, var)
+    if matrix.embedding:
+        kind, places = matrix.embedding
+        adata.obsm[kept.get("embedding") or f"X_{kind}{'_2d' * (kind == 'pca')}"] = places
     key = "program"  # The file that was searched may be an earlier export.
     while any(name.startswith(f"{key}_") for name in obs):
         key = f"new_{key}"
     annotate(clusters, adata, key)
-    with h5py.File(file, "w") as content:
+    with h5py.File(guarded := _GuardedFile(file), "w") as content:
         anndata.io.write_elem(content, "/", adata)
+    if guarded.error:
+        raise guarded.error
+
+
+def _frame(annotations: Table, ids: np.ndarray, types: dict[str, Any]) -> Any:
+    """HDF5 would take a slash in a name for a folder."""
+    import pandas as pd
+
+    columns = (
+        (name.replace("/", "_"), _typed(cells, types.get(name))) for name, cells in annotations.items()
+    )
+    return pd.DataFrame(distinct_keys(columns)).set_axis(ids) if annotations else pd.DataFrame(index=ids)
+
+
+def _typed(cells: list[str], kind: Any) -> Any:
+    """Text as the type that `anndata_fields` recorded. What does not fit that stays text."""
+    import pandas as pd
+
+    texts = pd.Series([cell or None for cell in cells], dtype=object)
+    with suppress(ValueError, TypeError):
+        if isinstance(kind, list):
+            of_levels, levels, is_ordered = kind
+            codes = pd.Index(levels).get_indexer(cells)
+            if all(texts.isna() | (codes >= 0)):
+                return pd.Categorical.from_codes(codes, _typed(levels, of_levels), is_ordered)
+        elif kind in ("bool", "boolean"):
+            return texts.map({"True": True, "False": False}).astype(kind)
+        elif kind == "category" or (kind and pd.api.types.is_numeric_dtype(kind)):
+            return texts.astype(kind)
+    return pd.Series(cells, dtype=object)
+
+
+class _GuardedFile:
+    """Keeps a failed write, such as on a full disk, from HDF5, which would crash as it closed the file."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = io.FileIO(file.fileno(), "r+", closefd=False)  # Unbuffered, so that no seek writes.
+        self.read, self.readinto, self.seek, self.tell = (
+            self._file.read,
+            self._file.readinto,
+            self._file.seek,
+            self._file.tell,
+        )
+        self.error: OSError | None = None
+
+    def write(self, data: Any) -> None:
+        rest = memoryview(data).cast("B")
+        while rest and not self.error:
+            try:
+                rest = rest[self._file.write(rest) :]
+            except OSError as error:
+                self.error = error
+
+    def truncate(self, size: int) -> None:
+        try:
+            self._file.truncate(size)
+        except OSError as error:
+            self.error = self.error or error
+
+    def flush(self) -> None:
+        """Nothing is buffered."""
