@@ -61,6 +61,7 @@ def test_a_list_is_the_same_alone_in_a_loop_and_among_all(model, rank_by):
 def test_every_unrated_item_can_be_listed_also_past_the_head(monkeypatch):
     monkeypatch.setattr(affinity, "_SMALLEST_HEAD", 20)
     monkeypatch.setattr(affinity, "_LARGEST_HEAD", 20)
+    monkeypatch.setattr(affinity, "_FEWEST_RATINGS", 65)
     lines = genres()
     model, unrated = fit(lines), set(range(80)) - set(lines.item[lines.user == 5])
     assert sorted(model.recommend(5, 10**12).item) == sorted(unrated)
@@ -71,7 +72,7 @@ def test_every_unrated_item_can_be_listed_also_past_the_head(monkeypatch):
 def test_the_local_weights_are_non_negative_ridge_regressions():
     values = np.random.default_rng(0).random((900, 12)) < np.linspace(0.2, 0.7, 12)
     values = (values | values[:, :1]).astype(np.float32)
-    weights = regression.regress_on_neighbours(csr_array(values), 1).toarray()
+    weights = regression.regress_on_neighbours(csr_array(values), 12, 1).toarray()
     for item in range(12):
         others = np.delete(values, item, axis=1)
         exact, _ = nnls(np.r_[others, regression._RIDGE**0.5 * np.eye(11)], np.r_[values[:, item], [0] * 11])

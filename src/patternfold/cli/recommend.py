@@ -1,5 +1,6 @@
 """`patternfold recommend`."""
 
+import math
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -49,6 +50,14 @@ def recommend(
         float | None,
         typer.Option(metavar="RATING", help="The lowest rating that is a like. Default: 4 of 5, 8 of 10."),
     ] = None,
+    implicit: Annotated[
+        bool | None,
+        typer.Option(
+            "--implicit/--explicit",
+            help="Whether the values count events, such as purchases, or are ratings. Default: as they look.",
+            show_default=False,
+        ),
+    ] = None,
     evaluate: Annotated[
         bool, typer.Option("--evaluate", help="Score predictions and lists on held-out ratings.")
     ] = False,
@@ -85,6 +94,7 @@ def recommend(
         "rank_by": rank_by,
         "min_ratings": min_ratings,
         "like_threshold": like_threshold,
+        "implicit": implicit,
         "n_jobs": jobs,
         "random_state": seed,
     }
@@ -108,19 +118,25 @@ def recommend(
 
 
 def _print_evaluation(scores: Evaluation, n: int) -> None:
-    say(f"Held out {scores.n_ratings:,} ratings at random. Coverage is the share on which neighbours voted.")
+    errors = {
+        "RMSE": [scores.rmse, scores.baseline_rmse, None],
+        "MAE": [scores.mae, scores.baseline_mae, None],
+        "coverage": [scores.coverage, None, None],
+    }
+    lists = {
+        "NDCG": [scores.ndcg, None, scores.popular_ndcg],
+        "recall": [scores.recall, None, scores.popular_recall],
+        "catalogue": [scores.catalogue_coverage, None, scores.popular_catalogue_coverage],
+    }
+    table: dict[str, Any] = {"model": ["patterns", "biases", "popularity"]}
+    if math.isnan(scores.rmse):  # A log has no ratings to predict.
+        say(f"Held out {scores.n_ratings:,} of the log's (user, item) pairs at random.")
+        table, like = {name: cells[::2] for name, cells in (table | lists).items()}, "item"
+    else:
+        say(f"Held out {scores.n_ratings:,} ratings at random. Coverage is the share that got votes.")
+        table, like = table | errors | lists, f"rating of {scores.like_threshold:g} or more"
     say(
-        f"Lists of {n} are scored for the {scores.n_users:,} users with a held-out rating of "
-        f"{scores.like_threshold:g} or more. Catalogue is the share of all items that are on some list."
+        f"Lists of {n} are scored for the {scores.n_users:,} users with a held-out {like}. "
+        "Catalogue is the share of all items that are on some list."
     )
-    print_table(
-        {
-            "model": ["patterns", "biases", "popularity"],
-            "RMSE": [scores.rmse, scores.baseline_rmse, None],
-            "MAE": [scores.mae, scores.baseline_mae, None],
-            "coverage": [scores.coverage, None, None],
-            "NDCG": [scores.ndcg, None, scores.popular_ndcg],
-            "recall": [scores.recall, None, scores.popular_recall],
-            "catalogue": [scores.catalogue_coverage, None, scores.popular_catalogue_coverage],
-        }
-    )
+    print_table(table)

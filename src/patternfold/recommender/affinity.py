@@ -23,8 +23,11 @@ _ENTHUSIASM = 0.25
 # A user's weight is their number of ratings to this power, so that the busiest do not drown the rest.
 _ACTIVITY_POWER = -0.5
 # The head is the most rated items: those that hold this share of the ratings, within these numbers. Only
-# they get an affinity. The local part needs 4 bytes for each pair of them while it is fitted.
+# they get global weights, and the local part needs 4 bytes for each pair of them while it is fitted.
 _HEAD_SHARE, _SMALLEST_HEAD, _LARGEST_HEAD = 0.8, 2000, 10_000
+# An item past the head gets local weights if it has this many ratings. Rarer ones double the time, for
+# under 0.002 of NDCG.
+_FEWEST_RATINGS = 3
 _RANK = 64  # of the global part. More factors are slower, and no better.
 # Its weight beside the local part's 1. More suits few ratings, and less suits series and sequels.
 _GLOBAL_WEIGHT = 0.5
@@ -46,7 +49,7 @@ class Affinities(NamedTuple):
     items: np.ndarray  # the item at each place
     places: np.ndarray  # each item's place
     prior: np.ndarray
-    by_input: CompressedRows  # the local weights, within the head
+    by_input: CompressedRows  # the local weights
     by_output: CompressedRows  # the same, transposed
     # The global weight of i for j is input_factors[i] @ output_factors[:, j].
     input_factors: np.ndarray
@@ -75,13 +78,14 @@ def fit_affinities(
     user_weights = np.repeat(sizes, sizes).astype(np.float32) ** _ACTIVITY_POWER
     values = inputs * np.sqrt(user_weights / user_weights.mean(dtype=float)).astype(np.float32)
     weighted = csr_array((values, places[table.indices], table.indptr), table.shape)
-    local = regress_on_neighbours(weighted[:, :n_head], n_jobs)
+    n_local = max(n_head, np.count_nonzero(popularity >= _FEWEST_RATINGS))
+    local = regress_on_neighbours(weighted[:, :n_local], n_head, n_jobs)
     with threadpool_limits(1, "blas"):
         input_factors, output_factors = _factorise(weighted, seed)
     shares = (n_likes[items] / table.shape[0]).astype(np.float32)
-    discounts = (np.maximum(popularity[items[:n_head]], 1) / popularity.max()) ** -_HIT_DISCOUNT
+    discounts = (np.maximum(popularity[items], 1) / popularity.max()) ** -_HIT_DISCOUNT
     local.data *= discounts[local.indices]
-    output_factors = np.ascontiguousarray(output_factors[:n_head].T * discounts, np.float32)
+    output_factors = np.ascontiguousarray(output_factors[:n_head].T * discounts[:n_head], np.float32)
     by_input, by_output = CompressedRows.of(local), CompressedRows.of(local.T.tocsr())
     return Affinities(items, places, _PRIOR * shares, by_input, by_output, input_factors, output_factors)
 

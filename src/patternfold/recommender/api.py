@@ -8,8 +8,9 @@ from patternfold.core.errors import InputError, check_number
 from patternfold.core.ids import find_id
 from patternfold.core.matrix import as_matrix
 from patternfold.core.randomness import RandomState
-from patternfold.core.ratings import hold_out, stored_ratings
+from patternfold.core.ratings import hold_out
 from patternfold.recommender.evaluation import Evaluation, evaluate
+from patternfold.recommender.feedback import feedback
 from patternfold.recommender.fitted import FittedRecommender
 from patternfold.recommender.options import RecommenderOptions
 from patternfold.recommender.ranking import Ranker
@@ -26,6 +27,7 @@ def recommend(
     rank_by: str = "relevance",
     min_ratings: int | None = None,
     like_threshold: float | None = None,
+    implicit: bool | None = None,
     absent: str | None = None,
     n_jobs: int | None = -1,
     random_state: RandomState = 0,
@@ -38,11 +40,12 @@ def recommend(
         NaN is unrated. A bare sparse array needs `absent="missing"`.
     user : id, or a new user's ratings
         Ratings are a dict or Series from ids or titles to numbers, or a DataFrame or `pathlib.Path` of a
-        table with those two columns. An unknown id gets popular items, and a note that says so.
+        table with those two columns. For a log, a list of items will do. An unknown id gets popular items,
+        and a note that says so.
     n : int
     items : ids or titles, optional
         Rank these, in place of all that the user has not rated.
-    delta, rank_by, min_ratings, like_threshold, n_jobs, random_state
+    delta, rank_by, min_ratings, like_threshold, implicit, n_jobs, random_state
         As in `PatternRecommender`.
 
     Examples
@@ -51,7 +54,9 @@ def recommend(
     >>> [(best.item, round(best.prediction, 1)) for best in recommend(ratings, 1)]
     [('4', 7.4)]
     """
-    options = RecommenderOptions.checked(delta, rank_by, min_ratings, like_threshold, n_jobs, random_state)
+    options = RecommenderOptions.checked(
+        delta, rank_by, min_ratings, like_threshold, implicit, n_jobs, random_state
+    )
     matrix = as_matrix(ratings, absent=absent)
     if isinstance(user, str):
         with suppress(InputError):
@@ -70,6 +75,7 @@ def recommend_all(
     rank_by: str = "relevance",
     min_ratings: int | None = None,
     like_threshold: float | None = None,
+    implicit: bool | None = None,
     absent: str | None = None,
     n_jobs: int | None = -1,
     random_state: RandomState = 0,
@@ -83,9 +89,11 @@ def recommend_all(
     >>> recommend_all(ratings).to_frame()[["user", "item"]].to_numpy().tolist()
     [['0', '3'], ['1', '4']]
     """
-    options = RecommenderOptions.checked(delta, rank_by, min_ratings, like_threshold, n_jobs, random_state)
+    options = RecommenderOptions.checked(
+        delta, rank_by, min_ratings, like_threshold, implicit, n_jobs, random_state
+    )
     fitted = FittedRecommender(as_matrix(ratings, absent=absent), options)
-    return fitted.recommend_all(n, users, options, progress)
+    return fitted.recommend_all(n, users, fitted.options, progress)
 
 
 def evaluate_ratings(
@@ -97,6 +105,7 @@ def evaluate_ratings(
     rank_by: str = "relevance",
     min_ratings: int | None = None,
     like_threshold: float | None = None,
+    implicit: bool | None = None,
     absent: str | None = None,
     n_jobs: int | None = -1,
     random_state: RandomState = 0,
@@ -105,8 +114,10 @@ def evaluate_ratings(
 
     The other arguments are those of `recommend`.
     """
-    options = RecommenderOptions.checked(delta, rank_by, min_ratings, like_threshold, n_jobs, random_state)
-    table = stored_ratings(as_matrix(ratings, absent=absent))
+    options = RecommenderOptions.checked(
+        delta, rank_by, min_ratings, like_threshold, implicit, n_jobs, random_state
+    )
+    table, options = feedback(as_matrix(ratings, absent=absent), options)
     count = round(check_number("holdout", holdout, 0, 1) * table.nnz)
     if not 0 < count < table.nnz:
         raise InputError(

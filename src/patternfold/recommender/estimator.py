@@ -39,6 +39,9 @@ class PatternRecommender(RegressorMixin, BaseEstimator):
     like_threshold : float, optional
         The lowest rating that is a like. The default is the lowest in the top quarter of the scale, or of
         the ratings if that is lower: 4 of 5, or 8 of 10.
+    implicit : bool, optional
+        Whether the data is a log of events, such as purchases or plays, and no ratings. By default it is if
+        there are no values, if all are 1, if they have the long tail of counts, or if `read` found a log.
     n_jobs : int
         Threads; -1 is every core. Results do not depend on it.
     random_state : int, RandomState or None
@@ -48,9 +51,10 @@ class PatternRecommender(RegressorMixin, BaseEstimator):
     ----------
     users_, items_ : ndarray
         The ids seen in `fit`.
+    implicit_ : bool
     delta_, like_threshold_ : float
     scale_ : (float, float)
-        The lowest and highest rating. Predictions stay between them.
+        The lowest and highest rating. Predictions stay between them. A log has no `scale_` or `delta_`: None.
 
     Examples
     --------
@@ -69,6 +73,7 @@ class PatternRecommender(RegressorMixin, BaseEstimator):
         rank_by: str = "relevance",
         min_ratings: int | None = None,
         like_threshold: float | None = None,
+        implicit: bool | None = None,
         n_jobs: int | None = -1,
         random_state: RandomState = 0,
     ) -> None:
@@ -76,6 +81,7 @@ class PatternRecommender(RegressorMixin, BaseEstimator):
         self.rank_by = rank_by
         self.min_ratings = min_ratings
         self.like_threshold = like_threshold
+        self.implicit = implicit
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -86,7 +92,7 @@ class PatternRecommender(RegressorMixin, BaseEstimator):
         ----------
         X : array-like of shape (n_ratings, 2), or a matrix of users x items
             With `y`, (user, item) ids of any type; of a repeated pair the last counts. Without `y`, the
-            result of `patternfold.read`, or any matrix in which NaN is unrated.
+            result of `patternfold.read`, any matrix in which NaN is unrated, or the pairs of a log.
         y : array-like of shape (n_ratings,), optional
             NaN is unrated.
         titles : path, DataFrame, Series or dict, optional
@@ -95,6 +101,8 @@ class PatternRecommender(RegressorMixin, BaseEstimator):
             Needed with a bare sparse array.
         """
         options = RecommenderOptions.checked(**self.get_params())
+        if y is None and _are_pairs(X):
+            y = np.ones(len(X))
         matrix, ids = _from_matrix(X, absent) if y is None else _from_pairs(X, y)
         if titles is not None:
             from patternfold.io.sheets import with_titles  # The readers are slow to import.
@@ -103,19 +111,21 @@ class PatternRecommender(RegressorMixin, BaseEstimator):
         self.model_ = FittedRecommender(matrix, options, ids)
         self.users_, self.items_ = self.model_.ids
         ranker = self.model_.ranker
-        self.delta_, self.scale_ = ranker.predictor.delta, ranker.predictor.scale[:2]
+        predictor, self.implicit_ = ranker.predictor, self.model_.options.implicit
+        self.delta_ = predictor.delta if predictor else None
+        self.scale_ = predictor.scale[:2] if predictor else None
         self.like_threshold_ = ranker.like_threshold
         self.n_features_in_ = 2
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """The predicted rating of each (user, item) pair."""
-        return self._fitted().ranker.predictor.predict(*self._positions(X))
+        """The predicted rating of each (user, item) pair; from a log, its affinity."""
+        return self._fitted().predict(*self._positions(X))
 
-    def evaluate(self, X: Any, y: Any, n: int = 10) -> Evaluation:
-        """Score the predictions, and lists of `n`, on ratings that `fit` did not see."""
+    def evaluate(self, X: Any, y: Any = None, n: int = 10) -> Evaluation:
+        """Score the predictions, and lists of `n`, on ratings or events that `fit` did not see."""
         model, (users, items) = self._fitted(), self._positions(X)
-        ratings = _ratings(y, len(users))
+        ratings = _ratings(np.ones(len(users)) if y is None and self.implicit_ else y, len(users))
         rated = ~np.isnan(ratings)
         return evaluate(model.ranker, users[rated], items[rated], ratings[rated], n, model.options)
 
@@ -128,7 +138,8 @@ class PatternRecommender(RegressorMixin, BaseEstimator):
         ----------
         user : id, or a new user's ratings
             Ratings are a dict or Series from ids or titles to numbers, or a DataFrame or `pathlib.Path` of
-            a table with those two columns. They need no new fit. An unknown id gets popular items.
+            a table with those two columns. They need no new fit. For a log, a list of items will do.
+            An unknown id gets popular items.
         n : int
         rank_by, min_ratings : optional
             For this call, in place of the estimator's.
@@ -137,6 +148,7 @@ class PatternRecommender(RegressorMixin, BaseEstimator):
         -------
         DataFrame
             `item`, `title`, `prediction`, `baseline`, `n_ratings`, `reason`, and the `score` of the order.
+            A log gives no `prediction` or `baseline`.
         """
         model = self._fitted()
         options = model.options.for_one_call(rank_by, min_ratings)
@@ -182,6 +194,13 @@ class PatternRecommender(RegressorMixin, BaseEstimator):
         return tags
 
 
+def _are_pairs(data: Any) -> bool:
+    """Two columns with no gap would leave nothing to recommend, so they are ids."""
+    data = np.array(data, object) if isinstance(data, list | tuple) else data
+    is_narrow = isinstance(data, pd.DataFrame | np.ndarray) and data.shape[1:] == (2,)
+    return is_narrow and not np.any(pd.isna(data))
+
+
 def _id_columns(pairs: Any) -> tuple[pd.Series, pd.Series]:
     if not isinstance(pairs, pd.DataFrame):
         # As objects, so that the 7 in (7, "Heat") does not become text.
@@ -215,13 +234,13 @@ def _from_pairs(pairs: Any, values: Any) -> tuple[Matrix, Any]:
     starts = np.searchsorted(rows[order], np.arange(len(users) + 1))
     table = csr_array((ratings[order], cols[order], starts), (len(users), len(items)))
     user_names, item_names = (map(id_text, ids.tolist()) for ids in (users, items))
-    return Matrix(table, user_names, item_names, absent="missing"), (users, items)
+    headings = [*getattr(pairs, "columns", ()), getattr(values, "name", "")]
+    source = {"layout": dict(zip(("row ids", "column ids", "values"), map(str, headings), strict=False))}
+    return Matrix(table, user_names, item_names, absent="missing", source=source), (users, items)
 
 
 def _from_matrix(data: Any, absent: str | None) -> tuple[Matrix, Any]:
     matrix = as_matrix(data, absent=absent)
-    if not matrix.is_sparse and matrix.shape[1] <= 4 and not np.isnan(matrix.values).any():
-        raise InputError("for a table with a line per rating, pass (user, item) pairs as X and ratings as y")
     if isinstance(data, pd.DataFrame):
         return matrix, (data.index, data.columns)
     names = zip((matrix.given_row_names, matrix.given_col_names), matrix.shape, strict=True)

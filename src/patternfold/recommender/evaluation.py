@@ -10,7 +10,7 @@ from patternfold.recommender.ranking import Lists, Ranker
 
 
 class Evaluation(NamedTuple):
-    """Scores on held-out ratings, each beside a baseline's.
+    """Scores on held-out ratings, each beside a baseline's. For a log, errors and coverage are NaN.
 
     Attributes
     ----------
@@ -59,20 +59,20 @@ def evaluate(
     n = check_integer("n", n, 1)
     if not len(ratings):
         raise InputError("there are no ratings to test on")
-    predictor = ranker.predictor
-    baseline, totals = predictor.baseline(users, items), predictor.totals(users, items)
-    rmse, mae = _errors(predictor.clip(predictor.blend.mean(baseline, totals)) - ratings)
-    coverage = float(totals[:, 0].any(axis=0).mean())
+    errors = (np.nan,) * 5
+    if predictor := ranker.predictor:
+        baseline, totals = predictor.baseline(users, items), predictor.totals(users, items)
+        misses = predictor.clip(predictor.blend.mean(baseline, totals)) - ratings
+        errors = *_errors(misses), float(totals[:, 0].any(axis=0).mean()), *_errors(baseline - ratings)
 
-    is_like = (ratings >= ranker.like_threshold) & (users >= 0)
+    is_like = (ratings >= ranker.like_threshold if predictor else ratings > 0) & (users >= 0)
     likes = users[is_like].astype(np.int64), items[is_like]
     judged = np.unique(likes[0])
     ours, popular = (
         _list_scores(lists, *likes, n, len(ranker.n_ratings))
         for lists in (ranker.lists(judged, n, options), _popular_lists(ranker, judged, n))
     )
-    errors = len(ratings), rmse, mae, coverage, *_errors(baseline - ratings)
-    return Evaluation(*errors, len(judged), ranker.like_threshold, *ours, *popular)
+    return Evaluation(len(ratings), *errors, len(judged), ranker.like_threshold, *ours, *popular)
 
 
 def _errors(misses: np.ndarray) -> tuple[float, float]:

@@ -41,6 +41,7 @@ class Explanation(Displayed):
 
     In the order by relevance, `score` is `max(affinity, 0) * liking`, and `affinity` is `popularity` plus
     what every source `adds`. In the order by prediction, `score` is `mean_vote` and the rest are empty.
+    A log of events has no `prediction`, `baseline` or votes, and its `liking` is 1.
 
     Attributes
     ----------
@@ -63,8 +64,8 @@ class Explanation(Displayed):
     user: Any
     item: Any
     title: str
-    prediction: float
-    baseline: float
+    prediction: Any
+    baseline: Any
     baseline_weight: float
     n_ratings: int
     votes: list[dict[str, Any]]
@@ -88,6 +89,8 @@ class Explanation(Displayed):
 
     def prediction_terms(self) -> list[Term]:
         """The heaviest votes, all the others as one, and the baseline. Their weighted mean is `mean_vote`."""
+        if self.prediction is None:
+            return []
         terms = [
             Term(
                 called(vote["kind"], vote["neighbour"], vote["title"]),
@@ -123,10 +126,14 @@ class Explanation(Displayed):
             if source["adds"] > 0
         ]
         rest = self.affinity - self.popularity - sum(adds for _, adds in terms)
-        others = [(f"{'all your other' if terms else 'your'} ratings", rest)] * (abs(rest) > _NEGLIGIBLE)
+        noun = "items" if self.prediction is None else "ratings"
+        others = [(f"{'all your other' if terms else 'your'} {noun}", rest)] * (abs(rest) > _NEGLIGIBLE)
         return [*terms, *others, ("its popularity", self.popularity)]
 
     def __repr__(self) -> str:
+        if self.prediction is None:
+            lines = [f"Affinity of {self.title} for user {self.user}: {self.affinity or 0:.3f}"]
+            return "\n".join(lines + [f"{adds:+7.3f} {words}" for words, adds in self.affinity_terms()])
         lines = [f"Predicted rating of {self.title} by user {self.user}: {self.prediction:.2f}"]
         for _, words, vote, weight in self.prediction_terms():
             lines.append(f"{weight:7.1%} for {'   ?' if vote is None else f'{vote:.2f}'}: {words}")

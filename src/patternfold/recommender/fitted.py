@@ -11,9 +11,9 @@ from patternfold.core.errors import InputError, check_integer
 from patternfold.core.ids import abridge, id_text, titles_of
 from patternfold.core.matrix import Matrix
 from patternfold.core.progress import progress_bar
-from patternfold.core.ratings import stored_ratings
 from patternfold.recommender import reasons
 from patternfold.recommender.explanation import SOURCES_SHOWN, VOTES_SHOWN, Explanation
+from patternfold.recommender.feedback import feedback, is_log, verb_of
 from patternfold.recommender.new_user import Catalogue, is_new_user
 from patternfold.recommender.options import RecommenderOptions
 from patternfold.recommender.ranking import Lists, Ranker
@@ -21,6 +21,7 @@ from patternfold.recommender.read_ahead import Columns, ReadAhead
 from patternfold.recommender.result import AllRecommendations, Recommendations
 
 NEW_USER = "new"
+_IMPLICIT = "The values are taken for counts of events; if they are ratings, set implicit=False (--explicit)."
 
 
 class Asker(NamedTuple):
@@ -36,13 +37,16 @@ class FittedRecommender:
     """The ids are the matrix's names, unless `ids` gives the users' and the items' own."""
 
     def __init__(self, matrix: Matrix, options: RecommenderOptions, ids: Any = None) -> None:
-        self.matrix, self.options = matrix, options
+        table, self.options = feedback(matrix, options)
+        self.matrix, self._verb = matrix, verb_of(matrix) if self.options.implicit else None
         indexes = [pd.Index(names) for names in ids or (matrix.row_names, matrix.col_names)]
         for names, noun in zip(indexes, ("user", "item"), strict=True):
             if names.has_duplicates:
                 raise InputError(f"{noun} {names[names.duplicated()][0]!r} is listed twice")
         self.ids = [names.to_numpy() for names in indexes]
-        self.ranker = Ranker(stored_ratings(matrix), options)
+        self.ranker = Ranker(table, self.options)
+        is_guessed = self.options.implicit and options.implicit is None and not is_log(matrix)
+        self._notes = [_IMPLICIT] if is_guessed else []
         self._titles = np.array(titles_of(matrix, range(matrix.shape[1])), object)
         self._catalogue, self._read_ahead = Catalogue(matrix), ReadAhead(matrix.shape[0])
 
@@ -51,11 +55,22 @@ class FittedRecommender:
         codes, distinct = pd.factorize(pd.Series(ids), use_na_sentinel=False)
         return np.array([self._position(axis, name) for name in distinct.tolist()], np.int64)[codes]
 
+    def predict(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+        """Ratings or, from a log, affinities. Position -1 is unknown."""
+        if self.ranker.predictor:
+            return self.ranker.predictor.predict(rows, cols)
+        affinities = np.where(cols >= 0, self.ranker.prior(cols), 0.0)
+        known = np.flatnonzero((rows >= 0) & (cols >= 0))
+        for row, places in pd.Series(known).groupby(rows[known]):
+            affinities[places] = self.ranker.affinity(row, cols[places])
+        return affinities
+
     def asker(self, user: Any) -> Asker:
         """`user` is an id, or a new user's ratings. An unknown id is a new user without any."""
-        if is_new_user(user):
-            items, ratings, unknown = self._catalogue.read(user, self.ranker.predictor.scale)
-            skipped = f"Skipped the ratings of items that are not known: {abridge(unknown, 10)}."
+        predictor = self.ranker.predictor
+        if is_new_user(user) or (not predictor and isinstance(user, list | set)):
+            items, ratings, unknown = self._catalogue.read(user, predictor.scale if predictor else None)
+            skipped = f"Skipped the items that are not known: {abridge(unknown, 10)}."
             return Asker(NEW_USER, self.ranker.for_new_user(items, ratings), 0, skipped * bool(unknown))
         row = self._position(0, user)
         if row < 0:
@@ -86,14 +101,19 @@ class FittedRecommender:
             lists = ranker.order(row, np.unique(np.array(items, np.int64)), n, options.rank_by)
         notes = [skipped] * bool(skipped)
         if not len(ranker.rated(row)[0]):
-            notes.append(f"User {name} has no ratings, so this list is not personal.")
-        if not len(lists.items):
+            notes.append(
+                f"User {name} has no {'events' if self._verb else 'ratings'}, so this list is not personal."
+            )
+        if not len(lists.items) and self._verb:
+            notes.append(f"No item is left that user {name} has not {self._verb}.")
+        elif not len(lists.items):
             notes.append(
                 f"User {name} has rated every item with {ranker.min_ratings(options):,} or more ratings; "
                 "if 0 means unrated, read the file with --missing 0."
             )
         explanations = self._explanations(asker, lists, VOTES_SHOWN, SOURCES_SHOWN)
-        return Recommendations(self.matrix, explanations, self._parameters(options, user=name, n=n), notes)
+        parameters = self._parameters(options, user=name, n=n)
+        return Recommendations(self.matrix, explanations, parameters, self._notes + notes)
 
     def recommend_all(
         self, n: int, users: Iterable[object] | None, options: RecommenderOptions, progress: bool
@@ -113,11 +133,27 @@ class FittedRecommender:
                 show(done)
         lines = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
         lines["reason"], distinct = pd.factorize(lines["reason"])
-        return AllRecommendations(self.matrix, lines, distinct.tolist(), self._parameters(options, n=n))
+        return AllRecommendations(
+            self.matrix, lines, distinct.tolist(), self._parameters(options, n=n), self._notes
+        )
 
     def explain(self, asker: Asker, item: object) -> Explanation:
         """With every vote. An unknown item gets the baseline."""
         if (col := self._position(1, item)) < 0:
+            if asker.ranker.predictor is None:
+                return Explanation(
+                    asker.name,
+                    item,
+                    str(item),
+                    None,
+                    None,
+                    0.0,
+                    0,
+                    [],
+                    f"nobody has {self._verb} it",
+                    None,
+                    0.0,
+                )
             usual = float(asker.ranker.predictor.baseline(np.array([asker.row]), np.array([-1]))[0])
             reason = "nobody has rated it, so it gets your usual rating"
             return Explanation(asker.name, item, str(item), usual, usual, 1.0, 0, [], reason, usual)
@@ -128,13 +164,16 @@ class FittedRecommender:
         self, asker: Asker, lists: Lists, n_votes: int | None, n_sources: int | None
     ) -> list[Explanation]:
         name, ranker, row, _ = asker
-        baselines = ranker.predictor.baseline(lists.users, lists.items)
-        means = ranker.predictor.mean_votes(lists.users, lists.items)
+        predictions = baselines = means = [None] * len(lists.items)
+        if ranker.predictor:
+            predictions = lists.predictions.tolist()
+            baselines = ranker.predictor.baseline(lists.users, lists.items).tolist()
+            means = ranker.predictor.mean_votes(lists.users, lists.items).tolist()
         words = self._reasons(ranker, lists, self.options.rank_by)
         explanations = []
         for line, col in enumerate(lists.items.tolist()):
             votes, baseline_weight = self._votes(ranker, row, col, n_votes)
-            prediction = float(lists.predictions[line])
+            prediction = predictions[line]
             by_relevance = self.options.rank_by == "relevance"
             explanations.append(
                 Explanation(
@@ -142,19 +181,21 @@ class FittedRecommender:
                     item=self._id(1, col),
                     title=self._titles[col],
                     prediction=prediction,
-                    baseline=float(baselines[line]),
+                    baseline=baselines[line],
                     baseline_weight=baseline_weight,
                     n_ratings=int(ranker.n_ratings[col]),
                     votes=votes,
                     reason=words[line],
-                    mean_vote=float(means[line]),
+                    mean_vote=means[line],
                     score=float(lists.scores[line]),
                     **(self._relevance(ranker, row, col, prediction, n_sources) if by_relevance else {}),
                 )
             )
         return explanations
 
-    def _relevance(self, ranker: Ranker, row: int, col: int, prediction: float, most: int | None) -> Any:
+    def _relevance(
+        self, ranker: Ranker, row: int, col: int, prediction: float | None, most: int | None
+    ) -> Any:
         """An explanation's fields that tell how its score came about."""
         (items, ratings), terms = ranker.rated(row), ranker.contributions(row, np.array([col]))[0]
         prior = float(ranker.prior(np.array([col]))[0])
@@ -162,7 +203,7 @@ class FittedRecommender:
             {
                 "item": self._id(1, items[cell]),
                 "title": self._titles[items[cell]],
-                "rating": float(ratings[cell]),
+                "rating": None if self._verb else float(ratings[cell]),
                 "adds": float(terms[cell]),
             }
             for cell in np.argsort(-terms, kind="stable")[:most]
@@ -175,7 +216,7 @@ class FittedRecommender:
         }
 
     def _votes(self, ranker: Ranker, row: int, col: int, most: int | None) -> tuple[list[Any], float]:
-        votes, baseline_weight = ranker.predictor.votes(row, col, most)
+        votes, baseline_weight = ranker.predictor.votes(row, col, most) if ranker.predictor else ([], 0.0)
         lines = [
             {
                 "kind": ("user", "item")[side],
@@ -194,11 +235,16 @@ class FittedRecommender:
 
     def _columns(self, ranker: Ranker, lists: Lists, rank_by: str) -> Columns:
         """`user` and `item` are positions."""
+        rated = {}
+        if predictor := ranker.predictor:
+            rated = {
+                "prediction": lists.predictions,
+                "baseline": predictor.baseline(lists.users, lists.items),
+            }
         return {
             "user": lists.users,
             "item": lists.items,
-            "prediction": lists.predictions,
-            "baseline": ranker.predictor.baseline(lists.users, lists.items),
+            **rated,
             "n_ratings": ranker.n_ratings[lists.items],
             "reason": np.array(self._reasons(ranker, lists, rank_by), object),
             "score": lists.scores,
@@ -208,24 +254,28 @@ class FittedRecommender:
         if rank_by == "prediction":
             pairs = zip(lists.users, lists.items, strict=True)
             return [reasons.heaviest_vote(self._votes(ranker, row, col, 1)[0]) for row, col in pairs]
-        own, ids, titles = ranker.predictor.by_user, self.matrix.col_names, self._titles
+        own, ids, titles = ranker.by_user, self.matrix.col_names, self._titles
         return [
-            reasons.popular(ranker.n_likes[col], ranker.n_ratings[col])
+            reasons.popular(ranker.n_likes[col], ranker.n_ratings[col], self._verb)
             if cell < 0
             else reasons.chosen_with(
-                ids[item := own.indices.item(cell)], titles[item], own.ratings.item(cell)
+                ids[item := own.indices.item(cell)], titles[item], own.values.item(cell), self._verb
             )
             for col, cell in zip(lists.items.tolist(), ranker.main_sources(lists).tolist(), strict=True)
         ]
 
     def _parameters(self, options: RecommenderOptions, **asked: Any) -> dict[str, Any]:
+        predictor = self.ranker.predictor
         return {
             "method": "recommend",
             **asked,
             "rank_by": options.rank_by,
             "min_ratings": self.ranker.min_ratings(options),
-            "like_threshold": self.ranker.like_threshold,
-            "delta": self.ranker.predictor.delta,
+            **(
+                {"like_threshold": self.ranker.like_threshold, "delta": predictor.delta}
+                if predictor
+                else {"implicit": True}
+            ),
             "random_state": options.random_state,
         }
 

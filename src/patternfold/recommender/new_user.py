@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -39,9 +40,16 @@ class Catalogue:
     def __init__(self, matrix: Matrix) -> None:
         self._matrix, self._titles = matrix, matrix.col_annotations.get(TITLE, [])
 
-    def read(self, source: Any, scale: Scale) -> NewRatings:
-        """From a dict, Series, DataFrame or file. Blanks are skipped, and a repeated item's last counts."""
-        keys, cells = self._two_columns(source, scale)
+    def read(self, source: Any, scale: Scale | None) -> NewRatings:
+        """From a dict, Series, DataFrame or file. Blanks are skipped, and a repeated item's last counts.
+
+        A log has no `scale`, and takes the items alone.
+        """
+        if scale is None:
+            keys, scale = self._items(source), Scale(1, 1, 1)
+            cells: Sequence[Any] = [1] * len(keys)
+        else:
+            keys, cells = self._two_columns(source, scale)
         names = list(map(_text, keys))
         # "1917" is a title among titles, and an id among ids. The number 1917 is an id.
         has_titles = any(name not in self._by_id and name and not name.isdigit() for name in names)
@@ -69,6 +77,24 @@ class Catalogue:
             self._refuse(unknown[0])
         items = sorted(ratings)
         return NewRatings(np.array(items, np.int64), np.array([ratings[i] for i in items], float), unknown)
+
+    def _items(self, source: Any) -> Sequence[Any]:
+        from patternfold.io import names, side  # The readers are slow to import.
+
+        if isinstance(source, pd.Series):
+            source = source.tolist() if isinstance(source.index, pd.RangeIndex) else source.index.tolist()
+        if isinstance(source, pd.DataFrame):
+            columns: list[Sequence[Any]] = [column.tolist() for _, column in source.items()]
+        elif isinstance(source, os.PathLike):
+            columns = [side.read_ids(source)]
+            with suppress(InputError):  # A plain list of titles is no even table.
+                columns += [
+                    cells[1:] if names.is_id(cells[0]) else cells
+                    for cells in zip(*side.read_table(source), strict=True)
+                ]
+        else:
+            columns = [list(source)]
+        return [key for key in max(columns, key=self._merit) if _text(key)]
 
     def _two_columns(self, source: Any, scale: Scale) -> tuple[Sequence[Any], Sequence[Any]]:
         if isinstance(source, Mapping | pd.Series):

@@ -83,10 +83,6 @@ class RatingPredictor:
         new._sides = by_user._replace(subjects=subject), by_item._replace(ballots=ballots)
         return new
 
-    @property
-    def by_user(self) -> RatingLists:
-        return self._sides[0].subjects.lists
-
     def baseline(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         return self.clip(self.biases.predict(users, items))
 

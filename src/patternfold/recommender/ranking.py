@@ -42,12 +42,17 @@ class Lists(NamedTuple):
 
 
 class Ranker:
-    """The rating predictor and the affinity model, fitted to one CSR table of users x items."""
+    """The affinity model and any rating predictor, fitted to one CSR table of users x items.
+
+    A log of events has no `predictor`. Each event is a like, and affinity alone orders its lists.
+    """
 
     def __init__(self, table: Any, options: RecommenderOptions) -> None:
-        self.n_users = table.shape[0]
+        self.n_users, self._n_jobs = table.shape[0], options.n_jobs
         self.like_threshold = _like_threshold(table.data, options.like_threshold)
-        self.predictor = RatingPredictor.fit(table, options.delta, options.random_state, options.n_jobs)
+        self.by_user, self.predictor = CompressedRows.of(table), None
+        if not options.implicit:
+            self.predictor = RatingPredictor.fit(table, options.delta, options.random_state, options.n_jobs)
         values = self._input_values()
         self.n_likes = np.bincount(table.indices[table.data >= self.like_threshold], minlength=table.shape[1])
         self.affinities = fit_affinities(table, values, self.n_likes, options.random_state, options.n_jobs)
@@ -57,7 +62,8 @@ class Ranker:
     def for_new_user(self, items: np.ndarray, ratings: np.ndarray) -> Self:
         """A ranker whose only user, 0, gave these ratings. It shares all that was learnt."""
         new = copy(self)
-        new.predictor = self.predictor.for_new_user(items, ratings)
+        new.by_user = CompressedRows(np.array([0, len(items)]), items, ratings)
+        new.predictor = self.predictor and self.predictor.for_new_user(items, ratings)
         new.affinities = self.affinities.for_new_user(len(items))
         new._inputs = new._by_place(new._input_values())
         return new
@@ -69,9 +75,8 @@ class Ranker:
 
     def rated(self, user: int) -> tuple[np.ndarray, np.ndarray]:
         """A user's items and their ratings."""
-        lists = self.predictor.by_user
-        span = lists.span(user)
-        return lists.indices[span], lists.ratings[span]
+        span = slice(*self.by_user.starts[user : user + 2])
+        return self.by_user.indices[span], self.by_user.values[span]
 
     def lists(self, users: np.ndarray, n: int, options: RecommenderOptions) -> Lists:
         """The best `n` unrated items of each of `users`, who are in ascending order."""
@@ -91,8 +96,10 @@ class Ranker:
 
     def order(self, user: int, items: np.ndarray, n: int, rank_by: str) -> Lists:
         """The best `n` of some given items, rated or not."""
-        affinities = self.contributions(user, items).sum(axis=1) + self.prior(items)
-        return self._best(np.full(len(items), user), items, affinities, n, rank_by)
+        return self._best(np.full(len(items), user), items, self.affinity(user, items), n, rank_by)
+
+    def affinity(self, user: int, items: np.ndarray) -> np.ndarray:
+        return self.contributions(user, items).sum(axis=1) + self.prior(items)
 
     def prior(self, items: np.ndarray) -> np.ndarray:
         """The affinity that items have from their popularity alone."""
@@ -112,6 +119,8 @@ class Ranker:
 
     def liking(self, predictions: np.ndarray) -> np.ndarray:
         """From 0 to 1, and a half for a prediction that just rounds to a like."""
+        if self.predictor is None:
+            return np.ones(np.shape(predictions))
         middle = self.like_threshold - self.predictor.scale.step / 2
         return 0.5 + 0.5 * np.tanh(
             (predictions - middle) / (2 * _LIKING_SCALE * (self.predictor.spread or 1))
@@ -128,24 +137,28 @@ class Ranker:
     def _in_parts(self, work: Callable[[slice], Any], count: int, size: int) -> list[Any]:
         if count <= size:
             return [work(slice(None))]
-        with Workers(None, self.predictor.n_jobs) as workers:
+        with Workers(None, self._n_jobs) as workers:
             return list(workers.map(lambda _, first: work(slice(first, first + size)), range(0, count, size)))
 
     def _best(self, users: Any, items: Any, affinities: Any, n: int, rank_by: str) -> Lists:
-        means = self.predictor.mean_votes(users, items)
-        predictions = self.predictor.clip(means)
+        means = predictions = np.full(len(users), np.nan)
+        if self.predictor:
+            means = self.predictor.mean_votes(users, items)
+            predictions = self.predictor.clip(means)
         scores = means if rank_by == "prediction" else np.maximum(affinities, 0) * self.liking(predictions)
         # The users are in order already, so sorting leaves their runs where they are.
         best = np.lexsort((items, -self.n_ratings[items], -scores, users))[_places_in_runs(users) < n]
         return Lists(users[best], items[best], predictions[best], scores[best])
 
     def _input_values(self) -> np.ndarray:
-        lists, biases = self.predictor.by_user, self.predictor.biases
+        if self.predictor is None:
+            return np.ones(len(self.by_user.values), np.float32)
+        lists, biases = self.by_user, self.predictor.biases
         usual = np.repeat(biases.mean + biases.users[:-1], np.diff(lists.starts))
-        return rating_inputs(lists.ratings, usual, self.predictor.spread)
+        return rating_inputs(lists.values, usual, self.predictor.spread)
 
     def _by_place(self, values: np.ndarray) -> CompressedRows:
-        lists = self.predictor.by_user
+        lists = self.by_user
         return CompressedRows(lists.starts, self.affinities.places.astype(np.uint32)[lists.indices], values)
 
 

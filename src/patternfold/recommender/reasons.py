@@ -3,17 +3,23 @@
 from collections.abc import Mapping
 from typing import Any
 
+from patternfold.core.words import counted
+
 
 def called(kind: str, name: object, title: str) -> str:
     """A title, or for want of one the kind and id: "item 318"."""
     return f"{kind} {title}" if title == str(name) else title
 
 
-def chosen_with(item: object, title: str, rating: float) -> str:
-    return f"often chosen with {called('item', item, title)}, which you rated {rating:g}"
+def chosen_with(item: object, title: str, rating: float, verb: str | None) -> str:
+    """`verb` is what the users in a log did, and None for ratings."""
+    words = f"often {verb or 'chosen'} with {called('item', item, title)}"
+    return words if verb else f"{words}, which you rated {rating:g}"
 
 
-def popular(n_likes: int, n_ratings: int) -> str:
+def popular(n_likes: int, n_ratings: int, verb: str | None) -> str:
+    if verb:
+        return f"{verb} by {counted(int(n_ratings), 'user')}"
     return f"liked by {_so_many(n_likes, n_ratings, 'user')} who rated it"
 
 
@@ -21,8 +27,8 @@ def heaviest_vote(votes: list[dict[str, Any]]) -> str:
     return vote_in_words(votes[0]) if votes else "its average rating"
 
 
-def own_rating(name: str, rating: float) -> str:
-    return f"your {rating:g} for {name}"
+def own_rating(name: str, rating: float | None) -> str:
+    return name if rating is None else f"your {rating:g} for {name}"
 
 
 def vote_in_words(vote: Mapping[str, Any]) -> str:

@@ -14,6 +14,8 @@ from patternfold.recommender.reasons import called
 from patternfold.results.base import Contents, Result
 from patternfold.results.storage import Arrays, Store
 
+_PREDICTED = ("prediction", "baseline")  # The columns that a log of events lacks.
+
 
 class Recommendations(Result, Sequence[Explanation]):
     """The result of `recommend`: an `Explanation` for each item, best first, with its heaviest votes.
@@ -48,7 +50,8 @@ class Recommendations(Result, Sequence[Explanation]):
     def table(self) -> dict[str, list[Any]]:
         """One line per item."""
         columns = ["item", "title", "prediction", "baseline", "n_ratings", "reason", "score"]
-        return {name: [getattr(item, name) for item in self] for name in columns}
+        lacking = _PREDICTED if self.parameters.get("implicit") else ()
+        return {name: [getattr(item, name) for item in self] for name in columns if name not in lacking}
 
     def _contents(self) -> Contents:
         return {"items": [asdict(item) for item in self]}, []
@@ -66,7 +69,10 @@ class Recommendations(Result, Sequence[Explanation]):
 
     def __repr__(self) -> str:
         lines = [f"<Recommendations: {len(self):,} for user {self.parameters['user']}>"]
-        lines += [f"  {item.prediction:.2f} {item.title}: {item.reason}" for item in self[:10]]
+        lines += [
+            f"  {item.score if item.prediction is None else item.prediction:.2f} {item.title}: {item.reason}"
+            for item in self[:10]
+        ]
         return "\n".join(lines + ["  ..."] * (len(self) > 10) + self.notes)
 
 
@@ -113,7 +119,7 @@ class AllRecommendations(Result):
             "rank": lines["rank"],
             "item": self.matrix.col_names[lines["item"]],
             "title": titles[lines["item"]],
-            **{name: lines[name] for name in ("prediction", "baseline", "n_ratings")},
+            **{name: lines[name] for name in (*_PREDICTED, "n_ratings") if name in lines},
             "reason": np.array(self.reasons, object)[lines["reason"]],
             "score": lines["score"],
         }

@@ -34,11 +34,11 @@ def _shortlist(
     places: np.ndarray,
     affinities: np.ndarray,
 ) -> None:
-    n_head = model.output_factors.shape[1]
+    n_local = len(model.by_input.starts) - 1
     for line, user in enumerate(users):
         start, stop = inputs.starts[user], inputs.starts[user + 1]
-        # Items past the head serve only to fill the list, the most rated first.
-        n_scored = min(n_head + places.shape[1] + stop - start, len(scores))
+        # Items with no weights serve only to fill the list, the most rated first.
+        n_scored = min(n_local + places.shape[1] + stop - start, len(scores))
         for place in range(n_scored):
             scores[place] = model.prior[place]
         _add_ratings(model, inputs.indices[start:stop], inputs.values[start:stop], scores, tastes)
@@ -58,7 +58,7 @@ def _add_ratings(
         place, value = places[cell], values[cell]
         for factor in range(len(tastes)):
             tastes[factor] += value * model.input_factors[place, factor]
-        if place < n_head:
+        if place < len(local.starts) - 1:
             start, stop = local.starts[place], local.starts[place + 1]
             outputs, weights = local.indices[start:stop], local.values[start:stop]
             for link in range(len(outputs)):
@@ -74,19 +74,19 @@ def contributions(model: Affinities, inputs: CompressedRows, user: int, items: n
     """What each of a user's ratings (columns) adds to the affinity of each item (rows)."""
     start, stop = inputs.starts[user], inputs.starts[user + 1]
     places, values, local = inputs.indices[start:stop], inputs.values[start:stop], model.by_output
-    rank, n_head = model.output_factors.shape
+    (rank, n_head), n_local = model.output_factors.shape, len(local.starts) - 1
     terms = np.zeros((len(items), len(places)), np.float32)
-    weights, loadings = np.zeros(n_head, np.float32), np.empty(rank, np.float32)
+    weights, loadings = np.zeros(n_local, np.float32), np.empty(rank, np.float32)
     for line in range(len(items)):
         output = model.places[items[line]]
-        if output >= n_head:
+        if output >= n_local:
             continue
         for factor in range(rank):
-            loadings[factor] = model.output_factors[factor, output]
+            loadings[factor] = model.output_factors[factor, output] if output < n_head else 0
         for link in range(local.starts[output], local.starts[output + 1]):
             weights[local.indices[link]] = local.values[link]
         for cell in range(len(places)):
-            weight = weights[places[cell]] if places[cell] < n_head else np.float32(0)
+            weight = weights[places[cell]] if places[cell] < n_local else np.float32(0)
             for factor in range(rank):
                 weight += model.input_factors[places[cell], factor] * loadings[factor]
             terms[line, cell] = values[cell] * weight

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from patternfold.core.errors import InputError
 from patternfold.plot.chart import Axis, Chart, Dots, Lines, Mark
 from patternfold.plot.numbers import Records
 from patternfold.plot.palette import BLUE, GREY, VERMILION
@@ -16,6 +17,7 @@ _PITCH = 22
 
 
 def predictions(items: Sequence[Explanation]) -> Chart:
+    _refuse_log(*items)
     ends = np.array([(item.baseline, item.prediction) for item in items])
     places = np.arange(len(items))
     titles = [item.title for item in items]
@@ -38,6 +40,7 @@ def predictions(items: Sequence[Explanation]) -> Chart:
 
 
 def votes(item: Explanation) -> Chart:
+    _refuse_log(item)
     terms = [term for term in item.prediction_terms() if term.vote is not None]
     ratings = np.array([term.vote for term in terms], float)
     weights = np.array([term.weight for term in terms])
@@ -59,6 +62,11 @@ def votes(item: Explanation) -> Chart:
         numbers=Records(ratings, np.arange(len(terms)), {"from": names, "vote": ratings, "weight": weights}),
         wide=True,
     )
+
+
+def _refuse_log(*items: Explanation) -> None:
+    if any(item.prediction is None for item in items):
+        raise InputError("a log of events has no predicted ratings to draw")
 
 
 def most_recommended(titles: Sequence[str], counts: np.ndarray) -> Chart:

@@ -17,6 +17,10 @@ _PREDICTION = {
     "Vote": "A like-minded user's rating of the item, or this user's rating of a like item, moved by the "
     "usual difference between the two.",
 }
+_LOG = {
+    "Score": "The affinity: how well the item goes with the user's own, judged by who has what. It orders "
+    "the list, and is not a probability."
+}
 _RELEVANCE = {
     "Score": "Affinity times liking. It orders the list, and is not a probability.",
     "Affinity": "How well the item goes with those that the user rated, judged by who rated what. It says "
@@ -30,19 +34,20 @@ def section(found: Recommendations | AllRecommendations, most: int) -> Section:
         return _all_users(found, most)
     items, user = found[:most], found.parameters["user"]
     total = counted(len(found), "item") if len(found) else "No item"
+    given = "events" if _is_log(found) else "ratings"
     cards = [card(item, position) for position, item in enumerate(items)]
     for each, item in zip(cards, items, strict=True):
         each.holds["column"] = np.flatnonzero(found.matrix.col_names == id_text(item.item))
     return Section(
         run.title(f"Recommendations for user {user}", found.matrix),
-        f"{total} out of {found.matrix.shape[1]:,}, from the ratings of {found.matrix.shape[0]:,} users.",
+        f"{total} out of {found.matrix.shape[1]:,}, from the {given} of {found.matrix.shape[0]:,} users.",
         _order(found),
         run.what_was_read(found.matrix),
         run.what_was_chosen(found.parameters),
         found.notes,
         "item",
         cards,
-        [predictions(items)] if items else [],
+        [predictions(items)] if items and not _is_log(found) else [],
         _glossary(found),
         run.first_of(len(items), len(found)),
         matrix=found.matrix,
@@ -52,19 +57,20 @@ def section(found: Recommendations | AllRecommendations, most: int) -> Section:
 
 def card(item: Explanation, position: int | None = None) -> Card:
     figures = {} if item.affinity is None else {"Score": _fixed(item.score, 3)}
-    figures |= {
-        "Prediction": _fixed(item.prediction),
-        "Baseline": _fixed(item.baseline),
-        "Ratings": number(item.n_ratings),
-    }
+    name, opening, charts, tables = "Users", "", [], _affinity_table(item)
+    if item.prediction is not None:
+        figures |= {"Prediction": _fixed(item.prediction), "Baseline": _fixed(item.baseline)}
+        name, opening, charts = "Ratings", f"Predicted {item.prediction:.2f}. ", [votes(item)]
+        tables.append(_vote_table(item))
+    figures[name] = number(item.n_ratings)
     return Card(
         f"item-{position}",
         f"Item {item.title}" if item.title == str(item.item) else item.title,
-        f"Predicted {item.prediction:.2f}. Main reason: {item.reason}.",
+        f"{opening}Main reason: {item.reason}.",
         {**figures, "Main reason": item.reason},
         {"Id": str(item.item)} | {name: figure.text for name, figure in figures.items()},
-        [votes(item)],
-        tables=[*_affinity_table(item), _vote_table(item)],
+        charts,
+        tables=tables,
     )
 
 
@@ -76,7 +82,7 @@ def _affinity_table(item: Explanation) -> list[Table]:
         for words, adds in [*item.affinity_terms(), ("Total: the affinity", item.affinity)]
     ]
     note = f"Affinity {max(item.affinity, 0):.3f} × liking {item.liking:.2f} = score {item.score:.3f}."
-    return [Table("Why it is on the list", lines, note)]
+    return [Table("Why it is on the list", lines, "" if item.prediction is None else note)]
 
 
 def _vote_table(item: Explanation) -> Table:
@@ -119,10 +125,16 @@ def _user_card(found: AllRecommendations, span: slice, position: int) -> Card:
     titles, user = titles_of(found.matrix, own["item"]), found.matrix.row_names[own["user"][0]]
     reasons = [found.reasons[code] for code in own["reason"]]
     lines: list[dict[str, str | Number]] = [
-        {"Item": title, "Score": _fixed(score, 3), "Prediction": _fixed(prediction), "Main reason": reason}
-        for title, score, prediction, reason in zip(
-            titles, own["score"], own["prediction"], reasons, strict=True
-        )
+        {
+            "Item": title,
+            **{
+                name.title(): _fixed(own[name][i], places)
+                for name, places in (("score", 3), ("prediction", 2))
+                if name in own
+            },
+            "Main reason": reasons[i],
+        }
+        for i, title in enumerate(titles)
     ]
     return Card(
         f"user-{position}",
@@ -140,13 +152,21 @@ def _by_relevance(found: Recommendations | AllRecommendations) -> bool:
     return found.parameters.get("rank_by") == "relevance"
 
 
+def _is_log(found: Recommendations | AllRecommendations) -> bool:
+    return bool(found.parameters.get("implicit"))
+
+
 def _order(found: Recommendations | AllRecommendations) -> str:
+    if _is_log(found):
+        return "In order of how likely the user is to take an item up."
     if _by_relevance(found):
         return "In order of how likely the user is to take an item up and like it."
     return "In order of predicted rating."
 
 
 def _glossary(found: Recommendations | AllRecommendations) -> Facts:
+    if _is_log(found):
+        return _LOG
     return (_RELEVANCE if _by_relevance(found) else {}) | _PREDICTION
 
 
