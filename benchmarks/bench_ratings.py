@@ -152,6 +152,8 @@ def log_of_events():
         "EASE": lambda: best_unrated(table, values @ ease_weights(values)),
         "Most chosen": lambda: best_unrated(table, values.sum(axis=0)),
     }
+    if not is_asked_for("EASE"):  # It takes minutes.
+        del ways["EASE"]
     ways["patternfold"]()
     likes = test.groupby("user")["item"].apply(set)
     timed = {name: best_time(way, 1) for name, way in ways.items()}

@@ -83,6 +83,11 @@ def test_ids_may_be_numbers(tmp_path, parser):
     assert matrix.to_frame().loc["29974"].tolist() == [3, 3]
 
 
+def test_a_run_that_left_no_counts_is_named(tmp_path):
+    (write(tmp_path) / "s3/logs").mkdir(parents=True)
+    assert "no such file in s3" in pf.read(tmp_path).source["summary"]
+
+
 def test_another_column_may_be_chosen(tmp_path):
     assert set(pf.read(write(tmp_path), columns="TPM").values.flat) == {7.5}
 

@@ -26,6 +26,7 @@ def read(text, **options):
         (",user,item\n", "{n},{},{}\n"),
         ("user_id,item_id,timestamp\n", "{},{},160425869{n}\n"),
         ("user_id:token\titem_id:token\ttimestamp:float\n", "{}\t{}\t{n}\n"),
+        ("Kunde,Artikel,Zeit\n", "{},{},160425869{n}\n"),
         ("", "{} {} 160425869{n}\n"),
         ("", "{},{},2024-05-0{n}\n"),
         ("timestamp,visitorid,event,itemid,transactionid\n", "160425869{n}000,{},view,{},\n"),
@@ -56,6 +57,17 @@ def test_returns_and_blank_customers_are_left_out_and_counted():
 @pytest.mark.parametrize("header", ["user,item,Note", "gene,sample,count", "subject,condition,time"])
 def test_a_measured_value_makes_no_log(header):
     assert read(f"{header}\na,x,4\na,y,2\nb,x,5\n").source["format"] == "long table"
+
+
+def test_other_numbers_beside_users_and_items():
+    text = "order_id,product_id,position,reordered\n1,7,1,0\n1,8,2,1\n2,7,1,1\n"
+    with pytest.raises(pf.InputError, match="--format events or --format matrix"):
+        read(text)
+    np.testing.assert_array_equal(read(text, format="events").block(), [[1, 1], [1, nan]])
+    assert read("member,course,weight,height\na,x,70,1.8\nb,x,60,1.6\n").values.tolist() == [
+        [70, 1.8],
+        [60, 1.6],
+    ]
 
 
 @pytest.fixture(scope="module")

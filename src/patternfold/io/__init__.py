@@ -94,8 +94,9 @@ def read(
     Returns
     -------
     Matrix
-        Its `source` holds the file's `name`, `sha256` and `format`, a one-line `summary`, the `layout`
-        that was found, and the `options` given, also as command-line `arguments`.
+        Its `source` holds the file's `name`, `sha256` (blank for a folder of samples or zarr) and `format`,
+        a one-line `summary`, the `layout` that was found, and the `options` given, also as command-line
+        `arguments`.
 
     Raises
     ------

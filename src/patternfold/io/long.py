@@ -10,7 +10,7 @@ from patternfold.io.cells import any_number, as_whole, holds_text, is_number
 from patternfold.io.layout import Layout
 from patternfold.io.options import Options
 
-_MOST_COLUMNS = 30
+_MOST_COLUMNS, _MOST_IN_LOG = 12, 30  # A wider table is a matrix.
 _FEWEST_LINES = 30  # from which unnamed whole numbers can show that they are ratings
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?")
 
@@ -20,7 +20,7 @@ class Triple(NamedTuple):
 
     row: int
     cols: list[int]  # Two, where it takes a run and a channel to name a sample.
-    values: list[int]  # None in a log that gives no quantity.
+    values: list[int]  # Empty in a log that gives no quantity.
     time: int | None = None
     repeats: str | None = None  # The rule for repeated pairs, where the format has one.
     is_log: bool = False
@@ -35,24 +35,23 @@ def find_triple(layout: Layout, options: Options) -> Triple | None:
         row, col, value, *channel = names.matching(tool.triple, layout.names)
         return Triple(row, [col, *channel], [value], repeats="first")
     is_told = is_told or bool(tool and tool.triple)
-    if not is_told and len(used) > _MOST_COLUMNS:
+    if not is_told and len(used) > _MOST_IN_LOG:
         return None
-    if layout.has_header and len(used) > 2 and not layout.names[used[0]]:
-        used = (
-            used[1:] if len(used) > 3 or names.is_id(layout.names[used[1]]) else used
-        )  # Row numbers, from R or pandas.
+    is_numbered = layout.has_header and len(used) > 2 and not layout.names[used[0]]
+    if is_numbered and (len(used) > 3 or names.is_id(layout.names[used[1]])):
+        used = used[1:]  # Row numbers, from R or pandas.
     times = [i for i in used if _is_time(layout, i, len(used) > 3) and len(used) > 2]
     time = times[-1] if times else None
     used = [i for i in used if i not in times]
-    log = _log_columns(layout, used, bool(times))
-    found = log or _by_names(layout, used)
+    log = None if options.format == "long" else _log_columns(layout, used, bool(times), options)
+    found = log or (_by_names(layout, used) if is_told or len(used) <= _MOST_COLUMNS else None)
     if not found and (is_told or (len(used) == 3 and _by_cells(layout, used, bool(times)))):
         found = used[:3]
     if options.columns is not None and (found or is_told):
         found = names.find_columns(options.columns, layout.names)
         time = found.pop() if len(found) == 4 else None if time in found else time
     if found and len(found) == len(set(found)) in (2, 3):
-        if len(found) == 2 or options.format == "events" or (found == log and not is_told):
+        if len(found) == 2 or options.format == "events" or found == log:
             return Triple(found[0], found[1:2], found[2:], repeats="sum", is_log=True)
         return Triple(found[0], found[1:2], found[2:], time)
     if is_told:
@@ -68,32 +67,36 @@ def _is_time(layout: Layout, position: int, is_spare: bool) -> bool:
         return True
     # Seconds or milliseconds since 1970, from 1990 on.
     stamps = (any_number(cell) or 0 for cell in cells)
-    return (
-        (is_named or not name)
-        and bool(cells)
-        and all(6e8 < stamp < 5e9 or 6e11 < stamp < 5e12 for stamp in stamps)
-    )
+    may_be_time = bool(cells) and not names.says(name, names.VALUE, names.QUANTITY) and not names.is_id(name)
+    return may_be_time and all(6e8 < stamp < 5e9 or 6e11 < stamp < 5e12 for stamp in stamps)
 
 
-def _log_columns(layout: Layout, used: list[int], has_time: bool) -> list[int] | None:
+def _log_columns(layout: Layout, used: list[int], has_time: bool, options: Options) -> list[int] | None:
     """The user, the item and any quantity, in a table that has no rating."""
 
     def named(*patterns: re.Pattern[str]) -> list[int]:
         found = [i for i in used if names.says(layout.names[i], *patterns)]
         return sorted(found, key=lambda i: not names.says(layout.names[i], names.ID))  # movieId before title
 
-    users, items, quantities = (
-        named(names.USER) or named(names.BASKET),
-        named(names.ITEM),
-        named(names.QUANTITY),
-    )
+    users, items = named(names.USER) or named(names.BASKET), named(names.ITEM)
+    quantities = named(names.QUANTITY)
     numbers = [i for i in used if not holds_text(layout.column(i)) and layout.column(i)]
     if users and items:
         known = named(
             names.USER, names.BASKET, names.ITEM, names.QUANTITY, names.DETAIL, names.ID, names.TIME
         )
-        may_rate = set(named(names.VALUE) if quantities else numbers).difference(known)
-        return None if may_rate else [users[0], items[0], *quantities[:1]]
+        unknown = set(numbers).difference(known)
+        if options.format == "events" or not unknown:
+            return [users[0], items[0], *quantities[:1]]
+        may_rate = unknown.intersection(named(names.VALUE)) or (len(unknown) == 1 and not quantities)
+        if may_rate or options.columns or not all(map(layout.repeats, (users[0], items[0]))):
+            return None
+        if not quantities:
+            raise InputError(
+                "the table lists users and items with several numbers; name the rating with "
+                "--format long --columns USER,ITEM,RATING, or say --format events or --format matrix"
+            )
+        return [users[0], items[0], quantities[0]]
     are_ids = all(all(map(as_whole, layout.column(i))) for i in numbers) and has_time
     is_pairs = len(used) == 2 and (not numbers or are_ids) and all(map(layout.repeats, used))
     return used if is_pairs and not quantities + named(names.VALUE) else None

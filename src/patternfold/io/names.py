@@ -20,11 +20,11 @@ USER = re.compile(
 BASKET = re.compile(rf"(session|basket|cart|order|invoice|transaction|playlist){_ID_ENDING}")
 ITEM = re.compile(
     r"(item|movie|film|product|book|song|track|artist|anime|game|joke|business|article|stock|sku|page|url|"
-    rf"video|app|course|venue|content){_ID_ENDING}|iid|asin|isbn|title|item_description"
+    rf"video|app|course|venue|content|location){_ID_ENDING}|iid|asin|isbn|title|item_description"
 )
 QUANTITY = any_of(
     r"(\w+_)?(quantity|qty|count|plays|playcount|listens|clicks|views|visits|purchases|units) weight "
-    r"play_?time hours(_played)? minutes duration frequency"
+    r"play_?time hours(_played)? minutes duration frequency clicked purchased bought"
 )
 # What a log may say of an event, in numbers that are no rating.
 DETAIL = any_of(r"(\w+_)?(price|cost|amount|total|revenue|sales|discount|year|month|day|hour) order_value")
@@ -34,7 +34,7 @@ ROW_KEY = re.compile(
 )
 COLUMN_KEY = re.compile(rf"{ITEM.pattern}|(col|column|sample|condition|cell|variable){_ID_ENDING}|j")
 ROW_NUMBER = any_of("unnamed_0 index idx no nr num number row row_number rownames row_names year")
-VALUE = any_of(r"(\w+_)?(rating|score|value|count)s? stars val expression expr plays overall tpm fpkm")
+VALUE = any_of(r"(\w+_)?(rating|score|value|count|star)s? val expression expr plays overall tpm fpkm")
 TIME = any_of(r"(\w+_)?(timestamp|time|date|datetime) ts \w+_at")
 DESIGN = any_of(r"(time(_?point)?|hours?|days?|dose|replicate|batch)(_[a-z]{1,3})?")
 COORDINATE = any_of(

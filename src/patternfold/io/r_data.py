@@ -30,7 +30,7 @@ def read_r_data(data: bytes, options: Options) -> Draft:
                 np.ma.masked_equal(np.asarray(bits, float).view("i8"), -(2**63)) * 1.0
             ),
         }
-        return rdata.conversion.convert(node, constructor_dict=classes, default_encoding="utf-8")
+        return rdata.conversion.convert(node, constructor_dict=classes, default_encoding=encoding)
 
     def pairs(node: Any) -> Iterator[tuple[str, Any]]:
         while node and node.tag:
@@ -47,9 +47,10 @@ def read_r_data(data: bytes, options: Options) -> Draft:
 
     with refusing("R"), warnings.catch_warnings(action="ignore"):
         try:
-            root = rdata.parser.parse_data(data).object
+            parsed = rdata.parser.parse_data(data)
         except NotImplementedError:
             raise _how_to_export("x", "object") from None
+        root, encoding = parsed.object, options.encoding or parsed.extra.encoding or "utf-8"
         objects = dict(pairs(root)) if is_workspace else {"x": root}
         tables = [name for name in objects if {"matrix", "data.frame", "dgCMatrix"} & {*kinds(objects[name])}]
         if options.sheet is not None:

@@ -51,6 +51,10 @@ def read_samples(folder: Path, options: Options) -> Draft:
             f"the ids of {some(odd, 10)} differ from those of {first}, as in {quoted(min(odd.values()))}; "
             "count all samples against one reference"
         )
+    used = {folder / file.relative_to(folder).parts[0] for file in files.values()}
+    unused = sorted(path.name for path in folder.glob("[!.]*/") if path not in used)
+    if unused and all(map(Path.is_dir, used)):  # A run that failed leaves its folder.
+        draft.notes.append(f"no such file in {some(unused)}")
     return replace(
         draft, format="a file per sample", values=values, col_names=list(files), col_annotations={}
     )
@@ -98,11 +102,7 @@ def _read_sample(
             draft.row_names = ids
         taken = f"column {quoted(draft.col_names[0])}" if told.columns and draft.col_names else "last column"
         if draft.values.shape[1] == 3 and tools.COUNTERS["STAR"][0] in (draft.row_names or ()):
-            forward, reverse = draft.values[~np.isin(draft.row_names or (), tools.COUNTERS["STAR"]), 1:].sum(
-                axis=0
-            )
-            is_stranded = max(forward, reverse) > _STRANDED_SHARE * (forward + reverse)
-            strand = (1 if forward > reverse else 2) if is_stranded else 0
+            strand = _strand(draft.values[~np.isin(draft.row_names or (), tools.COUNTERS["STAR"])])
             draft.values, taken = draft.values[:, [strand]], tools.STAR_COLUMNS[strand]
         if draft.values.shape[1] > 1 or not draft.row_names:
             raise InputError(
@@ -111,3 +111,11 @@ def _read_sample(
     draft.notes.append(f"values from the {taken if options.columns is None else 'column given'} (--columns)")
     starts_with_ids = layout.label(0) == draft.layout["row ids"] and all(draft.row_names)
     return draft, starts if starts_with_ids else []
+
+
+def _strand(counts: np.ndarray) -> int:
+    """Which of STAR's three columns fits the library."""
+    _, forward, reverse = counts.sum(axis=0)
+    if max(forward, reverse) <= _STRANDED_SHARE * (forward + reverse):
+        return 0
+    return 1 if forward > reverse else 2

@@ -16,6 +16,7 @@ from patternfold.core.matrix import Matrix, as_matrix
 from patternfold.core.randomness import RandomState
 from patternfold.recommender.evaluation import Evaluation, evaluate
 from patternfold.recommender.explanation import Explanation
+from patternfold.recommender.feedback import MOST_FIELDS
 from patternfold.recommender.fitted import Asker, FittedRecommender
 from patternfold.recommender.options import RecommenderOptions
 
@@ -241,6 +242,8 @@ def _from_pairs(pairs: Any, values: Any) -> tuple[Matrix, Any]:
 
 def _from_matrix(data: Any, absent: str | None) -> tuple[Matrix, Any]:
     matrix = as_matrix(data, absent=absent)
+    if not matrix.is_sparse and matrix.shape[1] <= MOST_FIELDS and not np.isnan(matrix.values).any():
+        raise InputError("for a table with a line per rating, pass (user, item) pairs as X and ratings as y")
     if isinstance(data, pd.DataFrame):
         return matrix, (data.index, data.columns)
     names = zip((matrix.given_row_names, matrix.given_col_names), matrix.shape, strict=True)

@@ -15,7 +15,8 @@ from patternfold.recommender.options import RecommenderOptions
 
 # Counts have a long tail, and ratings none: no scale reaches past this value and so many times its median.
 _TOP_OF_SHORT_SCALES, _TAIL = 20, 10
-_WIDEST_LIST = 4  # columns of a table with a line per rating: user, item, value and time
+# A full table of this shape has a line per rating or event: a user, an item, and perhaps a value and a time.
+MOST_FIELDS, _FEWEST_LINES = 4, 20
 # What users did, by the words in the names of their file and its columns.
 _VERBS = {
     "played": "play|listen|song|track|artist|game",
@@ -26,12 +27,12 @@ _VERBS = {
 
 def feedback(matrix: Matrix, options: RecommenderOptions) -> tuple[Any, RecommenderOptions]:
     """The CSR table to learn from, and the options with `implicit` settled. In a log every event is 1."""
-    layout = matrix.source.get("layout", {})
+    is_list = matrix.shape[1] <= MOST_FIELDS and matrix.shape[0] >= _FEWEST_LINES
     is_full = not matrix.is_sparse and not np.isnan(matrix.values).any()
-    if is_full and matrix.shape[1] <= _WIDEST_LIST and "column ids" not in layout:
+    if is_full and is_list and "column ids" not in matrix.source.get("layout", {}):
         raise InputError(
             "every user has rated every item. If the table has a line per rating or event, read it with "
-            "--format long or --format events; in Python, pass (user, item) pairs as X and any ratings as y"
+            "--format long or --format events"
         )
     implicit = options.implicit
     if implicit is None and is_log(matrix):

@@ -113,10 +113,13 @@ def write_h5ad(file: IO[bytes], clusters: ClusterSequence) -> None:
     while any(name.startswith(f"{key}_") for name in obs):
         key = f"new_{key}"
     annotate(clusters, adata, key)
-    with h5py.File(guarded := _GuardedFile(file), "w") as content:
-        anndata.io.write_elem(content, "/", adata)
-    if guarded.error:
-        raise guarded.error
+    guarded = _GuardedFile(file)
+    try:
+        with h5py.File(guarded, "w") as content:
+            anndata.io.write_elem(content, "/", adata)
+    finally:
+        if guarded.error:  # It is the cause of whatever HDF5 then made of the gaps.
+            raise guarded.error
 
 
 def _frame(annotations: Table, ids: np.ndarray, types: dict[str, Any]) -> Any:
