@@ -5,7 +5,7 @@ import io
 import sys
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 from patternfold import __version__
 from patternfold.core.errors import InputError
@@ -23,12 +23,14 @@ class _Pipe(io.FileIO):
             return len(data)
 
 
-def outlasting_reader(stream: TextIO) -> TextIO:
+def outlasting_reader(stream: Any) -> Any:
     """A standard stream that drops what is written once its reader has left, so that the run goes on."""
-    if stream is None or stream.isatty():
+    if not isinstance(stream, io.TextIOWrapper) or stream.isatty():
         return stream
     pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
-    return io.TextIOWrapper(pipe, stream.encoding, stream.errors, line_buffering=stream is sys.stderr)
+    return io.TextIOWrapper(
+        pipe, stream.encoding, stream.errors, line_buffering=stream.line_buffering or stream.write_through
+    )
 
 
 def say(message: str) -> None:
