@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patternfold.mining.primitives import transposed_copy
-from patternfold.mining.stopping import Stopped
 from patternfold.mining.walk import LONGEST_DELAY, STATE, Walk
 from patternfold.results.batch import Batch
 
@@ -14,6 +13,10 @@ NodePath = tuple[int, ...]
 
 _FOUND_MEMBERS = 1 << 19  # A slice ends when its clusters fill this, so batches stay small.
 _MOST_ARENA_BYTES = 4 * 10**9
+
+
+class Stopped(Exception):
+    """The search must end before it is complete. The message says why."""
 
 
 def shared_depth(first: NodePath, second: NodePath) -> int:
@@ -120,10 +123,6 @@ class Cursor:
         )
         self._state = self._walk.state[0]
         self._scratch = tree.scratch(arena, None)
-
-    def step_arguments(self) -> tuple[Walk, Any, Any]:
-        """A walk, its scratch and a frame, as the steps of a kernel take them."""
-        return self._walk, self._scratch, self._walk.frames[0]
 
     def run(self, task: PathRange, budget: int, longest_delay: int = LONGEST_DELAY) -> Outcome:
         """Work on a task until just past `budget` operations, not counting those of finding its start."""
