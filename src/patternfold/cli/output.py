@@ -1,5 +1,7 @@
 """What commands print, and what they leave in `-o DIR`."""
 
+import errno
+import io
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -9,6 +11,26 @@ from patternfold import __version__
 from patternfold.core.errors import InputError
 
 claimed_folders = ExitStack()
+
+
+class _Pipe(io.FileIO):
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EINVAL):  # The second is Windows' word for it.
+                raise
+            return len(data)
+
+
+def outlasting_reader(stream: Any) -> Any:
+    """A standard stream that drops what is written once its reader has left, so that the run goes on."""
+    if not isinstance(stream, io.TextIOWrapper) or stream.isatty():
+        return stream
+    pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+    return io.TextIOWrapper(
+        pipe, stream.encoding, stream.errors, line_buffering=stream.line_buffering or stream.write_through
+    )
 
 
 def say(message: str) -> None:
