@@ -43,7 +43,7 @@ FRONTS = [
     Front("mine", "count", lacks="max_bytes checkpoint"),
     Front("mine", "patternfold mine", lacks="checkpoint", adds="resume count"),
     Front("discover", "patternfold discover", adds="gene_sets samples titles"),
-    Front("discover", "PCluster", adds="method transpose", differs="n_clusters"),
+    Front("discover", "PCluster", adds="method transpose"),
     Front("similar", "patternfold similar", adds="titles"),
     Front("recommend", "PatternRecommender", lacks="user items n absent"),
     Front(

@@ -4,6 +4,7 @@ import pytest
 
 import patternfold as pf
 from patternfold.core.adjustment import covariate_basis, without_covariates
+from patternfold.discovery.covariates import read_covariates
 
 BATCHES = np.arange(24) % 3
 
@@ -40,7 +41,8 @@ def test_noise_with_a_batch_gives_nothing(kind, n_batches):
         noise = np.maximum(rng.normal(rng.normal(5, 2, (2000, 1)), 0.5, (2000, 24)), rng.normal(4, 0.5, 24))
     else:
         noise = with_batch(rng.normal(np.repeat(rng.normal(size=(800, 8)), 3, axis=1), 0.2), batches, rng)
-    assert len(pf.discover(noise, adjust_for=batches)) == 0
+    scopes = {cluster.scope for cluster in pf.discover(noise, adjust_for=batches)}
+    assert scopes <= ({"broad"} if kind == "triplicates" else set())
 
 
 def test_the_batch_goes_and_the_program_stays_however_it_is_named(command, tmp_path):
@@ -111,3 +113,17 @@ def test_hormones_outlast_a_batch(data):
     table = pf.enrich_samples(found, sheet)
     assert set(table.factor) == {"condition"}
     assert {"IAA", "ABA", "MeJA"} <= set(table.group[(table.direction == "up") & (table.p_adjusted < 1e-4)])
+
+
+@pytest.mark.parametrize(
+    ("draw", "fitted"),
+    [
+        (lambda rng: rng.integers(20, 80, 400), "a linear trend"),
+        (lambda rng: rng.poisson(900, 400), "a linear trend"),
+        (lambda rng: rng.integers(1, 31, 400), "30 groups"),
+        (lambda rng: rng.choice([20190301, 20190412, 20200107], 400), "3 groups"),
+    ],
+)
+def test_ages_and_numbers_of_genes_are_trends_and_numbered_batches_groups(draw, fitted):
+    covariates = read_covariates(pf.Matrix(np.zeros((2, 400))), draw(np.random.default_rng(0)))
+    assert fitted in covariates.note

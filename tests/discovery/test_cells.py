@@ -7,8 +7,7 @@ from scipy.sparse import csc_array, csr_array, hstack
 
 import patternfold as pf
 from patternfold.core import large
-from patternfold.core.clock import Deadline
-from patternfold.core.single_cells import are_cells
+from patternfold.core.recognition import recognise
 from patternfold.datasets import make_cells
 from patternfold.discovery.cells.activity import nearest_cells
 from patternfold.discovery.cells.axes import cell_axes
@@ -42,23 +41,26 @@ def test_planted_programs_come_back_with_their_cells(planted, found):
     assert pf.metrics.recovery(found, planted[1]) > 0.92
     assert pf.metrics.recovery([(c.rows, c.active_cols) for c in found], planted[1]) > 0.92
     assert found.matrix.is_sparse
-    assert "single cells. The values are counts" in found.notes[0]
+    assert (found.preparation.kind, found.preparation.scale) == ("cells", "linear")
 
 
 @pytest.mark.parametrize(
     ("form", "seen"),
     [
-        (lambda counts: counts, "are counts"),
-        (lambda counts: csc_array(counts.astype(np.int32)), "are counts"),
-        (lambda counts: counts / counts.sum(axis=0) * 1e6, "are counts"),
-        (np.log1p, "to base e"),
-        (log_normalised, "to base e"),
-        (lambda counts: log_normalised(counts, np.log2), "to base 2"),
+        (lambda counts: counts, "linear"),
+        (lambda counts: csc_array(counts.astype(np.int32)), "linear"),
+        (lambda counts: counts / counts.sum(axis=0) * 1e6, "linear"),
+        (np.log1p, "ln"),
+        (log_normalised, "ln"),
+        (lambda counts: np.log1p(counts / counts.sum(axis=0) * 1e6), "ln"),
+        (lambda counts: np.log2(1 + counts / counts.sum(axis=0) * 1e6), "log2"),
+        (lambda counts: log_normalised(counts, np.log10), "log10"),
+        (lambda counts: log_normalised(counts, np.log2), "log2"),
     ],
 )
 def test_every_form_of_the_counts_gives_the_same_programs(planted, found, form, seen):
     again = pf.discover(form(planted[0].toarray()), absent="zero")
-    assert seen in again.notes[0]
+    assert again.preparation.scale == seen
     assert pf.metrics.recovery(again, members(found)) > 0.99
     np.testing.assert_allclose(again.activity, found.activity, atol=0.05)
 
@@ -67,7 +69,7 @@ def test_scaled_values(planted):
     logs = log_normalised(planted[0].toarray())
     kept = np.flatnonzero(logs.std(axis=1) > 0)
     again = pf.discover(scaled(logs))
-    assert "are scaled" in again.notes[0]
+    assert again.preparation.undetected == "row minimum"
     assert pf.metrics.recovery([(kept[c.rows], c.cols) for c in again], planted[1]) > 0.9
 
 
@@ -92,7 +94,7 @@ def test_independent_genes_give_nothing(form, dispersion, spread):
 def test_the_axes_are_those_of_the_dense_matrix():
     counts = make_cells((60, 700), (0.3, 0.2), program_size=10, depth=60, random_state=0)[0]
     counts.data = np.log1p(counts.data)
-    axes = cell_axes(counts, None, 1, None, Deadline(None))
+    axes = cell_axes(counts)
     centred = counts.toarray()[axes.genes][:, axes.is_cell]
     centred -= centred.mean(axis=1, keepdims=True)
     weighted = centred * axes.scales[:, None]
@@ -195,7 +197,8 @@ def test_what_is_not_single_cells():
     floored = np.maximum(rng.lognormal(2, 1, (500, 150)), 20)
     few = rng.poisson(0.2, (500, 60))
     assert not any(
-        are_cells(pf.Matrix(x)) for x in (bulk, proteins, floored, few, rng.normal(size=(50, 900)))
+        recognise(pf.Matrix(x)).preparation.kind == "cells"
+        for x in (bulk, proteins, floored, few, rng.normal(size=(50, 900)))
     )
 
 
@@ -296,7 +299,7 @@ def test_blocks_with_no_noise():
     values = np.zeros((100, 200))
     values[:10, :30], values[10:20, 30:70] = 1, 2
     expected = [(list(range(10)), list(range(30))), (list(range(10, 20)), list(range(30, 70)))]
-    assert sorted(members(pf.discover(values))) == expected
+    assert sorted(members(pf.discover(values, kind="cells"))) == expected
 
 
 def test_a_panel_of_fewer_genes_than_axes():
@@ -311,3 +314,36 @@ def test_a_container_has_its_own_memory(tmp_path, monkeypatch):
     for text, expected in (("max\n", whole), ("1000000\n", 1_000_000)):
         limit.write_text(text)
         assert large.memory() == expected
+
+
+def test_cells_wait_for_an_adaptive_cluster(planted, found, empty_cluster):
+    empty_cluster.cluster.adapt(minimum=0, maximum=1, interval="100ms", wait_count=100)
+    assert members(pf.discover(planted[0], absent="zero", client=empty_cluster)) == members(found)
+
+
+@pytest.mark.parametrize("stray", [np.nan, -0.1])
+def test_one_stray_value_changes_nothing(planted, found, stray):
+    counts = planted[0].toarray()
+    counts[np.unravel_index(counts.argmin(), counts.shape)] = stray
+    assert members(pf.discover(counts)) == members(found)
+
+
+def test_a_sample_scores_the_same_as_counts_or_logarithms_and_alone(planted, found):
+    counts, truth = planted
+    bulk = np.column_stack([counts[:, cells[:20]].sum(axis=1) for _, cells in truth]).astype(float)
+    expected = found.project(bulk).to_numpy()
+    for logs in (np.log2(1 + bulk), np.log1p(bulk / bulk.sum(axis=0) * 1e6)):
+        np.testing.assert_allclose(found.project(logs), expected, rtol=1e-3)
+        np.testing.assert_allclose(found.project(logs[:, :1]), expected[:, :1], rtol=1e-3)
+    bulk[found[0].rows[::2]] = np.nan
+    assert found.project(bulk).iloc[0].max() == pytest.approx(expected[0].max(), rel=0.25)
+
+
+def test_cells_in_the_rows_are_noticed(planted):
+    with pytest.raises(pf.InputError, match="--transpose"):
+        pf.discover(planted[0].toarray().T)
+    assert pf.discover(planted[0][:300].toarray().T, kind="cells").preparation.kind == "cells"
+
+
+def test_a_long_table_of_counts_lacks_only_its_zeros(planted, found):
+    assert members(pf.discover(planted[0], absent="missing")) == members(found)

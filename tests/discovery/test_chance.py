@@ -14,7 +14,8 @@ from patternfold.discovery.evidence import _binomial_evidence
 )
 def test_noise_gives_no_findings(kind, shape, pattern):
     found = pf.discover(make_noise(shape, kind, random_state=0), 5, pattern=pattern)
-    assert len(found) == 0
+    # Replicates truly are alike, which is what a broad program claims.
+    assert {cluster.scope for cluster in found} <= ({"broad"} if "replicates" in kind else set())
 
 
 def test_one_bad_sample_is_no_finding():
@@ -79,8 +80,7 @@ def _after(step, counts, batch):
 @pytest.mark.parametrize("step", ["centred", "z-scores", "batch removed"])
 def test_undetected_rows_are_no_cluster_though_arithmetic_hides_their_floor(step):
     counts, batch = _log_cpm_with_zeros(7)
-    # Under two batches, a few rows with a few zeros can still make a small block.
-    assert pf.discover(_after(step, counts, batch)).n_rows.max(initial=0) <= 10 * (step == "batch removed")
+    assert len(pf.discover(_after(step, counts, batch))) == 0
     markers = np.flatnonzero(counts.sum(axis=1) < 5)[:30]
     counts[markers, :6] += np.random.default_rng(0).poisson(60, (30, 6))
     found = pf.discover(_after(step, counts, batch))[0]

@@ -50,3 +50,12 @@ def test_a_client_is_shared_by_clones_and_left_out_of_pickles(dask_client):
     model = pf.PCluster(3, client=dask_client)
     assert clone(model).client is dask_client
     assert pickle.loads(pickle.dumps(model)).get_params() == pf.PCluster(3).get_params()
+
+
+def test_set_output_names_the_activities_by_sample_and_cluster():
+    X, _ = pf.datasets.make_hidden_blocks((300, 25), 2, cluster_shape=(25, 8), random_state=0)
+    samples = pd.DataFrame(X.T, [f"s{j}" for j in range(25)], [f"g{i}" for i in range(300)])
+    plain = pf.PCluster(transpose=True).fit_transform(samples)
+    named = pf.PCluster(transpose=True).set_output(transform="pandas").fit_transform(samples)
+    pd.testing.assert_frame_equal(named, pd.DataFrame(plain, samples.index, ["pcluster0", "pcluster1"]))
+    assert not any(hasattr(pf.PCluster(), name) for name in ("set_output", "transform", "fit_transform"))

@@ -4,10 +4,10 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from patternfold.discovery.dense.tree import grow_tree
 from scipy.cluster.hierarchy import linkage
 
 import patternfold as pf
+from patternfold.discovery.tree import grow_tree
 from patternfold.results.profile import fit_profile
 
 
@@ -106,7 +106,7 @@ def test_the_order_of_the_rows_and_the_seed_play_no_part():
 def test_fitted_patterns_are_saved_and_sliced_whole(tmp_path):
     found = pf.discover(planted_program()[0], 3, alpha=1)
     found.save(tmp_path / "run")
-    for before, after in zip(found, pf.load(tmp_path / "run")[::-1].top(), strict=True):
+    for before, after in zip(found, pf.load(tmp_path / "run")[::-1][::-1].top(), strict=True):
         assert (after.pattern, after.delta, after.score) == (before.pattern, before.delta, before.score)
         for name in ("factors", "correlations", "activity"):
             np.testing.assert_array_equal(getattr(after, name), getattr(before, name))

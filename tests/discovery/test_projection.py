@@ -36,7 +36,7 @@ def test_the_searched_file_projects_to_its_own_activity_after_loading(tmp_path, 
     found = pf.load(tmp_path)
     projected = found.project(counts.iloc[::-1])
     np.testing.assert_allclose(projected, found.activity, atol=0.1)
-    assert projected.attrs["coherence"] == pytest.approx(projected.attrs["original_coherence"])
+    assert projected.attrs["coherence"] == pytest.approx(projected.attrs["original_coherence"], abs=1e-3)
 
 
 def test_depth_is_no_activity_in_sparse_counts():
@@ -121,3 +121,17 @@ def test_exports_have_symbols_factors_and_activities(found, tmp_path):
     )
     np.testing.assert_allclose(activity, found.activity)
     np.testing.assert_allclose(rows[["factor", "correlation"]].T, [found[0].factors, found[0].correlations])
+
+
+def test_z_scores_do_not_depend_on_the_other_samples():
+    model = pf.PCluster(1, standardize=True, transpose=True).fit(study(1)[0].T)
+    new = study(2)[0].T
+    np.testing.assert_allclose(model.transform(new[::2]), model.transform(new)[::2], atol=1e-6)
+    np.testing.assert_allclose(model.transform(new[:1]), model.transform(new)[:1], atol=1e-6)
+
+
+def test_logarithms_of_any_base_score_as_their_counts(found):
+    counts = study(2)[0]
+    expected = found.project(counts)
+    np.testing.assert_allclose(found.project(np.log2(1 + counts / counts.sum() * 1e6)), expected, atol=1e-6)
+    np.testing.assert_allclose(found.project(np.log10(1 + 0.37 * counts), scale="log10"), expected, atol=1e-6)

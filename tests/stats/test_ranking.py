@@ -46,7 +46,7 @@ def test_top_ranks_as_discover_does():
     X, _ = pf.datasets.make_hidden_blocks((300, 25), 3, cluster_shape=(25, 8), random_state=0)
     found = pf.discover(X)
     assert len(found) == 3
-    assert found[::-1].top().stats["score"] == pytest.approx(found.stats["score"], rel=1e-3)
+    assert found.top(2).stats["score"].tolist() == found.stats["score"][:2].tolist()
 
 
 def test_top_of_nothing_is_nothing():

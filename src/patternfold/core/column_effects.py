@@ -13,6 +13,10 @@ CENTRING_STEPS = 3
 # Along the main axis, a density that falls to this share of what lies beyond it has a dip, and a point is a
 # peak if this share of the rows lies within noise of it.
 _DIP, _PEAK = 0.25, 0.1
+_EMPTY = 0.05  # At this share of the density at the centre, the rows have run out.
+_UNCHANGED = (
+    0.6  # With this share within noise of the centre, it stands, as when one group was sequenced deeper.
+)
 _PATH_POINTS = 20
 
 
@@ -51,8 +55,8 @@ def _origin(loadings: np.ndarray, given: float, noise: float) -> float:
 
     ordered, path = np.sort(loadings), np.linspace(given, 0, _PATH_POINTS)
     on_path, beyond = shares(path), shares(ordered[ordered * given > given**2]).max(initial=0)
-    if on_path.min() > _DIP * beyond:
+    if on_path.min() > max(_DIP * beyond, _EMPTY * on_path[-1]):
         return 0.0
     if on_path[0] > max(_PEAK, beyond / 2):
         return given
-    return 0.0 if on_path[-1] > 0.5 else float(path[on_path.argmin()])
+    return 0.0 if on_path[-1] > _UNCHANGED else float(path[on_path.argmin()])

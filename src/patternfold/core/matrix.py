@@ -167,7 +167,7 @@ class Matrix:
 def as_matrix(data: Any, *, absent: str | None = None, layer: str | None = None) -> Matrix:
     """Check and copy an array, table, sparse array or AnnData. AnnData is turned so that genes are rows."""
     if _is_instance(data, "anndata", "AnnData"):
-        matrix = Matrix(**anndata_fields(data, layer), absent=absent or "zero", source={"format": "h5ad"})
+        matrix = Matrix(**anndata_fields(data, layer), absent=absent or "zero")
         matrix.owns_values = True
         return matrix
     if _is_instance(data, "mudata", "MuData"):

@@ -77,12 +77,13 @@ class Preparation:
         total, is_logged = record.get("cells", {}).get("total"), parameters.get("transform") == "log2"
         by_totals = "totals" if total or parameters.get("normalize") else "as given"
         return cls(
-            kind="cells" if "cells" in record else kind,
+            kind="cells" if "cells" in record else "bulk" if "rows_left_out" in record else kind,
             scale="linear" if is_logged or by_totals == "totals" else "other",
             depth="unchanged rows" if record.get("same_depth") else by_totals,
             column_total=total or record.get("column_total"),
             pseudocount=record.get("pseudocount", float(bool(total))) if is_logged else None,
             undetected="missing" if record.get("zeros_missing") else "zero",
+            rows_left_out=int("rows_left_out" in record),
             adjusted_share=record.get("adjusted_share", 0.0),
             units=parameters.get("units", "log2 units" if is_logged else INPUT_UNITS),
         )

@@ -58,7 +58,7 @@ def recognise(matrix: Matrix, kind: str = "auto", scale: str = "auto", may_be_ce
         scale = counted or ("linear" if looks_raw(sample) else "other")
     zeros_are_missing = not counted and _zeros_are_missing(sample, scale)
     if kind == "auto":
-        is_declared = matrix.source.get("format") in ("10x", "h5ad")
+        is_declared = matrix.source.get("format") == "10x" or "anndata" in matrix.source
         is_likely = counted or is_declared or matrix.shape[1] >= _FEWEST_UNCOUNTED_CELLS
         kind = "cells" if undetected and is_likely and not zeros_are_missing else "bulk"
         preparation = preparation if is_declared else _checked_orientation(sample, kind, preparation)
@@ -87,7 +87,7 @@ def recognise_like(matrix: Matrix, searched: Preparation, kind: str = "auto", sc
             matrix.stored
         )
         scale = "linear" if is_high else _counted_scale(matrix, sample_of(matrix)) or scale
-    declared = matrix.replace(source={"format": "h5ad"}) if searched.kind == "cells" else matrix
+    declared = matrix.replace(source={"format": "10x"}) if searched.kind == "cells" else matrix
     return recognise(declared, searched.kind if kind == "auto" and searched.kind != "cells" else kind, scale)
 
 
@@ -143,7 +143,7 @@ def _counted_scale(matrix: Matrix, rows: np.ndarray) -> str | None:
     if not sample.nnz or _has_negatives(sample.data):
         return None
     sample = sample.maximum(0)
-    if _are_whole(sample.data):
+    if _are_whole(sample.data) and (sample.data == 1).any():
         return "linear"
     starts, values = sample.indptr[:-1][np.diff(sample.indptr) > 0], sample.data
     # Logarithms too may have one total, but have no long tail.

@@ -15,6 +15,7 @@ from patternfold.core.recognition import sample_of
 from patternfold.core.single_cells import cell_logarithms, column_sums, detected_values, row_sums
 
 _MOST_PSEUDOCOUNTS = 8  # More would hide changes in rows of a few dozen counts.
+_FEWEST_LOW_ROWS = 10  # The lowest rows make up the number, so that a single zero does not decide.
 _LEAST_FLOORED = 0.02  # the share of the entries at their column's least, from which that is a floor
 
 
@@ -154,14 +155,14 @@ def _pseudocount(sample: np.ndarray) -> float:
     """The c at which log(x + c) evens out the noise of low and high rows.
 
     For a variance of a·mean + φ·mean², as of negative binomial counts, c = a / 4φ (Ahlmann-Eltze and Huber
-    2023). φ is read from the highest rows and a, the worth of one count, from the rows that have zeros.
+    2023). φ is read from the highest rows and a, the worth of one count, from those with zeros.
     """
     if not len(sample := sample[(sample > 0).any(axis=1)]):
         return 1.0
-    (means, variances), has_zeros = row_moments(sample), (sample == 0).any(axis=1)
-    count = float(np.median((variances / means)[has_zeros if has_zeros.any() else means <= np.median(means)]))
-    count = count or float(sample[sample > 0].min())
-    highest = means >= np.quantile(means, 0.8)
+    means, variances = row_moments(sample)
+    lowest, highest = (sample == 0).any(axis=1), means >= np.quantile(means, 0.8)
+    lowest[np.argsort(means, kind="stable")[: max(_FEWEST_LOW_ROWS - lowest.sum(), 0)]] = True
+    count = float(np.median((variances / means)[lowest]) or sample[sample > 0].min())
     dispersion = np.median((variances[highest] - count * means[highest]) / means[highest] ** 2)
     return count * float(np.clip(1 / max(4 * dispersion, 1e-9), 1, _MOST_PSEUDOCOUNTS))
 

@@ -186,7 +186,7 @@ def discover(
         "stability": bool(stability),
         "units": "log2 units" if pattern == "scale" else matrix.preparation.units,
     }
-    notes = [*matrix.preparation.reasons, *findings.notes, *_verdict(findings, options)]
+    notes = [*matrix.preparation.reasons, *findings.notes, *_verdict(findings, options, matrix.shape)]
     found = Clusters(
         matrix,
         [findings.members],
@@ -246,7 +246,7 @@ def _search_values(matrix: Matrix, options: DiscoveryOptions, before: Unadjusted
     return findings._replace(profiles=profiles, notes=search.notes(matrix.col_names[cols]))
 
 
-def _verdict(findings: Findings, options: DiscoveryOptions) -> list[str]:
+def _verdict(findings: Findings, options: DiscoveryOptions, shape: tuple[int, int]) -> list[str]:
     """What to tell a user whose list is cut short, or empty."""
     if findings.n_more:
         return [
@@ -255,7 +255,10 @@ def _verdict(findings: Findings, options: DiscoveryOptions) -> list[str]:
     if findings.members.size or not findings.is_complete:
         return []
     if findings.n_rejected:
-        return [f"No cluster beat chance at alpha={options.alpha:g}; alpha=1 lists the best all the same."]
+        advice = " If the rows are samples, turn the matrix with --transpose." * (shape[1] > 2 * shape[0])
+        return [
+            f"No cluster beat chance at alpha={options.alpha:g}; alpha=1 lists the best all the same.{advice}"
+        ]
     at_delta = "" if options.delta is None else f" at δ={options.delta:g}"
     return [
         f"No cluster of {options.min_rows:,} rows x {options.min_cols:,} columns or more was found{at_delta}."

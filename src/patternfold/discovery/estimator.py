@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, BiclusterMixin
+from sklearn.base import BaseEstimator, BiclusterMixin, TransformerMixin
 from sklearn.utils import TransformerTags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -28,6 +28,10 @@ _DISCOVER_ONLY = (
 )
 
 
+def _takes_samples(model: PCluster) -> bool:
+    return model.transpose
+
+
 def _has_samples(model: PCluster) -> bool:
     """scikit-learn takes a bare array's rows for samples, and activities are of the columns searched."""
     if model.transpose or (hasattr(model, "clusters_") and model.clusters_.matrix.given_row_names):
@@ -35,7 +39,7 @@ def _has_samples(model: PCluster) -> bool:
     raise AttributeError("transform needs transpose=True, or a fit on rows with ids; see clusters_.project")
 
 
-class PCluster(ClientHolder, BiclusterMixin, BaseEstimator):
+class PCluster(ClientHolder, BiclusterMixin, TransformerMixin, BaseEstimator):
     """Rows that rise and fall together on a subset of the columns.
 
     Parameters
@@ -138,7 +142,6 @@ class PCluster(ClientHolder, BiclusterMixin, BaseEstimator):
         self.rows_, self.columns_ = _indicators(found)[:: -1 if self._turns(X) else 1]
         return self
 
-    @available_if(_has_samples)
     def transform(self, X: Any) -> np.ndarray:
         """Samples x clusters: the activities in new data, laid out as in `fit`. See `Clusters.project`."""
         check_is_fitted(self)
@@ -149,9 +152,14 @@ class PCluster(ClientHolder, BiclusterMixin, BaseEstimator):
         matrix = matrix.transpose() if self._turns(X) else matrix
         return self.clusters_.project(matrix, kind=self.kind, scale=self.scale).to_numpy().T
 
-    @available_if(lambda model: model.transpose)
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         return self.fit(X).transform(X)
+
+    @available_if(_takes_samples)
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of `transform`'s columns: pcluster0, pcluster1 and so on."""
+        check_is_fitted(self)
+        return np.array([f"pcluster{index}" for index in range(len(self.clusters_))], object)
 
     def _turns(self, X: Any) -> bool:
         return self.transpose and not hasattr(X, "var_names")
@@ -213,6 +221,11 @@ class PCluster(ClientHolder, BiclusterMixin, BaseEstimator):
         if self.n_clusters is None:
             return found
         return found.top(self.n_clusters, rank_by=self.rank_by, max_overlap=self.max_overlap)
+
+
+# After the class is made, since `set_output` wraps these two methods then and would hide the conditions.
+for _name, _condition in (("transform", _has_samples), ("fit_transform", _takes_samples)):
+    setattr(PCluster, _name, available_if(_condition)(getattr(PCluster, _name)))
 
 
 def _has_ids(X: Any) -> bool:

@@ -160,7 +160,7 @@ def _on_own_scale(
 
 
 def _offsets(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """How far each column lies above the rows' `levels`. Each row's own move is allowed for, as holes vary."""
+    """How far each column lies above the rows' `levels`. A hole is taken to move as its row does."""
     moves = present_means(values, axis=1) - levels
     return present_means(values - (levels + moves)[:, None], axis=0) + present_means(moves, axis=0)
 

@@ -47,7 +47,8 @@ def select(
     for program in sorted(broad, key=lambda each: -each.explained):
         if (p_value := test(program, [pick.candidate for pick in picks])) <= options.alpha:
             picks = _with_broad(picks, program, p_value, options.max_overlap)
-    return _in_turns(picks), n_rejected
+    # With required rows, the list is in order of how well they fit.
+    return sorted(picks, key=lambda pick: -pick.score) if options.rows else _in_turns(picks), n_rejected
 
 
 def _after_blocks(
@@ -121,7 +122,7 @@ def _in_turns(picks: Sequence[Pick]) -> list[Pick]:
     After the opening, all specific groups come before what is left of the broad programs.
     """
     programs = {pick: pick.candidate for pick in picks if isinstance(pick.candidate, Program)}
-    unexplained = {pick: program.pattern for pick, program in programs.items()}
+    unexplained = {pick: each.pattern for pick, each in programs.items() if pick.p_value <= _CLEAR_P}
     left, ordered = list(picks), list[Pick]()
     while left:
         pick, is_broad_turn = left[0], len(ordered) < OPENING and len(ordered) % 2 == 0

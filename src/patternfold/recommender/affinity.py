@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
-from threadpoolctl import threadpool_limits
 
+from patternfold.core.blas import one_blas_thread
+from patternfold.core.subspace import leading_subspace
 from patternfold.recommender.regression import CompressedRows, regress_on_neighbours
 
 # What a rating adds to its input for each standard deviation above the user's usual one.
@@ -80,7 +81,7 @@ def fit_affinities(
     weighted = csr_array((values, places[table.indices], table.indptr), table.shape)
     n_local = max(n_head, np.count_nonzero(popularity >= _FEWEST_RATINGS))
     local = regress_on_neighbours(weighted[:, :n_local], n_head, n_jobs)
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         input_factors, output_factors = _factorise(weighted, seed)
     shares = (n_likes[items] / table.shape[0]).astype(np.float32)
     discounts = (np.maximum(popularity[items], 1) / popularity.max()) ** -_HIT_DISCOUNT
@@ -101,8 +102,7 @@ def _factorise(table: Any, seed: int) -> tuple[np.ndarray, np.ndarray]:
     # The iteration runs on the shorter side, where making vectors orthogonal is cheap.
     wide = scaled if table.shape[0] < table.shape[1] else scaled.T
     basis = np.random.default_rng(seed).standard_normal((wide.shape[0], _RANK + _SPARE_FACTORS), np.float32)
-    for _ in range(_POWER_ITERATIONS):
-        basis = np.linalg.qr(wide @ (wide.T @ basis)).Q
+    basis = leading_subspace(lambda vectors: wide @ (wide.T @ vectors), basis, _POWER_ITERATIONS)
     image = wide.T @ basis
     eigenvalues, rotation = np.linalg.eigh(image.T @ image)
     eigenvalues, rotation = np.maximum(eigenvalues[::-1][:_RANK], 1e-6), rotation[:, ::-1][:, :_RANK]

@@ -159,7 +159,8 @@ def _of_ratings(matrix: Matrix, n_users: int, cols: np.ndarray, levels: np.ndarr
 
 def _rating_unit(matrix: Matrix, values: np.ndarray) -> str | None:
     """What a rating counts, if the matrix is plainly of users and the items that they rated."""
-    is_listed = matrix.preparation.kind == "ratings" or matrix.source.get("format") == "long table"
+    is_listed = matrix.absent == "missing" and not matrix.preparation.rows_left_out
+    is_listed |= matrix.source.get("format") == "long table"
     is_turned = matrix.source.get("options", {}).get("transpose") or TITLE in matrix.row_annotations
     if is_turned or not (is_listed or TITLE in matrix.col_annotations) or (values % 0.5).any():
         return None

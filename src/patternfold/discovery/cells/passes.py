@@ -3,6 +3,7 @@
 A run's vectors stay in cache, so time is linear in the cells, and threads or Dask workers share the runs.
 """
 
+import operator
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -68,6 +69,9 @@ class Passes:
             for k, size in enumerate(np.diff(cuts))
         ]
         self._n_jobs, self._client, self._report, self._n_done = n_jobs, client, report, 0
+        if client:  # Only a task makes an adaptive cluster start a worker, and the runs need one to go to.
+            with Workers(None, client=client) as workers:
+                list(workers.map(operator.is_, [None], lambda: report(0)))
         self._runs = [client.scatter([run.packed()], hash=False)[0] for run in runs] if client else runs
 
     def map(self, function: Callable[[Any, Run], Any], shared: Any) -> Iterator[Any]:

@@ -11,7 +11,15 @@ from patternfold.core.matrix import Matrix
 from patternfold.core.single_cells import detected_values
 from patternfold.core.words import counted
 from patternfold.discovery.branches import BRANCHES_PER_TASK, branches
-from patternfold.discovery.candidates import Branch, Candidate, ChanceTest, SeedTask, fresh_rows, in_groups
+from patternfold.discovery.candidates import (
+    Branch,
+    BroadProgram,
+    Candidate,
+    ChanceTest,
+    SeedTask,
+    fresh_rows,
+    in_groups,
+)
 from patternfold.discovery.cells.activity import Activities
 from patternfold.discovery.cells.axes import CellAxes, cell_axes
 from patternfold.discovery.cells.programs import (
@@ -30,6 +38,7 @@ from patternfold.results.profile import Profile, high_columns
 
 # What a better program explains is no evidence for one whose activity has this correlation with its own.
 _ALIKE = 0.7
+_NEW_MARKERS = 0.8  # With fewer genes of its own, a population only has several known programs at once.
 
 
 def search_cells(
@@ -102,7 +111,7 @@ class CellSearch:
     def _p_value(self, candidate: Candidate, better: Sequence[Candidate]) -> float:
         """Infinite if the program is off in a cell that it must include."""
         rows = candidate.rows[fresh_rows(candidate.rows, candidate.cols, better)]
-        if 2 * len(rows) <= len(candidate.rows):
+        if len(rows) <= (_NEW_MARKERS if isinstance(candidate, BroadProgram) else 0.5) * len(candidate.rows):
             return 1.0
         rows = rows[np.argsort(-self._view.amplitudes[rows], kind="stable")]
         known = self._likest_activity(candidate, better)

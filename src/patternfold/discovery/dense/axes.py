@@ -70,7 +70,7 @@ class ColumnAxes:
         squares = sums_of_squares(rows).astype(np.float64)
         self._n_rows = squares.sum() ** 2 / (squares @ squares + 1e-300)
 
-        noise = sums_of_squares(rows.T) + np.float32(1e-6 * squares.mean() + 1e-30)
+        noise = sums_of_squares(rows.T) + np.float32(1e-6 * squares.max(initial=0) + 1e-30)
         for _ in range(_SCALING_STEPS):
             self.scales = np.sqrt(np.median(noise) / noise)
             scaled = self.scaled(rows)

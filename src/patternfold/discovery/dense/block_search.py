@@ -1,4 +1,4 @@
-"""The search for blocks. Seeds come from programs, and from spikes where a block is no brighter than the rest."""
+"""The search for blocks, from programs and, where a block is no brighter than the rest, from spikes."""
 
 from functools import partial
 from typing import Any, NamedTuple

@@ -11,7 +11,9 @@ from patternfold.discovery.modes import modes
 _MOST_PROGRAMS = 20
 _FALSE_DISCOVERY_RATE = 0.05
 _PRIOR_FREEDOM = 4  # with which a row's noise is drawn towards the usual one (Smyth 2004)
-_WHITENING = 0.25  # the power of its strength that an axis is damped by. More splits a response by its noise.
+# Axes much stronger than this many times the noise count alike, so that a drug shows beside a tissue. Weaker
+# ones are not raised to match, which would split a response by its noise.
+_RIDGE = 5
 # A member has these shares of the correlation and of the effect of the program's ten hubs. A lower first one
 # lets a tumour's programs run into each other, and a higher second one loses twofold changes.
 _HUBS, _LEAST_CORRELATION, _LEAST_EFFECT = 10, 0.75, 0.12
@@ -27,59 +29,74 @@ def broad_groups(residuals: Residuals, axes: ColumnAxes) -> list[Branch]:
     squares = np.concatenate(
         [sums_of_squares(axes.scaled(values[rows])) for rows in row_chunks(values.shape)]
     )
-    if (
-        len(
-            rows := _explained_rows(sums_of_squares(loadings), squares, residuals.noise, axes.n_broad, n_cols)
-        )
-        < 2
-    ):
+    explained, n_present = sums_of_squares(loadings), n_cols - residuals.is_missing.sum(axis=1)
+    # The holes were filled from these axes, so they are no evidence for them.
+    rest, loadings = (
+        np.maximum(squares - explained, 1e-9 * squares),
+        loadings * np.sqrt(n_present / n_cols, dtype=np.float32)[:, None],
+    )
+    p_values = _p_values(sums_of_squares(loadings), rest, residuals.noise, axes.n_broad, n_present)
+    if len(rows := np.flatnonzero(_discoveries(p_values, n_live := int(np.count_nonzero(squares))))) < 2:
         return []
-    loadings, squares = loadings[rows], squares[rows]
-    weights = sums_of_squares(loadings) / (squares + n_cols * residuals.noise[rows])
-    stretch = np.sqrt(1 - 1 / axes.strengths) / axes.strengths**_WHITENING
+    loadings, rest = loadings[rows], rest[rows]
+    weights = sums_of_squares(loadings) / (sums_of_squares(loadings) + rest + n_cols * residuals.noise[rows])
+    stretch = np.sqrt((1 - 1 / axes.strengths) / (axes.strengths + _RIDGE))
     centres, labels = modes(unit_rows(loadings * stretch), weights, _MOST_PROGRAMS)
 
     # Many axes of one strength, as replicates of unrelated samples give, single out no way of their own.
     are_alike = axes.n_broad > _FEW_AXES and axes.strengths[0] < 2 * np.median(axes.strengths)
-    sides, directions = [], unit_rows(loadings)
-    for label, pattern in enumerate(unit_rows(centres / stretch)):
-        own = np.flatnonzero(labels == label)
-        effects = loadings[own] @ pattern
-        is_member = _near_hubs(effects / np.sqrt(squares[own]), _LEAST_CORRELATION)
-        members = own[is_member & _near_hubs(effects * is_member, _LEAST_EFFECT)]
-        sides.append(
-            rows[members]
-            if not are_alike or _is_mode(directions @ pattern, members, axes.n_broad)
-            else rows[:0]
-        )
-    groups, likeness = [], centres @ centres.T
+    groups, directions, likeness = [], unit_rows(loadings), centres @ centres.T
+    patterns = unit_rows(centres / stretch)
+    # The fewer the axes, the fewer other programs a loose member could belong to.
+    least_correlation = _LEAST_CORRELATION * min(axes.n_broad / _FEW_AXES, 1) ** 0.5
     for label, opposite in enumerate(likeness.argmin(axis=1)):
         is_pair = likeness[label, opposite] < _OPPOSITE and likeness[opposite].argmin() == label
-        if not is_pair or label < opposite:
-            rising, falling = sides[label], sides[opposite] if is_pair else rows[:0]
-            groups.append(
-                Branch(
-                    np.r_[rising, falling],
-                    np.repeat(np.array([1, -1], np.float32), [len(rising), len(falling)]),
-                )
-            )
+        if is_pair and opposite < label:
+            continue
+        # A group of its own would gather the false discoveries, so each must hold the rate by itself.
+        is_own = (labels == label) | ((labels == opposite) & is_pair)
+        own = np.flatnonzero(_discoveries(np.where(is_own, p_values[rows], 1), n_live))
+        effects, aside = _along_and_aside(loadings[own], centres[labels[own]], stretch)
+        correlations = effects / np.sqrt(effects**2 + aside + rest[own])
+        is_member = _near_hubs(correlations, least_correlation) & ~_are_strays(correlations)
+        members = own[is_member & _near_hubs(effects * is_member, _LEAST_EFFECT)]
+        if not are_alike or _is_mode(
+            directions @ patterns[label], members[labels[members] == label], axes.n_broad
+        ):
+            groups.append(Branch(rows[members], np.where(labels[members] == label, 1, -1).astype(np.float32)))
     return groups
 
 
-def _explained_rows(
-    explained: np.ndarray, squares: np.ndarray, noise: np.ndarray, k: int, n_cols: int
+def _along_and_aside(
+    loadings: np.ndarray, centres: np.ndarray, stretch: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's effect along its centre, and its sum of squares aside, with stronger axes damped."""
+    along, patterns = np.einsum("ij,ij->i", loadings * stretch, centres), centres / stretch
+    aside, scales = loadings - along[:, None] * patterns, sums_of_squares(patterns)
+    return along * np.sqrt(scales), np.minimum(
+        sums_of_squares(aside), sums_of_squares(aside * stretch) * scales
+    )
+
+
+def _p_values(
+    explained: np.ndarray, rest: np.ndarray, noise: np.ndarray, k: int, n_present: np.ndarray
 ) -> np.ndarray:
-    """By a moderated F-test of `k` axes, and Benjamini and Hochberg's correction."""
+    """Of a moderated F-test of `k` axes in each row."""
     from scipy.special import fdtrc
 
-    rows, freedom = np.flatnonzero(squares > 0), n_cols - 1 - k
-    rest = np.maximum(squares - explained, 1e-9 * squares)[rows]
-    prior = np.median(rest / noise[rows]) / freedom * noise[rows]
-    ratios = explained[rows] / k * (freedom + _PRIOR_FREEDOM) / (rest + _PRIOR_FREEDOM * prior)
-    p_values = fdtrc(k, freedom + _PRIOR_FREEDOM, ratios)
+    rows, p_values = np.flatnonzero((rest > 0) & (n_present > k + 1)), np.ones(len(rest))
+    freedom = n_present[rows] - 1 - k
+    prior = np.median(np.append(rest[rows] / noise[rows] / freedom, 1)) * noise[rows]
+    ratios = explained[rows] / k * (freedom + _PRIOR_FREEDOM) / (rest[rows] + _PRIOR_FREEDOM * prior)
+    p_values[rows] = fdtrc(k, freedom + _PRIOR_FREEDOM, ratios)
+    return p_values
+
+
+def _discoveries(p_values: np.ndarray, n_tests: int) -> np.ndarray:
+    """By Benjamini and Hochberg's rule."""
     ordered = np.sort(p_values)
-    passed = ordered[ordered < _FALSE_DISCOVERY_RATE * np.arange(1, len(rows) + 1) / len(rows)]
-    return rows[p_values <= passed.max(initial=-1)]
+    passed = ordered[ordered < _FALSE_DISCOVERY_RATE * np.arange(1, len(ordered) + 1) / n_tests]
+    return p_values <= passed.max(initial=-1)
 
 
 def _is_mode(cosines: np.ndarray, members: np.ndarray, k: int) -> bool:
@@ -90,6 +107,13 @@ def _is_mode(cosines: np.ndarray, members: np.ndarray, k: int) -> bool:
     share = max(betainc((k - 1) / 2, 0.5, 1 - min(edge**2, 1)) / 2, 1e-100)
     count, expected = np.sum(cosines >= edge) + 1e-9, share * len(cosines)
     return bool(count > expected and count * np.log(count / expected) - count + expected > 2 * k)
+
+
+def _are_strays(correlations: np.ndarray) -> np.ndarray:
+    """Far below the others on Fisher's scale, by Tukey's outer fence: near a tight group by chance."""
+    z = np.arctanh(np.clip(correlations, 0, 1 - 1e-6))
+    low, high = np.quantile(z, [0.25, 0.75]) if len(z) else (0, 0)
+    return z < min(low - 3 * (high - low), low / 2)
 
 
 def _near_hubs(figures: np.ndarray, share: float) -> np.ndarray:

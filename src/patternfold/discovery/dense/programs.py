@@ -54,6 +54,7 @@ class ProgramSearch:
         reach(0.8)
         fill_holes(residuals, self.axes)
         self.view, self.whitening = whitened(residuals)
+        self._row_squares = sums_of_squares(residuals.values).mean(dtype=float)
         self._self_products = sums_of_squares(self.view.directions)
         self._is_weaker = self.view.amplitudes > 0
         self._is_weaker[self.view.strongest(_TREE_ROWS, self._required)] = False
@@ -88,10 +89,11 @@ class ProgramSearch:
             value *= np.mean(signs > 0) ** 2
             if len(self._required):
                 value *= np.clip(agreements[np.isin(rows, self._required)].min(), 0, 1)
-            pattern, follows = self._pattern(group)
+            pattern = self._pattern(group)[0]
+            explained = float(np.sum((self.residuals.values[rows] @ pattern) ** 2) / self._row_squares)
             direction, order = unit_rows(signs[None] @ self.view.directions[rows])[0], np.argsort(rows)
             programs.append(
-                Program(rows[order], cols, signs[order], float(value), follows @ follows, pattern, direction)
+                Program(rows[order], cols, signs[order], float(value), explained, pattern, direction)
             )
         return programs
 

@@ -27,9 +27,7 @@ class Residuals(NamedTuple):
     shared: float  # the share of a usual row's variance that was column effects
 
 
-def residuals_of(
-    centred: np.ndarray, levels: np.ndarray, covariates: np.ndarray | None, spreads: np.ndarray | None
-) -> Residuals:
+def residuals_of(centred: np.ndarray, levels: np.ndarray, covariates: np.ndarray | None) -> Residuals:
     """Of float32 rows less their `levels`, which are changed in place. NaN is missing."""
     is_missing = np.isnan(centred)
     counts = np.maximum(centred.shape[1] - is_missing.sum(axis=1), 1)
@@ -72,8 +70,6 @@ def residuals_of(
         chunk = np.where(is_missing[rows], np.nan, _without_lone_outliers(values[rows]))
         chunk = chunk if covariates is None else without_covariates(chunk, covariates)
         values[rows] = np.nan_to_num(chunk - present_means(chunk, axis=1)[:, None])
-    if spreads is not None:
-        values /= np.where(spreads > 0, spreads / np.median(spreads), np.inf)[:, None]
     variances, nearest = sums_of_squares(values) / counts, bands.argmax(axis=1)
     usual = np.median(variances[varies]) + 1e-12
     noise = [

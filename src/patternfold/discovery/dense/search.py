@@ -31,7 +31,7 @@ from patternfold.results.profile import Profile, fit_profile
 from patternfold.stats.background import row_quantiles
 
 _CLIMBS_PER_TASK, _CLIMBED_BRANCHES = 8, 150
-_APART = 2  # times the usual column's noise, from which one stands apart
+_APART, _FEWEST_ROWS = 2, 100  # A column stands apart with this many times the usual noise, in so many rows.
 _SAME_UNIT = 3  # Rows whose spreads are within this factor of the usual one are in the same unit.
 _NOTABLE_SHARE = 0.01
 
@@ -54,7 +54,8 @@ class DenseSearch:
             given, covariates, spreads = dense_rows(before.matrix), before.covariates, before.spreads
         if spreads is not None and not options.is_exact:
             # Each row has a factor of its own anyway. z-scores would only make the noise of low counts loud.
-            self._units = np.clip(spreads, *np.median(spreads) * np.array([1 / _SAME_UNIT, _SAME_UNIT]))
+            is_usual = np.abs(np.log(spreads / np.median(spreads))) < np.log(_SAME_UNIT)
+            self._units = np.where(is_usual, spreads, np.median(spreads))
             shifts, spreads = values * self._units[:, None], spreads / self._units
         self._values = working_values(shifts, given, covariates, spreads, reach)
         self.programs = ProgramSearch(self._values.residuals, options, reach)
@@ -70,7 +71,11 @@ class DenseSearch:
             )
         if (
             0
-            < len(apart := np.flatnonzero(self.programs.axes.scales < 1 / _APART))
+            < len(
+                apart := np.flatnonzero(
+                    (self.programs.axes.scales < 1 / _APART) & (len(self._given) >= _FEWEST_ROWS)
+                )
+            )
             <= 1 + len(col_names) / 10
         ):
             names = abridge(col_names[apart].tolist())

@@ -35,6 +35,8 @@ class SurrogateTest:
         self._rounding: dict[int, np.ndarray] = {}
 
     def __call__(self, candidate: Candidate, better: Sequence[Candidate]) -> float:
+        if self._n_rows < 2:
+            return 1.0
         if isinstance(candidate, BroadProgram):
             return self._programs.axes.p_value(candidate.pattern)
         rows, cols, found = candidate.rows, candidate.cols, [0.0]
@@ -56,7 +58,7 @@ class SurrogateTest:
 
     def _program_evidence(self, rows: np.ndarray, signs: np.ndarray) -> Iterator[float]:
         """Each member is set against the sum of the stronger ones, so none helps to name its own pattern."""
-        if not 2 <= len(rows) <= max(self._n_rows / 2, 2):
+        if not 2 <= len(rows) <= self._n_rows / 2:
             return
         order = np.argsort(-self._programs.view.amplitudes[rows], kind="stable")
         members = self._programs.view.directions[rows[order]] * signs[order, None]

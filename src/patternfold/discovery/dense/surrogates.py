@@ -17,7 +17,7 @@ from patternfold.discovery.dense.programs import ProgramSearch
 
 # So many entries of surrogates, in rows between these bounds. More reach further into the tail, but slowly.
 _ENTRIES, _FEWEST, _MOST = 1_000_000, 2000, 30_000
-_STRATA = 8
+_MOST_STRATA, _STRATUM_ROWS = 8, 100  # With fewer rows, surrogates would be copies of the real ones.
 _FIRST_AXES = 3  # With fewer, a group that raises an axis of its own would be found among the surrogates too.
 
 
@@ -47,7 +47,9 @@ def draw_surrogates(programs: ProgramSearch, covariates: np.ndarray | None) -> S
         beyond += rng.permuted(own - loadings @ axes.T, axis=1)
     own -= loadings[:, :k] @ axes[:, :k].T
     # Near a floor, what values a column has depends on a row's level.
-    for stratum in np.array_split(np.argsort(programs.residuals.levels[sources], kind="stable"), _STRATA):
+    by_level = np.argsort(programs.residuals.levels[sources], kind="stable")
+    n_strata = min(len(live) // _STRATUM_ROWS, _MOST_STRATA)
+    for stratum in np.array_split(by_level, n_strata) if n_strata else []:
         beyond[stratum] = _in_order_of(unit_rows(beyond[stratum]).T, unit_rows(own[stratum]).T).T
     residuals = (_in_order_of(beyond, own) + draws[:, :k] @ axes[:, :k].T) / columns.scales
     residuals -= residuals.mean(axis=1, keepdims=True)

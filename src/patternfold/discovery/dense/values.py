@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from patternfold.core.adjustment import covariate_basis
 from patternfold.core.chunks import present_means, row_chunks, sums_of_squares
+from patternfold.discovery.dense.hidden_floor import hidden_floor
 from patternfold.discovery.dense.residuals import Residuals, residuals_of
 from patternfold.stats.background import FEWEST_MOVES, column_floors, measure_background, row_facts
 
@@ -51,7 +53,8 @@ def working_values(
     reach: Callable[[float], None] = lambda share: None,
 ) -> WorkingValues:
     """From prepared `values` in which patterns are shifts, and those `given` before they were adjusted."""
-    censored = (given == column_floors(given)) | (given == -column_floors(-given))
+    is_floored = given == column_floors(given)
+    censored = is_floored | (given == -column_floors(-given))
     facts = np.hstack([row_facts(values[rows]) for rows in row_chunks(values.shape)])
     medians, steps = facts[0], facts[2]
     reach(0.15)
@@ -65,12 +68,14 @@ def working_values(
     if values is given:
         centred, levels = by_row.copy(), medians / unit + present_means(by_row, axis=1)
     else:
-        levels, own_unit = present_means(given, axis=1), unit * (1 if spreads is None else np.median(spreads))
-        centred, levels = ((given - levels[:, None]) / own_unit).astype(np.float32), levels / own_unit
+        levels, units = present_means(given, axis=1), unit * (1 if spreads is None else spreads[:, None])
+        centred, levels = ((given - levels[:, None]) / units).astype(np.float32), levels / np.median(units)
+    if not censored.any() and (floor := hidden_floor(centred)) is not None:
+        covariates = covariate_basis(floor[:, None] if covariates is None else np.c_[covariates, floor])
     # Rows that leave their floor in the same column or two would agree exactly.
-    n_moves = np.sum(~censored & (given > np.fmin.reduce(given, axis=1)[:, None]), axis=1)
+    n_moves = np.sum(~is_floored & (given > np.fmin.reduce(given, axis=1)[:, None]), axis=1)
     centred[n_moves < min(FEWEST_MOVES, values.shape[1] // 2)] = 0
-    residuals = residuals_of(centred, levels, covariates, spreads)
+    residuals = residuals_of(centred, levels, covariates)
     reach(0.6)
     uncensored, by_row = by_row, np.where(censored, np.nan, by_row) if censored.any() else by_row
 

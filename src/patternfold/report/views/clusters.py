@@ -34,12 +34,15 @@ _GLOSSARY = {
     "correlations r with it, on the cluster's columns. 1 is perfect.",
     "Peak": "The one of a cluster's columns in which its activity is farthest from its median.",
     "Inverted": "An inverted row falls where the others rise.",
-    "p-value": "How often rows drawn independently, each with its own values and with the columns' "
-    "covariance, would give a cluster as good anywhere in the matrix.",
+    "Scope": "Broad: the columns differ in this way beyond noise, and these rows carry the difference. "
+    "Specific: these rows follow each other more closely than the broad differences explain.",
+    "Explains": "The share of all the rows' variance that the pattern explains in its members.",
+    "p-value": "How often independent rows would give a cluster as good anywhere in the matrix: in columns "
+    "that differ only in noise if it is broad, and given the broad differences if it is specific.",
     "Stability": "How well a cluster's rows come back when the columns are resampled: their mean overlap "
     "(Jaccard) with the best match. 1 is always the same rows.",
-    "Score": "How far a cluster stands out from the rest of the matrix. It orders the list, and rows that a "
-    "better cluster has count for less.",
+    "Score": "How sharply a cluster stands out from the nearest rows outside it. Rows that a better cluster "
+    "has count for less.",
     "δ": "Between any two of a cluster's rows, the difference varies by at most δ over its columns. "
     "For a scaling pattern this holds for the logarithms.",
     "pScore": "The least δ at which these cells would still be a cluster.",
@@ -62,7 +65,7 @@ _OF_CELLS = {
 # A list of every column would say nothing, once for each cluster.
 _MOST_LISTED_OF_ALL = 30
 _MOST_COLS_AT_HALF_WIDTH = 60
-_MINOR = ("Rank", "Stability", "Score", "pScore", "Residue")
+_MINOR = ("Rank", "Scope", "Explains", "Stability", "Score", "pScore", "Residue")
 
 
 def section(found: Clusters, most: int) -> Section:
@@ -103,6 +106,8 @@ def card(cluster: Cluster, position: int | None = None) -> Card:
     line: dict[str, str | Number] = {"Rows": number(n_rows), "Columns": number(n_cols), **figures}
     if cluster.fitted:
         line.pop("Score", None)
+    if cluster.fitted and cluster.scope:
+        line["Scope"] = cluster.scope
     if cluster.fitted and not cluster.is_of_cells:
         line["Peak"] = _peak(cluster)
     part = Excerpt.of(cluster)
@@ -155,6 +160,8 @@ def _figures(cluster: Cluster) -> dict[str, Number]:
         figures["p-value"] = chance(cluster.p_value)
     elif not cluster.fitted:  # `discover` fits δ to the cluster, so its pScore would say nothing new.
         figures["pScore"] = number(cluster.p_score)
+    if cluster.explained is not None:
+        figures["Explains"] = Number(cluster.explained, f"{cluster.explained:.2%}")
     if cluster.stability is not None:
         figures["Stability"] = number(cluster.stability, 2)
     if cluster.score is not None:
