@@ -80,7 +80,7 @@ def saving_over_marginals(
     rows, cols = block
     reach = 2 * _residual_spread(singular_values, block, rank)
     common = np.zeros((len(rows), len(cols)))
-    for cells, near in [(values, reach)] + [(given, 0)] * (given is not values):
+    for cells, near in ((values, reach), (given, 0)):
         common = np.maximum(common, _share_near(cells[rows], cols, near))
         common = np.maximum(common, _share_near(cells.T[cols], rows, near).T)
     return _net_saving(-np.log(common).mean(), values, block, rank)

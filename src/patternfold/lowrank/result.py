@@ -29,7 +29,8 @@ class Submatrix(Block):
         Sorted positions in the matrix.
     rank : int
     singular_values : ndarray
-        Of the block, with its missing cells estimated. Raw amounts are first divided by their levels.
+        Of the block, with its missing cells estimated. Raw amounts are first divided by their levels,
+        and rows or columns in different units by their spreads.
     """
 
     kind = "submatrices"

@@ -146,7 +146,8 @@ def _search(
         return []
     given = values[np.ix_(rows, cols)]
     values = relative_amounts(given) if is_raw else given
-    standard = standardise(values)
+    standard, units = standardise(values)
+    values = values / units
     sizes = {(min(side, max(4, len(rows) // 2)), min(side, max(4, len(cols) // 2))) for side in _CORE_SIDES}
     starts = list(find_starts(standard, sorted(sizes)))
     blocks: dict[bytes, Members] = {}

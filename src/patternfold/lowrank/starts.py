@@ -9,6 +9,10 @@ from patternfold.core.chunks import present_means
 Members = tuple[np.ndarray, np.ndarray]  # The sorted positions of a block's rows and columns.
 
 _START_ROWS = 64  # Rows, and as many columns, that each start a search.
+_BEYOND_CHANCE = (
+    1.5  # In standard errors: how far the typical row's or column's centre or spread must be off.
+)
+_OTHER_UNITS = 0.25  # The standard deviation of log spreads. A block's own rows and columns give less.
 _STEPS = 12  # Of power iteration, which is cheap beside refining a start.
 _KEPT = 6  # Starts of each size that are refined. Time is in proportion.
 
@@ -21,24 +25,29 @@ def relative_amounts(values: np.ndarray) -> np.ndarray:
     return values
 
 
-def standardise(values: np.ndarray) -> np.ndarray:
-    """Centre and scale rows and columns, so that the background is like standard noise.
+def standardise(values: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]:
+    """The values with a background like standard noise, and the unit of each if those differ, or else 1.
 
-    Centring adds at most two to a block's rank, and scaling nothing.
+    Rows and columns are centred and scaled only where they differ by more than chance, since the small
+    differences may be the very block that is sought. Centring adds one to a rank, and scaling nothing.
     """
     median = np.nanmedian if np.isnan(values).any() else np.median
-    values = values - median(values)
-    for axis in (0, 1):
+    values, units = values - median(values), np.float64(1)
+
+    def measure(axis: int) -> tuple[np.ndarray, np.ndarray]:
         centres = median(values, axis=axis, keepdims=True)
-        chance = 1.25 * np.nanmean(np.abs(values - centres)) / np.sqrt(values.shape[axis])
-        if np.abs(centres).mean() > 1.5 * chance:
+        return centres, np.nanmean(np.abs(values - centres), axis=axis, keepdims=True) * np.sqrt(np.pi / 2)
+
+    # The offsets and units of one axis would swamp those of the other, so the one with more goes first.
+    for axis in sorted((0, 1), key=lambda axis: np.log(measure(axis)[1] + 1e-300).mean()):
+        (centres, spreads), chance = measure(axis), values.shape[axis] ** -0.5
+        spreads[spreads == 0] = spreads.max() or 1
+        if np.abs(centres / spreads).mean() > _BEYOND_CHANCE * chance:
             values -= centres
-    for axis in (0, 1):
-        spread = np.nanmean(np.abs(values), axis=axis, keepdims=True) * np.sqrt(np.pi / 2)
-        usual = np.median(spread[spread > 0]) if spread.any() else 1.0
-        # Small differences are chance, or the very block that is sought.
-        values /= np.where(spread > 0, spread / np.clip(spread / usual, 1 / 1.5, 1.5), 1)
-    return values
+        spreads /= np.median(spreads)
+        if np.log(spreads).std() > max(_BEYOND_CHANCE * chance, _OTHER_UNITS):
+            values, units = values / spreads, units * spreads
+    return values / (np.median(measure(0)[1]) or 1), units
 
 
 def find_starts(values: np.ndarray, sizes: list[tuple[int, int]]) -> Iterator[Members]:
