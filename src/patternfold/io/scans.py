@@ -1,4 +1,4 @@
-"""Laser scanners' formats: LAS and LAZ through laspy, and PLY through trimesh.
+"""Laser scanners' formats: LAS and LAZ through laspy, and PLY.
 
 A point's attributes stay numeric columns after x, y and z, since a scan has too many to hold as text.
 """
@@ -8,12 +8,14 @@ import io
 import logging
 import re
 from collections.abc import Mapping
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
 from patternfold.core.errors import InputError
+from patternfold.core.matrix import Matrix
 from patternfold.io import source
 from patternfold.io.limits import check_size, refusing
 from patternfold.io.names import find_columns
@@ -25,15 +27,29 @@ SUFFIXES = (".las", ".laz", ".ply")
 Fields = Mapping[str, np.ndarray]
 
 _AXES = ("x", "y", "z")
-_LAS_ATTRIBUTES = ("intensity", "classification", "gps_time", "red", "green", "blue", "nir")
-_PLY_TYPES = {"u1": "uchar", "i2": "short", "f4": "float", "f8": "double"}
+_LAS_ATTRIBUTES = ("intensity", "classification", "withheld", "gps_time", "red", "green", "blue", "nir")
+_PLY_TYPES = {
+    **{"i1": "char", "u1": "uchar", "i2": "short", "u2": "ushort"},
+    **{"i4": "int", "u4": "uint", "f4": "float", "f8": "double"},
+}
+_PLY_CODES = {name: code for code, word in _PLY_TYPES.items() for name in (word, np.dtype(code).name)}
+
+# The entry of a matrix's layout that holds its file's coordinate system: WKT, or a list of GeoTIFF keys.
+_SYSTEM, _GEOTIFF = "coordinate system", "GeoTIFF"
+_PROJECTION, _WKT_RECORD, _GEOTIFF_RECORD = "LASF_Projection", 2112, 34735
+_IN_DEGREES = re.compile(r"(?!.*PROJ(CS|CRS)\[).*GEOG(CS|CRS)\[|GeoTIFF.* 1024 0 1 2\b", re.DOTALL)
+_NOISE_CLASSES = (7, 18)
+# An extra field's description in LAS 1.4 has this many bytes, with its minimum and maximum at these.
+_EXTRA_SIZE, _MIN_AT, _MAX_AT = 192, 64, 88
 
 # laspy logs what it is about to raise, or what is checked here.
 logging.getLogger("laspy").addHandler(logging.NullHandler())
 
 
 def read_scan(data: bytes, options: Options) -> Draft:
-    format_name, fields = _las_fields(data) if data.startswith(b"LASF") else _ply_fields(data)
+    format_name, fields, layout = (
+        _las_fields(data) if data.startswith(b"LASF") else ("PLY", _ply_fields(data), {})
+    )
     names = list(fields)
     if options.columns is not None:
         names = [names[i] for i in find_columns(options.columns, names)]
@@ -43,19 +59,57 @@ def read_scan(data: bytes, options: Options) -> Draft:
     values = np.empty((len(fields["x"]), len(names)))
     for column, name in enumerate(names):
         values[:, column] = fields[name]
-    return Draft(format_name, values, col_names=names)
+    return Draft(format_name, values, col_names=names, layout=layout)
 
 
-def _las_fields(data: bytes) -> tuple[str, dict[str, Any]]:
+def is_in_degrees(matrix: Matrix) -> bool:
+    """Whether its file says that x and y are longitude and latitude."""
+    return bool(_IN_DEGREES.match(matrix.source.get("layout", {}).get(_SYSTEM, "")))
+
+
+def discarded_points(matrix: Matrix) -> np.ndarray:
+    """Whether a LAS file marks each row as withheld or as noise."""
+    marked = np.zeros(matrix.shape[0], bool)
+    if matrix.source.get("format") in ("LAS", "LAZ"):
+        for name, codes in (("withheld", 1), ("classification", _NOISE_CLASSES)):
+            marked |= np.isin(matrix.values[:, matrix.col_names == name], codes).any(axis=1)
+    return marked
+
+
+def _las_fields(data: bytes) -> tuple[str, dict[str, Any], dict[str, str]]:
     """Without the standard attributes that were never filled in."""
     las = _open_las(data)
     fields = {name: las[name] for name in _AXES}
-    extra = list(las.point_format.extra_dimension_names)
+    extra, no_data = list(las.point_format.extra_dimension_names), _no_data(las)
     for name in [name for name in _LAS_ATTRIBUTES if name in set(las.point_format.dimension_names)] + extra:
         values = np.asarray(las[name])
         if values.ndim == 1 and (name in extra or values.any()):
-            fields[name] = values
-    return "LAZ" if las.header.are_points_compressed else "LAS", fields
+            fields[name] = (
+                np.where(las.points.array[name] == no_data[name], np.nan, values)
+                if name in no_data
+                else values
+            )
+    records = {r.record_id: r for r in [*las.header.vlrs, *(las.evlrs or ())] if r.user_id == _PROJECTION}
+    layout = {}
+    if _WKT_RECORD in records:
+        layout[_SYSTEM] = records[_WKT_RECORD].record_data_bytes().decode(errors="replace").strip("\0")
+    elif _GEOTIFF_RECORD in records:
+        keys = np.frombuffer(records[_GEOTIFF_RECORD].record_data_bytes(), "<u2").reshape(-1, 4)[1:]
+        # The others point into further records, which only a system without an EPSG code needs.
+        layout[_SYSTEM] = " ".join(map(str, [_GEOTIFF, *keys[keys[:, 1] == 0].ravel()]))
+    return "LAZ" if las.header.are_points_compressed else "LAS", fields, layout
+
+
+def _no_data(las: Any) -> dict[str, np.ndarray]:
+    """The stored value that means missing, for each extra field that has one."""
+    fields = [
+        field for record in las.header.vlrs.get("ExtraBytesVlr") for field in record.extra_bytes_structs
+    ]
+    return {
+        field.format_name(): field.no_data
+        for field in fields
+        if field.data_type and field.no_data is not None
+    }
 
 
 def _open_las(data: bytes) -> Any:
@@ -69,18 +123,34 @@ def _open_las(data: bytes) -> Any:
     return las
 
 
-def _ply_fields(data: bytes) -> tuple[str, dict[str, Any]]:
-    """The properties of the vertices. Faces are left out, and a texture file is never opened."""
-    from trimesh.exchange.ply import load_ply
-
+def _ply_fields(data: bytes) -> dict[str, np.ndarray]:
+    """The properties of the vertices. Faces and other elements are left out."""
     with refusing("PLY"):
-        loaded = load_ply(io.BytesIO(data), skip_materials=True, fix_texture=False)
-        vertex = loaded["metadata"]["_ply_raw"]["vertex"]
-        scalars = [name for name, kind in vertex["properties"].items() if "," not in kind]
-        fields = {name: np.ravel(vertex["data"][name]) for name in (*_AXES, *scalars)}
-    for values in fields.values():
-        _check_count(len(values), vertex["length"])
-    return "PLY", fields
+        end = re.search(rb"\nend_header *\r?\n", data)
+        if end is None:
+            raise ValueError("its header has no end")
+        header, body = data[: end.start()].decode("latin-1"), io.BytesIO(data)
+        body.seek(end.end())
+        order = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": ">"}[header.split()[2]]
+        for element in header.split("\nelement ")[1:]:
+            name, count = element.split()[:2]
+            properties = re.findall(r"^property +(\w+) +(\S+)", element, re.MULTILINE)
+            if any(kind == "list" for kind, _ in properties):
+                raise InputError("a PLY file with lists before or among its vertices is not supported")
+            layout = np.dtype(
+                [(key, order + _PLY_CODES[kind] if order else "f8") for kind, key in properties]
+            )
+            if order:
+                records = (
+                    np.frombuffer(body.read(int(count) * layout.itemsize), layout) if properties else None
+                )
+            else:
+                lines = list(islice(body, int(count)))
+                records = np.loadtxt(lines, layout, ndmin=1) if lines else np.empty(0, layout)
+            if name == "vertex" and records is not None:
+                _check_count(len(records), int(count))
+                return {key: records[key] for key in (*_AXES, *(key for _, key in properties))}
+        raise ValueError("it has no vertices")
 
 
 def _check_count(found: int, promised: int) -> None:
@@ -99,14 +169,18 @@ def write_las(
     """Write `added` as extra bytes.
 
     If the points came from a LAS file that is still as it was (`origin` is a matrix's source), that file is
-    copied, with its header, coordinate system and every attribute.
+    copied, with its header, coordinate system and every attribute. Otherwise the coordinate system is
+    the one that was read.
     """
     import laspy
 
     las = _unchanged_las(origin)
     if las is None or len(las.points) != len(xyz):
-        las, added = _new_las(xyz), {**_renamed(attributes), **added}
-    added = dict(added)
+        las, added = (
+            _new_las(xyz, origin.get("layout", {}).get(_SYSTEM, "")),
+            {**_renamed(attributes), **added},
+        )
+    added, no_data = dict(added), _no_data(las)
     for name in added.keys() & set(las.point_format.standard_dimension_names):
         limits, values = las.point_format.dimension_by_name(name), added.pop(name)
         fits = name == "gps_time" or (values == np.clip(np.rint(values), limits.min, limits.max)).all()
@@ -118,7 +192,29 @@ def write_las(
     las.add_extra_dims([laspy.ExtraBytesParams(name, values.dtype) for name, values in added.items()])
     for name, values in added.items():
         las[name] = values
+    _describe_extra_fields(las, {name: value for name, value in no_data.items() if name not in added})
     las.write(file, do_compress=compress)
+
+
+def _describe_extra_fields(las: Any, no_data: Fields) -> None:
+    """laspy forgets `no_data` when a field is added, and takes each field's range from the first point."""
+    import laspy
+
+    (record,) = las.header.vlrs.extract("ExtraBytesVlr")
+    for field in record.extra_bytes_structs:
+        if field.data_type:
+            field.no_data = no_data.get(field.format_name())
+    described = bytearray(record.record_data_bytes())
+    for i, field in enumerate(record.extra_bytes_structs):
+        name = field.format_name()
+        stored = las.points.array[name].reshape(len(las.points), -1)
+        for j, values in enumerate(stored.T if field.data_type else ()):
+            known = values[(values == values) & (values != (no_data[name][j] if name in no_data else np.nan))]
+            for offset, reduce in ((_MIN_AT, np.min), (_MAX_AT, np.max)) if len(known) else ():
+                np.frombuffer(described, f"<{values.dtype.kind}8", 3, i * _EXTRA_SIZE + offset)[j] = reduce(
+                    known
+                )
+    las.header.vlrs.append(laspy.VLR(record.user_id, record.record_id, record.description, bytes(described)))
 
 
 def _unchanged_las(origin: Mapping[str, Any]) -> Any:
@@ -134,22 +230,30 @@ def _unchanged_las(origin: Mapping[str, Any]) -> Any:
     return las
 
 
-def _new_las(xyz: np.ndarray) -> Any:
+def _new_las(xyz: np.ndarray, system: str) -> Any:
     import laspy
 
     if np.isnan(xyz).any():
         raise InputError("LAS cannot hold a point with a missing coordinate; write a PLY file")
-    header = laspy.LasHeader(version="1.4", point_format=7)
+    has_keys = system.startswith(_GEOTIFF)  # Which only the older point formats may have.
+    header = laspy.LasHeader(version="1.4", point_format=3 if has_keys else 7)
+    header.global_encoding.wkt = not has_keys
+    if has_keys:
+        keys = system.split()[1:]
+        directory = np.array([1, 1, 0, len(keys) // 4, *map(int, keys)], "<u2").tobytes()
+        header.vlrs.append(laspy.VLR(_PROJECTION, _GEOTIFF_RECORD, record_data=directory))
+    elif system:
+        header.vlrs.append(laspy.VLR(_PROJECTION, _WKT_RECORD, record_data=system.encode() + b"\0"))
     # Coordinates are 32-bit multiples of a step, so take the finest power of ten that spans them.
     header.offsets = xyz.min(axis=0)
-    header.scales = np.full(3, 10 ** np.ceil(np.log10(np.ptp(xyz, axis=0).max() / 2e9)))
+    header.scales = 10 ** np.ceil(np.log10(np.where(spans := np.ptp(xyz, axis=0), spans, 1) / 2e9))
     las = laspy.LasData(header)
     las.x, las.y, las.z = xyz.T
     return las
 
 
 def write_ply(file: IO[bytes], xyz: np.ndarray, attributes: Fields, added: Fields) -> None:
-    """Binary, in double precision: trimesh would round map coordinates to float32."""
+    """Binary, in double precision, which map coordinates need."""
     fields = dict(zip(_AXES, xyz.astype(np.float64).T, strict=True))
     for name, values in {**_renamed(attributes), **added}.items():
         if name in ("red", "green", "blue") and np.isin(values, np.arange(256)).all():
