@@ -24,6 +24,7 @@ _HOMES = {
     "enrich_samples": "stats.samples",
     "evaluate_ratings": "recommender.api",
     "growth_curves": "dimension.curves",
+    "intrinsic_dimension": "dimension.intrinsic",
     "iter_mine": "mining.api",
     "load": "results.registry",
     "low_rank_submatrices": "lowrank.search",

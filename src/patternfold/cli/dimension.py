@@ -59,7 +59,8 @@ def dimension(
 ) -> None:
     """Group points by the dimension and density of their surroundings.
 
-    Prints a line per cluster. With -o, labels.tsv has a line per point.
+    Prints a line per cluster: `dimension` is the median slope of its growth curves, and
+    `intrinsic_dimension` the value to quote. With -o, labels.tsv has a line per point.
     """
     from patternfold.dimension.clustering import dimension_clusters
     from patternfold.dimension.result import ClusterSummary, check_scan_destination
@@ -87,6 +88,8 @@ def dimension(
         )
     for note in found.notes:
         say(note)
+    if found.intrinsic is not None:
+        say(f"The whole cloud has an intrinsic dimension of {found.intrinsic}.")
     if output is not None:
         write_run(found, output, overwrite)
     print_table(dict(zip(ClusterSummary._fields, zip(*found.clusters, strict=True), strict=True)))

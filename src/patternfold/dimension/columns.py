@@ -8,7 +8,9 @@ import numpy as np
 
 from patternfold.core.errors import InputError, check_choice
 from patternfold.core.matrix import Matrix
+from patternfold.core.words import counted
 from patternfold.dimension.neighbours.space import Metric, as_points, check_metric
+from patternfold.io.scans import discarded_points, is_in_degrees
 from patternfold.io.summary import some
 
 COORDINATES = ("auto", "scaled", "raw")
@@ -18,6 +20,7 @@ _FEWEST_ROWS = 2 * _MOST_CLASSES  # With fewer, any column may be sorted or have
 _FEWEST_SCAN_ROWS = 1000
 _LEAST_TIMESTAMP = 1e8  # Unix and GPS seconds are above this, and map coordinates in metres below.
 _LEAST_SPREAD_RATIO = 20
+_METRES_PER_DEGREE = 111_195  # On a sphere, which is within 0.6% everywhere.
 _AXIS_NAME = re.compile(r"(?:(?:pos|position|point|coord)[ _.]?)?([a-z]+)(?: ?[(\[]\w+[)\]])?")
 _AXIS_OF = {"x": "x", "easting": "x", "y": "y", "northing": "y"} | dict.fromkeys(
     ("z", "elevation", "height", "altitude"), "z"
@@ -32,12 +35,24 @@ class CoordinateColumns(NamedTuple):
     aside: list[int]
     notes: list[str]
     units: np.ndarray | None = None
+    skips_noise: bool = False
+    axes: tuple[str, ...] = ()  # The names of a scan's x, y and z, if they are the coordinates.
+
+    def finds_axes(self, matrix: Matrix) -> bool:
+        """Whether they are among its columns. Another tile of a scan may have other attributes."""
+        return bool(self.axes) and self.axes == tuple(name for name in matrix.col_names if name in self.axes)
 
     def take(self, matrix: Matrix) -> Matrix:
-        matrix = without_columns(matrix, self.aside)
-        if self.units is None:
-            return matrix
-        return matrix.replace(values=matrix.values * (1 / self.units))
+        """A point that is left out becomes an empty row."""
+        aside = self.aside
+        if self.finds_axes(matrix):
+            aside = [i for i, name in enumerate(matrix.col_names) if name not in self.axes]
+        points = without_columns(matrix, aside)
+        if self.units is not None:
+            points = points.replace(values=points.values * (1 / self.units))
+        if self.skips_noise and (discarded := discarded_points(matrix)).any():
+            points = points.replace(values=np.where(discarded[:, None], np.nan, points.values))
+        return points
 
 
 def without_columns(matrix: Matrix, positions: list[int]) -> Matrix:
@@ -52,23 +67,33 @@ def without_columns(matrix: Matrix, positions: list[int]) -> Matrix:
     )
 
 
-def holds_distances(matrix: Matrix) -> bool:
+def _holds_distances(matrix: Matrix) -> bool:
     values = matrix.values
     if matrix.is_sparse or matrix.shape[0] != matrix.shape[1] or values.diagonal().any():
         return False
     return bool(values.min() >= 0 and np.allclose(values, values.T, atol=0))
 
 
-def take_coordinates(points: Any, metric: Metric, coordinates: str) -> Matrix:
-    """For a function whose result has no notes: what is set aside is a warning."""
+def take_coordinates(points: Any, metric: Metric | None, coordinates: str) -> tuple[Matrix, Metric]:
+    """For a function whose result has no notes: what is guessed is a warning."""
     matrix = as_points(points)
-    columns = choose_columns(matrix, check_metric(metric), coordinates)
+    metric, columns = choose_metric_and_columns(matrix, metric, coordinates)
     for note in columns.notes:
         warnings.warn(note, stacklevel=3)
-    return columns.take(matrix)
+    return columns.take(matrix), metric
 
 
-def choose_columns(matrix: Matrix, metric: Metric, coordinates: str) -> CoordinateColumns:
+def choose_metric_and_columns(
+    matrix: Matrix, metric: Metric | None, coordinates: str, default: str = "euclidean"
+) -> tuple[Metric, CoordinateColumns]:
+    if metric is None and coordinates == "auto" and _holds_distances(matrix):
+        note = "Taking the values as distances between rows; --metric euclidean takes them as coordinates."
+        return "precomputed", CoordinateColumns([], [note])
+    metric = check_metric(metric or default)
+    return metric, _choose_columns(matrix, metric, coordinates)
+
+
+def _choose_columns(matrix: Matrix, metric: Metric, coordinates: str) -> CoordinateColumns:
     check_choice("coordinates", coordinates, COORDINATES)
     if metric == "precomputed" and coordinates == "scaled":
         raise InputError("precomputed distances have no coordinates to scale")
@@ -90,8 +115,25 @@ def choose_columns(matrix: Matrix, metric: Metric, coordinates: str) -> Coordina
                     f"Taking {some([column_name(matrix, i) for i in found], 8)} as {meaning}, not as "
                     f"{'coordinates' if len(found) > 1 else 'a coordinate'}; --coordinates raw keeps all."
                 )
-    units = _standard_deviations(without_columns(matrix, aside)) if coordinates == "scaled" else None
-    return CoordinateColumns(sorted(aside), notes, units)
+    points, units = without_columns(matrix, aside), None
+    if coordinates == "scaled":
+        units = _standard_deviations(points)
+    elif (
+        coordinates == "auto" and is_in_degrees(matrix) and {"x", "y"} <= (axes := named_axes(points)).keys()
+    ):
+        units = np.ones(points.shape[1])
+        east = np.cos(np.radians(np.median(points.values[:, axes["y"]])))
+        units[[axes["x"], axes["y"]]] = 1 / (_METRES_PER_DEGREE * np.array([east, 1]))
+        notes.append(
+            "x and y are degrees, and were measured in metres; --coordinates raw takes them as they are."
+        )
+    skips_noise = coordinates != "raw"
+    if skips_noise and (count := discarded_points(matrix).sum()):
+        notes.append(
+            f"Leaving out {counted(count, 'point')} marked as withheld or noise; --columns x:z keeps all."
+        )
+    names = tuple(points.col_names) if len(named_axes(points)) == points.shape[1] == 3 else ()
+    return CoordinateColumns(sorted(aside), notes, units, skips_noise, names)
 
 
 def refuse_mixed_units(matrix: Matrix, aside: list[int], neighbourhood: float) -> None:
@@ -141,8 +183,10 @@ def _scan_attributes(matrix: Matrix) -> list[int]:
         others = [i for i in range(matrix.shape[1]) if i not in axes.values()]
         names = {matrix.col_names[i].lower() for i in others}
         are_axes = all(len(name) == 1 for name in names) and len(names - _SCAN_LETTERS) * 2 > len(names)
-        # In a table of sizes, x, y and z follow the other measurements.
-        is_scan = min(axes.values()) < 3 or any(map(_ATTRIBUTE_NAME.search, names))
+        # In a table of sizes, x, y and z follow the other measurements, or the third is a height beside x.
+        x, z = (matrix.col_names[axes[axis]].lower() for axis in "xz")
+        is_size = min(axes.values()) >= 3 or ("height" in z and "easting" not in x)
+        is_scan = not is_size or any(map(_ATTRIBUTE_NAME.search, names))
         return others if is_scan and not are_axes else []
     is_named = not all(name.isdigit() for name in matrix.given_col_names or ())
     if is_named or not 4 <= matrix.shape[1] <= 16 or matrix.shape[0] < _FEWEST_ROWS:

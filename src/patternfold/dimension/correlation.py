@@ -44,7 +44,7 @@ def correlation_integral(
     """
     limits = [None if r is None else check_number(n, r) for n, r in (("r_min", r_min), ("r_max", r_max))]
     rng = as_generator(random_state)
-    space = make_space(take_coordinates(points, metric, coordinates), metric, rng)
+    space = make_space(*take_coordinates(points, metric, coordinates), rng)
     if not space.has_all_distances:
         raise InputError("the correlation integral needs far pairs too, which a neighbour graph lacks")
     integral = measure_integral(space, check_integer("max_pairs", max_pairs, 100), n_jobs, rng, *limits)

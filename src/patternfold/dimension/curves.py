@@ -30,7 +30,7 @@ def growth_curves(
     k_max, metric, coordinates
         As for `DIC`.
     """
-    space = make_space(take_coordinates(points, metric, coordinates), metric, np.random.default_rng(0))
+    space = make_space(*take_coordinates(points, metric, coordinates), np.random.default_rng(0))
     try:
         chosen = np.arange(len(space.index))[slice(None) if rows is None else rows].reshape(-1)
     except IndexError as error:

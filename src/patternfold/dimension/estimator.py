@@ -25,8 +25,8 @@ class DIC(ClientHolder, ClusterMixin, TransformerMixin, BaseEstimator):
     n_clusters : int, optional
         By default, the most (up to 8) that are clearly distinct, which may be one.
     method : {"refined", "paper"}
-        "paper" clusters the (dimension, density) plane alone. "refined" also uses the coordinates,
-        and splits a laser scan into lines, surfaces and volumes.
+        "paper" clusters the (dimension, density) plane alone. "refined" also uses the angles between
+        neighbours and the coordinates, and splits a laser scan into lines, surfaces and volumes.
     metric : str or callable, optional
         "euclidean" (the default), "manhattan" (the default for "paper"), "cosine", "correlation",
         "braycurtis", "canberra", "chebyshev", "hamming", "jaccard", a function of two rows, or
@@ -56,7 +56,8 @@ class DIC(ClientHolder, ClusterMixin, TransformerMixin, BaseEstimator):
         By ascending dimension, then descending density. -1 for a row with no distance to the others,
         such as an empty one.
     dimension_ : ndarray of shape (n_samples,)
-        The slope d of each point's growth curve.
+        The slope d of each point's growth curve, which reads low in high dimension. `result_.summary()` has
+        each cluster's `intrinsic_dimension`, which is the value to quote.
     density_ : ndarray of shape (n_samples,)
         Its height c: the log of the fraction of points within `radius_`.
     radius_ : float
@@ -114,7 +115,11 @@ class DIC(ClientHolder, ClusterMixin, TransformerMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """The cluster of each row, judged by its neighbours among the fitted points."""
+        """The cluster of each row, judged by its neighbours among the fitted points.
+
+        Rows that lie apart from those, as the next tile of a scan does, are judged by each other if there
+        are over `k_max` of them.
+        """
         return self._assign(X).labels
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -148,7 +153,8 @@ class DIC(ClientHolder, ClusterMixin, TransformerMixin, BaseEstimator):
                     X, accept_sparse=True, dtype=(np.float64, np.float32), ensure_all_finite=False
                 )
             matrix = as_points(X)
-            validate_data(self, X if is_frame else matrix.values, reset=reset, skip_check_array=True)
+            if reset or is_frame or not self._model.columns.finds_axes(matrix):
+                validate_data(self, X if is_frame else matrix.values, reset=reset, skip_check_array=True)
         except ValueError as error:
             raise InputError(_one_line(error)) from None
         return matrix

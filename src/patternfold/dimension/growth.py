@@ -1,4 +1,4 @@
-"""Local growth curves, and the line fitted to each."""
+"""Local growth curves and the line fitted to each, and the angles among the same neighbours."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -6,8 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patternfold.core.errors import InputError, check_integer
+from patternfold.core.jit import float_kernel
 from patternfold.core.workers import Workers
 from patternfold.dimension.neighbours.search import NeighbourSearch
+
+GRAPH_DEGREE = 10  # The neighbours that a local feature is averaged over.
+_ANGLE_NEIGHBOURS = 30  # With 20, eight dimensions blur into nine. More take in other structures' points.
+_LEAST_SQUARED_COSINE = 1e-6  # Ties can make every chord perpendicular to the others.
 
 
 class FitInterval(NamedTuple):
@@ -24,6 +29,8 @@ class GrowthFits(NamedTuple):
     log_radius: np.ndarray  # The line passes through (log_radius, log_fraction).
     log_fraction: np.ndarray
     log_spacing: np.ndarray  # Of the mean distance to the k_min nearest.
+    # The mean squared cosine between chords of the neighbourhood, which is 1 / d. 1 if there are no angles.
+    squared_cosine: np.ndarray
 
     def density(self, log_radius: float) -> np.ndarray:
         return self.log_fraction + self.dimension * (log_radius - self.log_radius)
@@ -50,32 +57,72 @@ def fit_growth(
     search: NeighbourSearch,
     interval: FitInterval,
     n_points: int,
+    coordinates: np.ndarray | None,
     n_jobs: int | None,
     client: Any = None,
     show: Callable[[float], None] = lambda _: None,
-) -> GrowthFits:
-    """Search and fit a block at a time, so that only four numbers per point are ever kept."""
+) -> tuple[GrowthFits, np.ndarray]:
+    """Each query's fit, and its few nearest points. A block at a time, so that no more is ever kept."""
     sums = np.empty((len(GrowthFits._fields), len(search.order)))
+    graph = np.empty((len(search.order), min(GRAPH_DEGREE, interval.k_max)), np.uint32)
     blocks = search.blocks(interval.k_max)
-    with Workers((search, interval), n_jobs, client) as workers:
+    with Workers((search, interval, coordinates), n_jobs, client) as workers:
         for done, part in enumerate(workers.map(_fit_block, blocks)):
-            sums[:, blocks[done]] = part
+            sums[:, blocks[done]], graph[blocks[done]] = part
             show((done + 1) / len(blocks))
     fits = GrowthFits(*sums)
-    return fits._replace(log_fraction=fits.log_fraction - np.log(n_points))
+    return fits._replace(log_fraction=fits.log_fraction - np.log(n_points)), graph
 
 
-def _fit_block(shared: tuple[NeighbourSearch, FitInterval], block: np.ndarray) -> np.ndarray:
-    search, (k_min, k_max) = shared
-    radii = search.neighbours(block, k_max)[0]
-    if np.isfinite(radii[:, -1]).all():
-        return _fit_radii(radii, k_min)
-    # A neighbour graph's rows may differ in length.
-    counts = np.isfinite(radii).sum(axis=1)
+def _fit_block(
+    shared: tuple[NeighbourSearch, FitInterval, np.ndarray | None], block: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    search, (k_min, k_max), coordinates = shared
+    radii, neighbours = search.neighbours(block, k_max)
     sums = np.full((len(GrowthFits._fields), len(radii)), np.nan)
-    for count in np.unique(counts[counts > 0]):
-        sums[:, counts == count] = _fit_radii(radii[counts == count, :count], min(k_min, (count + 1) // 2))
-    return sums
+    if np.isfinite(radii[:, -1]).all():
+        sums[:-1] = _fit_radii(radii, k_min)
+    else:  # A neighbour graph's rows may differ in length.
+        counts = np.isfinite(radii).sum(axis=1)
+        for count in np.unique(counts[counts > 0]):
+            own = counts == count
+            sums[:-1, own] = _fit_radii(radii[own, :count], min(k_min, (count + 1) // 2))
+    if coordinates is None:
+        sums[-1] = 1
+    else:
+        sums[-1] = _squared_cosines(coordinates, neighbours[:, :_ANGLE_NEIGHBOURS].astype(np.uint32))
+    return sums, neighbours[:, :GRAPH_DEGREE]
+
+
+@float_kernel
+def _squared_cosines(points: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+    """The mean between the chords that join each point's neighbours in pairs."""
+    n_chords = neighbours.shape[1] // 2
+    found, chords, squares = (
+        np.ones(len(neighbours)),
+        np.empty((n_chords, points.shape[1])),
+        np.empty(n_chords),
+    )
+    for row in range(len(neighbours)):
+        products = 0.0
+        for i in range(n_chords):
+            a, b, square = neighbours[row, i], neighbours[row, i + n_chords], 0.0
+            for axis in range(points.shape[1]):
+                chords[i, axis] = points[a, axis] - points[b, axis]
+                square += chords[i, axis] ** 2
+            squares[i] = square
+            for j in range(i):
+                product = 0.0
+                for axis in range(points.shape[1]):
+                    product += chords[i, axis] * chords[j, axis]
+                products += product / square * (product / squares[j])
+        found[row] = max(products / max(n_chords * (n_chords - 1) // 2, 1), _LEAST_SQUARED_COSINE)
+    return found
+
+
+def average_over(graph: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The mean of the values at the points that each row of the graph leads to."""
+    return sum((values[column] for column in graph.T), np.zeros(len(graph))) / graph.shape[1]
 
 
 def _fit_radii(radii: np.ndarray, k_min: int) -> np.ndarray:

@@ -14,13 +14,12 @@ from patternfold.dimension.plane import RIDGE, Standardiser, fit_plane, refined_
 SAMPLE = 10_000  # Points that the mixtures are fitted on, so that their time does not grow with the cloud.
 _MOST_CHOSEN = 8
 
-# When two clusters count as distinct. Each trades finding the parts of the eight generated clouds against
-# splitting a single uniform, normal or skewed population, and was chosen on those.
-_MOST_OVERLAP = 0.13  # The sum of products of their posteriors, over the smaller one's size.
-_NO_OVERLAP = 0.03
-_LOG_DIMENSION_STEP = 0.25
-_LOG_DENSITY_STEP = 1.15
-_EVEN_LOG_DENSITY = 1.1  # The largest standard deviation within a cluster that is no mere tail.
+# When two clusters count as distinct. Each trades finding the parts of the generated clouds against splitting
+# one uniform, normal, skewed or curved population, and was chosen on those.
+# The overlap is the sum of products of their posteriors, over the smaller one's size.
+_MOST_OVERLAP, _SLIGHT_OVERLAP, _NO_OVERLAP = 0.13, 0.03, 5e-4
+_LOG_DENSITY_STEP, _LOG_SLOPE_STEP, _LOG_ANGLE_STEP = 1.15, 0.25, 0.08
+_EVEN_LOG_DENSITY = 1.1  # The largest standard deviation within an evenly sampled cluster.
 WIDE_SEPARATION = 2.0  # Between medians, over the sum of the standard deviations.
 
 
@@ -44,7 +43,7 @@ class GrowthPartition:
         rng: np.random.Generator,
     ) -> None:
         self._refined = method == "refined"
-        self._fences = _fences(refined_features(fits), interval)
+        self._fences = _fences(refined_features(fits)[:2], interval)
         ordinary = np.flatnonzero(self._is_ordinary(fits))
         self.log_radius = uncorrelated_log_radius(fits.take(ordinary))
         sample = ordinary if len(ordinary) <= SAMPLE else np.sort(rng.choice(ordinary, SAMPLE, replace=False))
@@ -90,14 +89,15 @@ class GrowthPartition:
         )
 
     def _is_ordinary(self, fits: GrowthFits) -> np.ndarray:
-        features = refined_features(fits)
+        features = refined_features(fits)[:2]
         return np.all((features >= self._fences[:, :1]) & (features <= self._fences[:, 1:]), axis=0)
 
     def _fit(self, features: np.ndarray, points: np.ndarray | None, n_clusters: int) -> _Candidate:
         plane, posteriors, _ = fit_plane(features, n_clusters)
         if n_clusters == 1 or points is None or not can_cover(points, posteriors):
             return _Candidate(plane, None, posteriors, False)
-        patches = fit_patches(points, features, posteriors)
+        # Averaged angles spill over from a structure to the points beside it, so they have no vote.
+        patches = fit_patches(points, features[:2], posteriors)
         if patches is None:
             return _Candidate(plane, None, posteriors, True)
         posteriors = patches.posteriors(points)
@@ -128,27 +128,32 @@ def _all_distinct(posteriors: np.ndarray, fits: GrowthFits, interval: FitInterva
             features[:, labels == a],
             features[:, labels == b],
             posteriors[a] @ posteriors[b] / posteriors[[a, b]].sum(axis=1).min(),
+            interval.k_max,
         )
         for a, b in combinations(range(len(posteriors)), 2)
     )
 
 
-def _distinct(ours: np.ndarray, theirs: np.ndarray, overlap: float) -> bool:
+def _distinct(ours: np.ndarray, theirs: np.ndarray, overlap: float, k_max: int) -> bool:
     """Whether two clusters share little, and differ in dimension or by a step in density."""
     if overlap > _MOST_OVERLAP:
         return False
-    spacings, log_dimensions = np.transpose([np.median(ours, axis=1), np.median(theirs, axis=1)])
-    spreads = ours.std(axis=1) + theirs.std(axis=1) + 1e-9
-    separation = np.hypot(*(np.ptp([spacings, log_dimensions], axis=1) / spreads))
-    sparser = (ours, theirs)[spacings.argmax()]
-    # A skewed population's tail thins out without end. It also reads as of higher dimension than its core,
-    # since a tail point's neighbours all lie in one direction.
-    if sparser[0].std() * np.exp(log_dimensions.min()) > _EVEN_LOG_DENSITY and separation < WIDE_SEPARATION:
-        return False
-    if np.ptp(log_dimensions) > _LOG_DIMENSION_STEP:
+    medians = np.array([np.median(ours, axis=1), np.median(theirs, axis=1)])
+    spreads = np.array([ours.std(axis=1), theirs.std(axis=1)])
+    (spacing_step, slope_step, angle_step), dimension = np.ptp(medians, axis=0), np.exp(medians[:, 1].min())
+    spacing_spread, _, angle_spread = spreads.sum(axis=0)
+    is_apart = overlap < _NO_OVERLAP
+    if angle_step > _LOG_ANGLE_STEP and (is_apart or angle_step > WIDE_SEPARATION * angle_spread):
         return True
-    # A slope, such as from a normal cloud's core to its tail, leaves the two levels sharing more than a step.
-    return bool(overlap < _NO_OVERLAP and np.ptp(spacings) * np.exp(log_dimensions.min()) > _LOG_DENSITY_STEP)
+    # A skewed population thins out without end, and its parts differ in growth wherever it is cut.
+    is_uneven = spreads[:, 0].max() * dimension > _EVEN_LOG_DENSITY
+    if is_uneven and not (is_apart or spacing_step > WIDE_SEPARATION * spacing_spread):
+        return False
+    # A cluster that is smaller than the fitting interval has the slopes of its surroundings.
+    if slope_step > _LOG_SLOPE_STEP and min(ours.shape[1], theirs.shape[1]) >= k_max:
+        return True
+    is_step = is_apart or (overlap < _SLIGHT_OVERLAP and spacing_step > spacing_spread)
+    return bool(is_step and spacing_step * dimension > _LOG_DENSITY_STEP)
 
 
 def _rank(labels: np.ndarray, fits: GrowthFits, log_radius: float) -> np.ndarray:

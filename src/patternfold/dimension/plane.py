@@ -1,4 +1,4 @@
-"""Cluster the two numbers that describe each point's growth curve."""
+"""Cluster the few numbers that describe each point's neighbourhood."""
 
 from typing import NamedTuple
 
@@ -11,8 +11,8 @@ RIDGE = 1e-4  # The least variance of a standardised feature within a cluster.
 
 
 def refined_features(fits: GrowthFits) -> np.ndarray:
-    """Log spacing and log dimension. Unlike the published density, the spacing is not extrapolated."""
-    return np.array([fits.log_spacing, np.log(fits.dimension)])
+    """The logs of spacing, slope and dimension by angles. Unlike the density, spacing is not extrapolated."""
+    return np.array([fits.log_spacing, np.log(fits.dimension), -np.log(fits.squared_cosine)])
 
 
 class Standardiser(NamedTuple):
@@ -26,8 +26,8 @@ class Standardiser(NamedTuple):
     @classmethod
     def fit(cls, features: np.ndarray) -> Standardiser:
         mean, spread = features.mean(axis=1, keepdims=True), features.std(axis=1, keepdims=True)
-        # A feature that varies only by rounding, as on a lattice, must not be blown up into clusters.
-        weight = 1 / np.where(spread > 1e-6, spread, np.inf)
+        # A feature that varies only by rounding or ties, as on a lattice, must not be blown up into clusters.
+        weight = 1 / np.where(spread > 1e-3, spread, np.inf)
         return cls(features.min(axis=1, keepdims=True), features.max(axis=1, keepdims=True), mean, weight)
 
     def scale(self, features: np.ndarray) -> np.ndarray:
@@ -42,7 +42,7 @@ def fit_plane(features: np.ndarray, n_clusters: int) -> MixtureFit:
     The likeliest mixture often spends a component on the tail of another, so the criterion is the
     log-likelihood less the entropy of the posteriors, as in ICL.
     """
-    starts = [_slices(values, n_clusters) for values in (features.sum(axis=0), features[0], features[-1])]
+    starts = [_slices(values, n_clusters) for values in (features.sum(axis=0), *features)]
     fits = [run_em(features, one_hot(start, n_clusters), RIDGE, steps=200, gain=1e-4) for start in starts]
     return max(fits, key=lambda fit: fit.log_likelihood - _entropy(fit.posteriors))
 

@@ -44,11 +44,55 @@ class CorrelationIntegral(NamedTuple):
         return f"<CorrelationIntegral: dimension {self.dimension:.3f} for r from {low:.3g} to {high:.3g}>"
 
 
+class IntrinsicDimension(NamedTuple):
+    """A cloud's dimension at each scale, from the finest up. `float()` gives that at the chosen scale.
+
+    Attributes
+    ----------
+    radii : ndarray
+        The median distance to the fourth neighbour among all the points, half of them, a quarter and so on.
+    dimensions, low, high : ndarray
+        The estimate at each radius, and its interval.
+    chosen : int
+        The finest scale at which the curve is level.
+    has_angles : bool
+        False if the estimate rests on distances alone.
+    """
+
+    radii: np.ndarray
+    dimensions: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    chosen: int
+    has_angles: bool
+
+    @property
+    def dimension(self) -> float:
+        return float(self.dimensions[self.chosen])
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Covers the sampling error (95%) and what was taken out as curvature, but no other bias."""
+        return float(self.low[self.chosen]), float(self.high[self.chosen])
+
+    def __float__(self) -> float:
+        return self.dimension
+
+    def __str__(self) -> str:
+        low, high = self.interval
+        basis = "" if self.has_angles else ", by distances alone"
+        return f"{self.dimension:.1f} ({low:.1f} to {high:.1f}{basis})"
+
+    def __repr__(self) -> str:
+        return f"<IntrinsicDimension: {self} at radius {self.radii[self.chosen]:.3g}>"
+
+
 class ClusterSummary(NamedTuple):
     cluster: int
     size: int
     dimension: float
     density: float
+    intrinsic_dimension: float
 
 
 @dataclass(repr=False, eq=False)
@@ -72,6 +116,10 @@ class DimensionClusters(Result):
         The matrix's columns that were taken as annotations.
     shapes : list of str
         If the clusters are shapes, as in a laser scan, each one's: "lines", "surfaces" or "volumes".
+    intrinsic : IntrinsicDimension or None
+        Of the whole cloud, as from `intrinsic_dimension` but with fewer samples.
+    intrinsic_dimensions : list of float
+        Of each cluster's points alone. NaN for a cluster of under seven.
     """
 
     kind, table_file = "dimension", "labels.tsv"
@@ -88,6 +136,8 @@ class DimensionClusters(Result):
     notes: list[str]
     set_aside: list[int] = field(default_factory=list)
     shapes: list[str] = field(default_factory=list)
+    intrinsic: IntrinsicDimension | None = None
+    intrinsic_dimensions: list[float] = field(default_factory=list)
 
     @cached_property
     def coordinates(self) -> Matrix:
@@ -100,14 +150,13 @@ class DimensionClusters(Result):
 
     @property
     def clusters(self) -> list[ClusterSummary]:
-        """Each cluster's size, and its median dimension and density."""
-        members = [self.labels == cluster for cluster in range(self.n_clusters)]
-        return [
-            ClusterSummary(
-                cluster, int(rows.sum()), *(_median(v[rows]) for v in (self.dimension, self.density))
-            )
-            for cluster, rows in enumerate(members)
-        ]
+        """Each cluster's size, the medians of its points' slopes and densities, and its own dimension."""
+        summaries = []
+        for cluster, intrinsic in enumerate(self.intrinsic_dimensions or [np.nan] * self.n_clusters):
+            rows = self.labels == cluster
+            medians = _median(self.dimension[rows]), _median(self.density[rows])
+            summaries.append(ClusterSummary(cluster, int(rows.sum()), *medians, intrinsic))
+        return summaries
 
     def summary(self) -> pd.DataFrame:
         """`clusters` as a table."""
@@ -185,6 +234,10 @@ class DimensionClusters(Result):
         if self.correlation is not None:
             radii, fractions, fitted, *meta["correlation_line"] = self.correlation
             chunks.append({"radii": radii, "fractions": fractions, "fitted": fitted})
+        # As text, since JSON has no NaN.
+        meta["intrinsic_dimensions"] = [repr(value) for value in self.intrinsic_dimensions]
+        if self.intrinsic is not None:
+            meta["intrinsic"] = {name: np.asarray(v).tolist() for name, v in self.intrinsic._asdict().items()}
         return meta, chunks
 
     @classmethod
@@ -193,6 +246,8 @@ class DimensionClusters(Result):
         if "correlation_line" in meta:
             dimension, intercept = meta["correlation_line"]
             correlation = CorrelationIntegral(**store.chunk(2), dimension=dimension, intercept=intercept)
+        saved = meta.get("intrinsic", {}).items()
+        curve: dict[str, Any] = {name: np.array(v) if isinstance(v, list) else v for name, v in saved}
         return cls(
             store.matrix(),
             meta["parameters"],
@@ -203,12 +258,15 @@ class DimensionClusters(Result):
             notes=meta["notes"],
             set_aside=meta.get("set_aside", []),
             shapes=meta.get("shapes", []),
+            intrinsic=IntrinsicDimension(**curve) if curve else None,
+            intrinsic_dimensions=[float(value) for value in meta.get("intrinsic_dimensions", [])],
         )
 
     def __repr__(self) -> str:
         lines = [f"<DimensionClusters: {self.n_clusters} among {len(self.labels):,} points>"]
         lines += [
             f"  {c.cluster}: {c.size:,} points, dimension {c.dimension:.2f}, density {c.density:.2f}"
+            + f", intrinsic dimension {c.intrinsic_dimension:.2f}" * bool(self.intrinsic_dimensions)
             for c in self.clusters
         ]
         return "\n".join(lines + self.notes)

@@ -19,6 +19,7 @@ import numpy as np
 
 from patternfold.core.jit import bare_helper, float_kernel, kernel
 from patternfold.core.workers import Workers
+from patternfold.dimension.growth import GRAPH_DEGREE
 from patternfold.dimension.neighbours.space import MetricSpace
 from patternfold.dimension.neighbours.spatial import SpatialTree, build_spatial_tree
 from patternfold.dimension.neighbours.vectors import Coordinates
@@ -26,6 +27,7 @@ from patternfold.dimension.neighbours.vectors import Coordinates
 SHAPES = ("lines", "surfaces", "volumes")
 _LEAST_NEIGHBOURS = 100  # In the largest neighbourhood. Each of the others has half of the next one's.
 _N_SCALES = 5
+_N_FEATURES = 9  # Those of `_features`, and the log spacing.
 
 # Each shape's logit from (width, planarity, scatter, 1): a multinomial logistic regression, with equal
 # classes, on pushbroom (Oakland), spinning (SemanticKITTI) and simulated scans.
@@ -33,7 +35,8 @@ _LOGITS = np.array([[-2.7, -4.8, -21.3, 9.5], [6.3, 7.7, -22.3, -5.3], [0, 0, 0,
 
 # More averaging removes more speckle, and erodes more of a pole at its foot. Half or twice as much moved
 # the error on those scans by under 0.01.
-_GRAPH_DEGREE, _AVERAGING_STEPS = 10, 12
+_AVERAGING_STEPS = 12
+_BORROWED = np.log(1.5)  # A point that is so much sparser than the points it averages has only their shape.
 
 _FLAT = 0.2  # The s3 / s2 under which a neighbourhood is plainly a surface.
 _LEAST_SEEN, _LEAST_HIDDEN = 0.02, 0.1  # Of the points. Sparse real scans hid up to 0.01.
@@ -48,9 +51,17 @@ class LocalShapes(NamedTuple):
     axes: np.ndarray
     tree: SpatialTree
     probabilities: np.ndarray
+    is_own: np.ndarray  # False for dust beside a thread, whose neighbours all lie on the thread.
+
+    def nearest(self, points: np.ndarray) -> np.ndarray:
+        return self.tree.nearest(points[:, self.axes], 1)[1][:, 0]
 
     def at(self, points: np.ndarray) -> np.ndarray:
-        return self.probabilities[self.tree.nearest(points[:, self.axes], 1)[1][:, 0]]
+        return self.probabilities[self.nearest(points)]
+
+    def members(self, probability: float) -> np.ndarray:
+        """Of shape (points, shapes): whether a point's own shape is so likely to be each."""
+        return (self.probabilities > probability) & self.is_own[:, None]
 
     def thickness(self, positions: np.ndarray) -> float:
         """The median s3 around some of the tree's points, at the middle scale."""
@@ -59,10 +70,12 @@ class LocalShapes(NamedTuple):
         return float(np.median(spreads[:, _N_SCALES // 2, 2]))
 
 
-def find_shapes(space: MetricSpace, k_max: int, n_jobs: int | None) -> LocalShapes | None:
-    """None unless the points of this Euclidean space vary in three columns and are numerous enough."""
+def find_shapes(
+    space: MetricSpace, k_max: int, n_jobs: int | None, least_ratio: int = 4
+) -> LocalShapes | None:
+    """None unless this Euclidean space varies in three columns, and has so many neighbourhoods' points."""
     k = max(k_max, _LEAST_NEIGHBOURS)
-    if not isinstance(space, Coordinates) or space.coordinates is None or space.n_points < 4 * k:
+    if not isinstance(space, Coordinates) or space.coordinates is None or space.n_points < least_ratio * k:
         return None
     axes = np.flatnonzero(
         (space.coordinates[:: space.n_points // 10_000 + 1] != space.coordinates[0]).any(axis=0)
@@ -71,21 +84,26 @@ def find_shapes(space: MetricSpace, k_max: int, n_jobs: int | None) -> LocalShap
         return None
     tree = _thinned(space.spatial_tree or build_spatial_tree(space.coordinates[:, axes]), k)
     n_points = len(tree.points)
-    features, graph = np.empty((n_points, 8), np.float32), np.empty((n_points, _GRAPH_DEGREE), np.uint32)
+    features, graph = (
+        np.empty((n_points, _N_FEATURES), np.float32),
+        np.empty((n_points, GRAPH_DEGREE), np.uint32),
+    )
     blocks = [slice(start, start + _BLOCK) for start in range(0, n_points, _BLOCK)]
 
     def describe(_: None, block: slice) -> None:
-        neighbours = tree.nearest(tree.points[block], k)[1]
-        graph[block] = neighbours[:, :_GRAPH_DEGREE]
-        features[block] = _features(*_covariances(tree.points, neighbours))
+        radii, neighbours = tree.nearest(tree.points[block], k)
+        graph[block] = neighbours[:, :GRAPH_DEGREE]
+        features[block, :-1] = _features(*_covariances(tree.points, neighbours))
+        features[block, -1] = np.log(radii[:, GRAPH_DEGREE])
 
     with Workers(None, n_jobs) as workers:
         list(workers.map(describe, blocks))
+    log_spacing = features[:, -1].copy()
     _average(features, graph)
     probabilities = np.empty((n_points, len(SHAPES)), np.float32)
     for block in blocks:
         probabilities[block] = _classify(features[block])
-    return LocalShapes(axes, tree, probabilities)
+    return LocalShapes(axes, tree, probabilities, log_spacing - features[:, -1] < _BORROWED)
 
 
 def _hidden_noise(tree: SpatialTree, k: int) -> float:
@@ -192,9 +210,9 @@ def _average(features: np.ndarray, graph: np.ndarray) -> None:
     before, after = features, np.empty_like(features)
     for _ in range(_AVERAGING_STEPS):
         for point in range(len(graph)):
-            for feature in range(8):
+            for feature in range(_N_FEATURES):
                 total = np.float32(0)
-                for j in range(_GRAPH_DEGREE):
+                for j in range(GRAPH_DEGREE):
                     total += before[graph[point, j], feature]
-                after[point, feature] = total * np.float32(1 / _GRAPH_DEGREE)
+                after[point, feature] = total * np.float32(1 / GRAPH_DEGREE)
         before, after = after, before

@@ -4,6 +4,7 @@ Growth curves are the sharper tool where sampling is even: they find a sheet ins
 density. So their clusters stand if they are distinct, and keep apart the shapes that are plain to see.
 """
 
+from copy import copy
 from itertools import pairwise
 
 import numpy as np
@@ -20,17 +21,18 @@ _FEWEST, _LEAST_SHARE = 25, 5e-4  # Of a shape's points. Corners and edges give 
 _LEAST_PLAIN = 0.2  # Of all points. Scans have 0.5 and more, a curved sheet inside a volume 0.03.
 _LEAST_KEPT = 0.75  # Of each shape. Growth curves keep over 0.8 in even clouds, and under 0.7 in scans.
 _LEAST_PART = 0.1  # Of a shape, for a cluster to count as a part of it and not as a few strays.
+_LEAST_OWN = 0.85  # Of the points' shapes. Scans have 0.88 and more, threads in dust 0.5 to 0.8.
 _THICKER = 1.3  # A volume that is no thicker than a surface or line is the same thing, sampled more densely.
 
 
 def _present(shapes: LocalShapes, probability: float) -> np.ndarray:
-    counts = (shapes.probabilities > probability).sum(axis=0)
+    counts = shapes.members(probability).sum(axis=0)
     return np.flatnonzero(counts >= max(_FEWEST, _LEAST_SHARE * len(shapes.probabilities)))
 
 
 def _plain_shapes(shapes: LocalShapes) -> np.ndarray:
     """The shapes that the cloud surely has."""
-    is_plain, present = shapes.probabilities > _PLAIN, _present(shapes, _PLAIN)
+    is_plain, present = shapes.members(_PLAIN), _present(shapes, _PLAIN)
     if np.count_nonzero(is_plain) < _LEAST_PLAIN * len(is_plain):
         return present[:0]
     if len(present) > 1 and SHAPES[present[-1]] == "volumes":
@@ -52,11 +54,13 @@ def prefers_shapes(
     sample = slice(None, None, space.n_points // (10 * SAMPLE) + 1)
     fits, coordinates = fits.take(sample), space.coordinates[sample]
     labels = partition.posteriors(fits, coordinates).argmax(axis=0)
-    members = (shapes.at(coordinates)[:, present] > _PLAIN).T
+    members = shapes.members(_PLAIN)[shapes.nearest(coordinates)][:, present].T
     counts = np.array([np.bincount(labels[own], minlength=labels.max() + 1) for own in members])
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     owned = shares * (shares.argmax(axis=0) == np.arange(len(shares))[:, None])
-    return owned.sum(axis=1).min() < _LEAST_KEPT or not all(
+    if owned.sum(axis=1).min() < _LEAST_KEPT:
+        return True
+    return shapes.is_own.mean() > _LEAST_OWN and not all(
         _are_steps([fits.log_spacing[own & (labels == c)] for c in np.flatnonzero(parts > _LEAST_PART)])
         for own, parts in zip(members, owned, strict=True)
     )
@@ -100,6 +104,12 @@ class ShapePartition:
             used = np.unique(fit.posteriors.argmax(axis=0))
             self._plane, self._parts = fit.mixture, used[np.argsort(fit.mixture.means[used, 0])]
             self.names[self._cut : self._cut + 1] *= len(used)
+
+    def with_shapes(self, shapes: LocalShapes) -> ShapePartition:
+        """The same clusters, among other points."""
+        other = copy(self)
+        other._shapes = shapes
+        return other
 
     def posteriors(self, fits: GrowthFits, coordinates: np.ndarray | None) -> np.ndarray:
         """Of shape (clusters, points), up to a factor for each point."""

@@ -15,6 +15,7 @@ __all__ = [
     "dimensions",
     "growth_curves",
     "heatmap",
+    "intrinsic_dimension",
     "overlap",
     "overview",
     "pair",

@@ -6,7 +6,12 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from patternfold.core.errors import InputError, check_integer
-from patternfold.dimension.result import CorrelationIntegral, DimensionClusters, GrowthCurves
+from patternfold.dimension.result import (
+    CorrelationIntegral,
+    DimensionClusters,
+    GrowthCurves,
+    IntrinsicDimension,
+)
 from patternfold.lowrank.result import Submatrix
 from patternfold.plot.canvas import draw
 from patternfold.plot.charts import activity as of_activity
@@ -164,6 +169,14 @@ def correlation_integral(found: CorrelationIntegral | DimensionClusters, *, ax: 
     if integral is None:
         raise InputError("this result has no correlation integral: it had too few distances")
     return draw(growth.correlation_integral(integral), ax)
+
+
+def intrinsic_dimension(found: IntrinsicDimension | DimensionClusters, *, ax: Axes | None = None) -> Axes:
+    """Dimension against scale, from `patternfold.intrinsic_dimension`, a DIC result or a fitted `DIC`."""
+    curve = found if isinstance(found, IntrinsicDimension) else _dimension_result(found).intrinsic
+    if curve is None:
+        raise InputError("this result has no intrinsic dimension; use patternfold.intrinsic_dimension")
+    return draw(growth.intrinsic_dimension(curve), ax)
 
 
 def submatrix(block: Submatrix, *, ax: Axes | None = None) -> Axes:

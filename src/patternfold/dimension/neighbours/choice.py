@@ -4,13 +4,12 @@ import numpy as np
 
 from patternfold.core.matrix import Matrix
 from patternfold.dimension.neighbours import precomputed, vectors
-from patternfold.dimension.neighbours.space import POWERS, Metric, MetricSpace, check_metric
+from patternfold.dimension.neighbours.space import POWERS, Metric, MetricSpace
 
 _MOST_DENSE_CELLS = 20_000_000  # Up to this, the tree's speed is worth a dense copy.
 
 
 def make_space(matrix: Matrix, metric: Metric, rng: np.random.Generator, exact: bool = True) -> MetricSpace:
-    metric = check_metric(metric)
     if metric == "precomputed":
         return precomputed.DistanceTable(matrix, rng)
     if callable(metric) or metric not in POWERS:

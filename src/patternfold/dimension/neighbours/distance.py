@@ -38,6 +38,21 @@ def all_distances(points: np.ndarray, others: np.ndarray, power: int) -> np.ndar
     return found
 
 
+@float_kernel
+def squared_distances_within(points: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Euclidean, between the points in each row of `groups`."""
+    n_groups, size = groups.shape
+    squares = np.zeros((n_groups, size, size))
+    for g in range(n_groups):
+        for i in range(size):
+            for j in range(i):
+                a, b, total = groups[g, i], groups[g, j], 0.0
+                for axis in range(points.shape[1]):
+                    total += (points[a, axis] - points[b, axis]) ** 2
+                squares[g, i, j] = squares[g, j, i] = total
+    return squares
+
+
 @bare_helper
 def sort_row(distances: np.ndarray, positions: np.ndarray, buckets: np.ndarray, row: int, count: int) -> None:
     """Bucket sort of a row's first `count` points, finished by insertion, which has little left to do.

@@ -55,6 +55,12 @@ class DistanceTable(MetricSpace):
     def distances(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
         return self._table[np.ix_(self._kept[points], self._kept[others])].astype(np.float64)
 
+    def nearest_among(self, points: np.ndarray, others: np.ndarray, k: int) -> Neighbours:
+        if not self._is_graph:
+            return super().nearest_among(points, others, k)
+        radii, positions = _nearest(self._table, self._kept[others], self._tolerance, self._kept[points], k)
+        return radii, others[positions]
+
     def _search_in(self, table: Any, rows: np.ndarray) -> NeighbourSearch:
         width = self.n_points if isinstance(table, np.ndarray) else int(np.diff(table.indptr).max())
         nearest = partial(_nearest, table, self._kept, self._tolerance)
@@ -86,7 +92,7 @@ def _nearest(table: Any, columns: np.ndarray, tolerance: float, rows: np.ndarray
 
 def _known_distances(rows: Any, columns: np.ndarray) -> Neighbours:
     """With the points that they lead to. A graph's rows are packed to the left, and padded with infinity."""
-    if len(columns) < rows.shape[1]:
+    if not np.array_equal(columns, np.arange(rows.shape[1])):
         rows = rows[:, columns]
     if isinstance(rows, np.ndarray):
         return rows, np.arange(len(columns))[None]

@@ -7,6 +7,7 @@ import numpy as np
 
 # The sorted distances from each query to its k nearest points, and their positions. Infinite if it has fewer.
 type Neighbours = tuple[np.ndarray, np.ndarray]
+type Nearest = Callable[[Any, int], Neighbours]  # Of some queries and k.
 
 # Of a block: enough for large matrix products, and few enough that progress shows and Ctrl-C is heard.
 _MOST_NEIGHBOURS, _MOST_DISTANCES = 2**18, 2**22
@@ -15,7 +16,7 @@ _MOST_NEIGHBOURS, _MOST_DISTANCES = 2**18, 2**22
 class NeighbourSearch(NamedTuple):
     """All that a worker needs. A point within `tolerance` of a query is the query itself."""
 
-    nearest: Callable[[Any, int], Neighbours]
+    nearest: Nearest
     queries: Any
     order: np.ndarray  # In which they are answered. Close queries share the points that they are measured to.
     tolerance: float

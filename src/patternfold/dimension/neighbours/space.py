@@ -9,7 +9,8 @@ import numpy as np
 from patternfold.core.errors import InputError, check_choice
 from patternfold.core.matrix import Matrix, as_matrix
 from patternfold.core.words import counted
-from patternfold.dimension.neighbours.search import NeighbourSearch
+from patternfold.dimension.neighbours.distance import squared_distances_within
+from patternfold.dimension.neighbours.search import Neighbours, NeighbourSearch, smallest
 
 Metric = str | Callable[[np.ndarray, np.ndarray], float]
 
@@ -21,6 +22,7 @@ _ALIASES = {"l1": "manhattan", "cityblock": "manhattan", "l2": "euclidean"}
 
 COPY_DISTANCE = 1e-5  # Of the typical radius.
 _FEWEST_POINTS = 6
+_ROUNDING = 1e-3  # Of the largest variance, for a negative one. City-block distances give 0.05 and more.
 
 
 class Queries(NamedTuple):
@@ -47,7 +49,9 @@ class MetricSpace(ABC):
     n_points: int
     available: int
     coordinates: np.ndarray | None = None
-    has_all_distances = True
+    has_all_distances = is_exact = True
+    most_dimensions = np.inf
+    _tolerance: float  # Points that are closer are one.
     notes: tuple[str, ...] = ()
 
     @abstractmethod
@@ -61,6 +65,30 @@ class MetricSpace(ABC):
     @abstractmethod
     def distances(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
         """From each of `points` to each of `others`."""
+
+    def nearest_among(self, points: np.ndarray, others: np.ndarray, k: int) -> Neighbours:
+        """Each of `points`' k nearest among `others`, of which it is one."""
+        blocks = np.array_split(points, len(points) * len(others) // 2**20 + 1)
+        found = [
+            smallest(self.distances(block, others), k, self._tolerance) for block in blocks if len(block)
+        ]
+        radii, positions = (np.vstack(parts) for parts in zip(*found, strict=True))
+        return radii, others[positions]
+
+    def has_angles(self) -> bool:
+        """Whether `squares_among` could be those of points in a Euclidean space (Schoenberg, 1935)."""
+        if self.coordinates is not None or not self.has_all_distances:
+            return self.has_all_distances
+        squares = self.squares_among(np.arange(0, self.n_points, self.n_points // 100 + 1)[None])[0]
+        squares -= squares.mean(axis=0)
+        variances = np.linalg.eigvalsh(np.nan_to_num(squares.mean(axis=1, keepdims=True) - squares))
+        return bool(np.isfinite(squares).all() and -variances[0] < _ROUNDING * variances[-1])
+
+    def squares_among(self, groups: np.ndarray) -> np.ndarray:
+        """The squared distances between the points in each row of `groups`."""
+        if self.coordinates is None:
+            return np.array([self.distances(group, group) ** 2 for group in groups])
+        return squared_distances_within(self.coordinates, groups)
 
     def _set_index(self, usable: np.ndarray, index: np.ndarray) -> None:
         self.index = np.full(len(usable), -1)

@@ -5,7 +5,6 @@ It ranks neighbours as 1 - similarity does, but that is a squared length and wou
 """
 
 from abc import abstractmethod
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -18,7 +17,7 @@ from patternfold.dimension.neighbours.duplicates import merge_copies, typical_ra
 from patternfold.dimension.neighbours.inverted import build_inverted_file
 from patternfold.dimension.neighbours.missing import NeighbourImputer
 from patternfold.dimension.neighbours.nearest import nearest
-from patternfold.dimension.neighbours.search import Neighbours, NeighbourSearch, smallest
+from patternfold.dimension.neighbours.search import Nearest, Neighbours, NeighbourSearch, smallest
 from patternfold.dimension.neighbours.space import (
     ANGULAR,
     COPY_DISTANCE,
@@ -28,7 +27,7 @@ from patternfold.dimension.neighbours.space import (
     check_enough,
 )
 from patternfold.dimension.neighbours.spatial import MOST_AXES, SpatialTree, build_spatial_tree
-from patternfold.dimension.neighbours.tree import KdTree, build_tree
+from patternfold.dimension.neighbours.tree import LEAF, KdTree, build_tree
 
 _LARGEST = 1e100  # Squares of much more would overflow.
 
@@ -112,7 +111,7 @@ class _Rows(MetricSpace):
 class Coordinates(_Rows):
     """Dense rows under one of the four metrics that the indexes serve."""
 
-    nearest: Callable[[np.ndarray, int], Neighbours]
+    nearest: Nearest
     spatial_tree: SpatialTree | None = None
 
     def __init__(self, matrix: Matrix, metric: str, rng: np.random.Generator, exact: bool) -> None:
@@ -127,19 +126,23 @@ class Coordinates(_Rows):
         if is_large and self._power == 2 and not exact:
             lists = build_inverted_file(self._points, rng)
             self.nearest, self._order, self._width = lists.nearest, lists.members[lists.members >= 0], 1000
+            self.is_exact = False
             self.notes += ("Neighbours are approximate, so high dimensions read lower; --exact avoids that.",)
         else:
-            tree: SpatialTree | KdTree
-            if n_axes <= MOST_AXES:
-                tree = self.spatial_tree = build_spatial_tree(self._points, self._power)
-                self.nearest = tree.nearest
-            else:
-                tree = build_tree(self._points, self._power)
-                self.nearest, self._width = partial(nearest, tree), self._points.size // 2500
+            tree, self.nearest = _exact_search(self._points, self._power)
+            self.spatial_tree = tree if isinstance(tree, SpatialTree) else None
+            self._width = 1 if self.spatial_tree else self._points.size // 2500
             # In the tree's order, every later pass over the points is a fast one.
-            self._points = tree.points[:n_points, :n_axes]
+            self._points = np.ascontiguousarray(tree.points[:n_points, :n_axes])
             self.index = np.append(tree.order.argsort(), -1)[self.index]
-        self.coordinates = self._points
+        self.coordinates, self.most_dimensions = self._points, n_axes
+
+    def nearest_among(self, points: np.ndarray, others: np.ndarray, k: int) -> Neighbours:
+        if len(others) <= 4 * LEAF:
+            return super().nearest_among(points, others, k)
+        tree, search = _exact_search(self._points[others], self._power)
+        radii, positions = search(self._points[points], k + 1)
+        return radii[:, 1:], others[tree.order[positions[:, 1:]]]
 
     def _prepare(self, matrix: Matrix) -> tuple[Any, np.ndarray]:
         points, usable = super()._prepare(matrix)
@@ -161,6 +164,15 @@ class Coordinates(_Rows):
     def _search_for(self, queries: np.ndarray) -> NeighbourSearch:
         order = self._order if queries is self._points else np.arange(len(queries))
         return NeighbourSearch(self.nearest, queries, order, self._tolerance, self._width)
+
+
+def _exact_search(points: np.ndarray, power: int) -> tuple[SpatialTree | KdTree, Nearest]:
+    """A tree of the points, and its search."""
+    if points.shape[1] <= MOST_AXES:
+        spatial = build_spatial_tree(points, power)
+        return spatial, spatial.nearest
+    tree = build_tree(points, power)
+    return tree, partial(nearest, tree)
 
 
 class MeasuredRows(_Rows):

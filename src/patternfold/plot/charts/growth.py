@@ -3,7 +3,12 @@
 import numpy as np
 
 from patternfold.core.errors import InputError
-from patternfold.dimension.result import CorrelationIntegral, DimensionClusters, GrowthCurves
+from patternfold.dimension.result import (
+    CorrelationIntegral,
+    DimensionClusters,
+    GrowthCurves,
+    IntrinsicDimension,
+)
 from patternfold.plot.chart import Axis, Box, Chart, Dots, Lines, Mark, evenly, some_of
 from patternfold.plot.charts.points import cluster_legend
 from patternfold.plot.numbers import Records
@@ -64,6 +69,26 @@ def _corners(curves: GrowthCurves, chosen: np.ndarray) -> Records:
 def _lines(curves: GrowthCurves, chosen: np.ndarray, colour: str) -> Lines:
     steps = _steps(curves)
     return Lines(curves.radii[chosen][:, steps], curves.fractions[steps], colour, 1, 0.45)
+
+
+def intrinsic_dimension(found: IntrinsicDimension) -> Chart:
+    radii, dimensions, low, high, chosen, _ = found
+    return Chart(
+        "Dimension against scale",
+        Axis.around(radii, "radius of a neighbourhood", log=True),
+        Axis(0, 1.1 * high.max(), "intrinsic dimension"),
+        [
+            Lines(radii[:, None], np.column_stack([low, high]), GREY, 2),
+            Lines(radii, dimensions, BLUE, 1.6),
+            Dots(radii, dimensions, BLUE, 5),
+            Dots(radii[[chosen]], dimensions[[chosen]], VERMILION, 9),
+        ],
+        [("each scale", BLUE), ("interval", GREY), (f"chosen: {found.dimension:.1f}", VERMILION)],
+        caption="Noise raises the left end, and curvature the right. A level stretch is a dimension.",
+        numbers=Records(
+            radii, dimensions, {"radius": radii, "dimension": dimensions, "from": low, "to": high}
+        ),
+    )
 
 
 def correlation_integral(integral: CorrelationIntegral) -> Chart:

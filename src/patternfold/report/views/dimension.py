@@ -4,7 +4,7 @@ import numpy as np
 
 from patternfold.core.words import counted
 from patternfold.dimension.result import ClusterSummary, DimensionClusters
-from patternfold.plot.charts.growth import correlation_integral, growth_curves
+from patternfold.plot.charts.growth import correlation_integral, growth_curves, intrinsic_dimension
 from patternfold.plot.charts.points import dimensions, has_coordinates, plane, points, rows_of, views
 from patternfold.plot.palette import category
 from patternfold.report.model import Card, Section, members, number
@@ -12,6 +12,8 @@ from patternfold.report.views import run
 
 _FEWEST_PROFILE_COLS = 4
 _GLOSSARY = {
+    "Intrinsic dimension": "The number of directions in which the points vary, from the distances and angles "
+    "between neighbours. A cluster's is measured on its own points alone. This is the value to quote.",
     "Correlation dimension": "How fast the number of pairs of points grows with the distance between them.",
     "Local dimension": "How fast the number of a point's neighbours grows with the radius: about 1 along a "
     "line, 2 on a sheet, and so on. It reads low where there are many dimensions and few points, and high "
@@ -30,9 +32,13 @@ def section(found: DimensionClusters, most: int) -> Section:
         charts = [*(points(found, view=side) for side in sides), points(found, "dimension")]
     lead, charts = charts, [plane(found), dimensions(found), growth_curves(found)]
     headline = f"{counted(found.n_clusters, 'cluster')} among {len(found.labels):,} points."
+    if found.intrinsic is not None:
+        charts.append(intrinsic_dimension(found.intrinsic))
+        headline += f" The whole cloud has an intrinsic dimension of {found.intrinsic}."
     if found.correlation is not None:
         charts.append(correlation_integral(found.correlation))
-        headline += f" The whole cloud has a correlation dimension of {found.correlation.dimension:.2f}."
+        whose = "The whole cloud has" if found.intrinsic is None else "It has"
+        headline += f" {whose} a correlation dimension of {found.correlation.dimension:.2f}."
     cards = [_card(found, summary) for summary in found.clusters[:most]]
     return Section(
         run.title("Dimension clusters", found.matrix),
@@ -68,11 +74,16 @@ def _card(found: DimensionClusters, summary: ClusterSummary) -> Card:
     figures = {
         "Points": number(summary.size),
         "Share, %": number(100 * summary.size / len(found.labels)),
-        "Dimension": number(summary.dimension),
+        **(
+            {"Intrinsic dimension": number(summary.intrinsic_dimension)} if found.intrinsic_dimensions else {}
+        ),
+        "Local dimension": number(summary.dimension),
         "Density": number(summary.density),
         "Confidence": number(found.probabilities[rows, cluster].mean(), 2),
     }
     sentence = counted(summary.size, "point")
+    if np.isfinite(summary.intrinsic_dimension):
+        sentence += f" of intrinsic dimension {summary.intrinsic_dimension:.1f}, and"
     if np.isfinite(summary.dimension):
         low, high = np.nanquantile(found.dimension[rows], [0.25, 0.75])
         sentence += f" of local dimension about {summary.dimension:.1f}; "
@@ -85,7 +96,7 @@ def _card(found: DimensionClusters, summary: ClusterSummary) -> Card:
     return Card(
         f"cluster-{cluster}",
         f"Cluster {cluster}: {found.shapes[cluster]}" if found.shapes else f"Cluster {cluster}",
-        f"{sentence}.",
+        f"{sentence.removesuffix(', and')}.",
         dict(figures),
         {name: figure.text for name, figure in figures.items()},
         charts,
