@@ -25,7 +25,7 @@ def test_a_point_file_gives_the_library_s_labels(command, tmp_path, frame, writt
     np.testing.assert_array_equal(table["label"], expected.labels)
     np.testing.assert_allclose(table["dimension"], expected.dimension)
     header, *lines = (line.split("\t") for line in done.stdout.splitlines())
-    assert header == ["cluster", "size", "dimension", "density"]
+    assert header == ["cluster", "size", "dimension", "density", "intrinsic_dimension"]
     assert [int(line[1]) for line in lines] == np.bincount(expected.labels).tolist()
 
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.datasets import load_wine
 
 import patternfold as pf
 from patternfold.datasets import label_error, make_flats, make_point_cloud
@@ -46,6 +47,41 @@ def test_a_skewed_population_stays_whole(shape, sigma):
     assert sum(pf.dimension_clusters(points, n_jobs=1).n_clusters > 1 for points in clouds) <= 1
 
 
+@pytest.mark.parametrize("dimensions", [(4, 5), (8, 9)])
+def test_dimensions_one_apart_are_told_apart(dimensions):
+    rng = np.random.default_rng(0)
+    parts = [
+        rng.normal(0, d**-0.5, (1000, d)) @ np.linalg.qr(rng.normal(size=(20, d)))[0].T for d in dimensions
+    ]
+    found = pf.dimension_clusters(np.vstack(parts) + rng.normal(0, 0.002, (2000, 20)))
+    assert (found.labels == np.repeat([0, 1], 1000)).mean() > 0.99
+    np.testing.assert_allclose(found.summary()["intrinsic_dimension"], dimensions, rtol=0.06)
+
+
+def test_a_curved_manifold_with_long_tails_is_one_cluster():
+    rng = np.random.default_rng(0)
+    latent = 1 / (1 + rng.exponential(size=(2000, 6)) / rng.exponential(size=(2000, 1)))
+    assert pf.dimension_clusters(np.hstack([latent, np.sin(latent), latent**2])).n_clusters == 1
+
+
+def test_a_step_in_density_alone_is_found():
+    rng = np.random.default_rng(0)
+    assert (
+        pf.dimension_clusters(
+            np.vstack([rng.random((1000, 2)), rng.uniform(0.3, 0.65, (1500, 2))])
+        ).n_clusters
+        == 2
+    )
+
+
+@pytest.mark.parametrize("n_clusters", [None, 3])
+def test_a_table_without_steps_is_sent_to_other_methods(n_clusters):
+    found = pf.dimension_clusters(load_wine().data, n_clusters, coordinates="scaled")
+    assert found.n_clusters == (n_clusters or 1)
+    assert "k-means or HDBSCAN" in found.notes[-1]
+    assert pf.dimension_clusters(make_point_cloud("nested3")[0], n_clusters).notes == []
+
+
 def test_labels_go_by_dimension_and_then_by_density():
     rng = np.random.default_rng(0)
     sparse_square, dense_square = rng.random((600, 2)), rng.random((600, 2)) / 5 + 3
@@ -70,6 +106,7 @@ def test_a_saved_result_is_the_same_result(tmp_path):
     assert loaded.to_frame().equals(found.to_frame())
     np.testing.assert_equal(tuple(loaded.curves), tuple(found.curves))
     np.testing.assert_equal(tuple(loaded.correlation), tuple(found.correlation))
+    np.testing.assert_equal(tuple(loaded.intrinsic), tuple(found.intrinsic))
     np.testing.assert_allclose(loaded.curves.radii, pf.growth_curves(points, loaded.curves.rows).radii)
     loaded.write_table(tmp_path)
     header, first, *_ = (tmp_path / "labels.tsv").read_text().splitlines()

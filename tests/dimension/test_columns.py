@@ -46,6 +46,13 @@ def test_a_fourth_axis_stays(names):
     assert pf.dimension_clusters(frame(names, POINTS, RNG.random(N)), 1).set_aside == []
 
 
+def test_a_height_among_other_sizes_is_no_scan():
+    assert (
+        pf.dimension_clusters(frame("x y height width area", POINTS, RNG.random((N, 2))), 1).set_aside == []
+    )
+    assert pf.dimension_clusters(frame("x y height intensity", POINTS, RNG.random(N)), 1).set_aside == [3]
+
+
 def test_columns_that_were_chosen_on_reading_stay(tmp_path):
     WITH_EXTRAS["time first"].to_csv(tmp_path / "scan.csv", index=False)
     matrix = pf.read(tmp_path / "scan.csv", columns="x:amplitude")

@@ -45,6 +45,13 @@ def test_new_points():
     assert label_error(truth, table.predict(cdist(new, points))) < 0.12
 
 
+def test_a_cloud_far_from_the_fitted_one_is_judged_by_its_own_neighbours():
+    (points, _), (new, truth) = (pf.datasets.make_flats(3, [1], random_state=seed) for seed in (1, 2))
+    model = pf.DIC(2).fit(points)
+    assert (model.predict(new + 10) != 1 - truth).mean() < 0.05
+    assert (model.predict(np.repeat(new[:3] + 10, 50, axis=0)) == 1).all()
+
+
 @pytest.mark.parametrize("form", [sparse.csr_array, sparse.csc_matrix, sparse.coo_array, sparse.lil_matrix])
 def test_sparse_input(form):
     points = make_point_cloud("circle")[0][:200]

@@ -76,6 +76,30 @@ def test_ground_whose_points_are_closer_than_the_noise_is_a_surface():
     assert (shapes == np.repeat(["surfaces", "volumes"], [len(ground), len(bush)])).mean() > 0.95
 
 
+def test_threads_in_dust_are_no_scan():
+    rng = np.random.default_rng(0)
+    ends = rng.random((2, 6, 1, 3))
+    threads = (ends[0] + rng.random((6, 150, 1)) * (ends[1] - ends[0])).reshape(-1, 3)
+    found = pf.dimension_clusters(np.vstack([rng.normal(threads, 0.002), rng.random((1100, 3))]))
+    assert (found.labels != np.repeat([0, 1], [900, 1100])).mean() < 0.01
+
+
+def test_the_next_tile_is_judged_by_its_own_shapes(model):
+    points, truth = make_street_scan(15_000, spacing=0.25, random_state=7)
+    assert balanced_label_error(truth, model.predict(points + np.array([500, 0, 0]))) < 0.1
+
+
+def test_one_half_of_the_oakland_scan_predicts_the_other(data):
+    table = pd.read_csv(data / "known/scans/oakland.csv.gz")
+    truth = table.label.map({"wire": 0, "pole": 0, "ground": 1, "facade": 1, "vegetation": 2})
+    points, west = table[["x", "y", "z"]], table.x < table.x.median()
+    predicted, fitted = (
+        pf.DIC(3).fit(points[west]).predict(points[~west]),
+        pf.DIC(3).fit_predict(points[~west]),
+    )
+    assert balanced_label_error(truth[~west], predicted) < balanced_label_error(truth[~west], fitted) + 0.05
+
+
 @pytest.mark.parametrize("spreads", [(1, 1, 0.05), (1, 0.05, 0.05)])
 def test_a_normal_cloud_is_not_split_into_a_thick_core_and_a_thin_rim(spreads):
     assert pf.dimension_clusters(np.random.default_rng(0).normal(0, spreads, (4000, 3))).n_clusters == 1

@@ -36,6 +36,15 @@ def test_a_block_survives(change):
     assert members(pf.low_rank_submatrices(CHANGES[change](values))) == members(truth)
 
 
+@pytest.mark.parametrize("transpose", [False, True])
+def test_columns_of_low_rank_whatever_their_offsets_and_units(transpose):
+    rng = np.random.default_rng(0)
+    values, [truth] = make_low_rank((200, 500), (200, 20), 5)
+    values = (values + rng.normal(0, 10, 500)) * rng.lognormal(0, 2, 500)
+    found = pf.low_rank_submatrix(values.T if transpose else values)
+    assert (members([found]), found.rank) == (members([truth[::-1] if transpose else truth]), 6)
+
+
 @pytest.mark.parametrize(
     ("shape", "block"), [((3000, 20), (200, 10)), ((30, 2000), (12, 200)), ((30, 30), (12, 12))]
 )

@@ -33,7 +33,8 @@ SUBJECTS = {
     **dict.fromkeys(["profiles", "heatmap", "activity_by"], lambda: samples.awkward()[0]),
     **dict.fromkeys(["activity", "overview", "overlap"], samples.awkward),
     **dict.fromkeys(
-        ["plane", "points", "dimensions", "growth_curves", "correlation_integral"], samples.river
+        ["plane", "points", "dimensions", "growth_curves", "correlation_integral", "intrinsic_dimension"],
+        samples.river,
     ),
     **dict.fromkeys(["submatrix", "singular_values"], lambda: samples.blocks()[0]),
     "activity_map": lambda: pf.discover(_mapped_cells(), 1)[0],

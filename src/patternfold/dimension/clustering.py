@@ -23,7 +23,7 @@ from patternfold.dimension.intrinsic import measure_dimension
 from patternfold.dimension.neighbours.choice import make_space
 from patternfold.dimension.neighbours.space import Metric, MetricSpace, as_points
 from patternfold.dimension.options import DimensionOptions
-from patternfold.dimension.partition import GrowthPartition
+from patternfold.dimension.partition import SAMPLE, GrowthPartition
 from patternfold.dimension.result import DimensionClusters, IntrinsicDimension
 from patternfold.dimension.shape import find_shapes
 from patternfold.dimension.strata import ShapePartition, prefers_shapes
@@ -36,7 +36,7 @@ _BY_POSITION = "To group points by where they lie, use k-means or HDBSCAN."
 # A new point is judged by the other new points if they are this much nearer. Chance seldom makes them so.
 _LOG_NEARER = np.log(1.5)
 _BLOCK = 10_000
-_QUERIES = 1000  # For each intrinsic dimension: a standard error of 2%, in a small part of the time.
+_QUERIES = 600  # For each intrinsic dimension: a standard error of 3%, in a small part of the time.
 
 
 class Assignment(NamedTuple):
@@ -239,7 +239,7 @@ def _intrinsic_dimensions(
         np.arange(space.n_points),
         *(np.flatnonzero(labels == c) for c in range(n_clusters) if n_clusters > 1),
     ]
-    found = [measure_dimension(space, members, n_jobs, rng, _QUERIES) for members in groups]
+    found = [measure_dimension(space, members, n_jobs, rng, _QUERIES, SAMPLE) for members in groups]
     return found[0], [np.nan if each is None else each.dimension for each in found[-n_clusters:]]
 
 

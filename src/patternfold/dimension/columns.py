@@ -128,7 +128,7 @@ def _choose_columns(matrix: Matrix, metric: Metric, coordinates: str) -> Coordin
             "x and y are degrees, and were measured in metres; --coordinates raw takes them as they are."
         )
     skips_noise = coordinates != "raw"
-    if skips_noise and (count := discarded_points(matrix).sum()):
+    if skips_noise and (count := int(discarded_points(matrix).sum())):
         notes.append(
             f"Leaving out {counted(count, 'point')} marked as withheld or noise; --columns x:z keeps all."
         )

@@ -96,13 +96,14 @@ def measure_dimension(
     n_jobs: int | None,
     rng: np.random.Generator,
     n_queries: int = _QUERIES,
+    most_points: int = _MOST_POINTS,
 ) -> IntrinsicDimension | None:
     """Of these points alone. None if they are too few, or all equally far apart."""
     if len(members) <= _ANGLE_NEIGHBOURS:
         return None
     has_angles, sizes = (
         space.has_angles(),
-        [min(len(members), _MOST_POINTS) if space.has_all_distances else len(members)],
+        [min(len(members), most_points) if space.has_all_distances else len(members)],
     )
     while space.has_all_distances and sizes[-1] >= 2 * _FEWEST_POINTS:
         sizes.append(sizes[-1] // 2)

@@ -17,10 +17,11 @@ _MOST_CHOSEN = 8
 # When two clusters count as distinct. Each trades finding the parts of the generated clouds against splitting
 # one uniform, normal, skewed or curved population, and was chosen on those.
 # The overlap is the sum of products of their posteriors, over the smaller one's size.
-_MOST_OVERLAP, _SLIGHT_OVERLAP, _NO_OVERLAP = 0.13, 0.03, 5e-4
+_MOST_OVERLAP, _NO_OVERLAP = 0.13, 5e-4
 _LOG_DENSITY_STEP, _LOG_SLOPE_STEP, _LOG_ANGLE_STEP = 1.15, 0.25, 0.08
 _EVEN_LOG_DENSITY = 1.1  # The largest standard deviation within an evenly sampled cluster.
-WIDE_SEPARATION = 2.0  # Between medians, over the sum of the standard deviations.
+# Between medians, over the sum of the standard deviations. The halves of a normal population give 1.1.
+_STEP_SEPARATION, WIDE_SEPARATION = 1.4, 2.0
 
 
 class _Candidate(NamedTuple):
@@ -152,7 +153,7 @@ def _distinct(ours: np.ndarray, theirs: np.ndarray, overlap: float, k_max: int) 
     # A cluster that is smaller than the fitting interval has the slopes of its surroundings.
     if slope_step > _LOG_SLOPE_STEP and min(ours.shape[1], theirs.shape[1]) >= k_max:
         return True
-    is_step = is_apart or (overlap < _SLIGHT_OVERLAP and spacing_step > spacing_spread)
+    is_step = is_apart or spacing_step > _STEP_SEPARATION * spacing_spread
     return bool(is_step and spacing_step * dimension > _LOG_DENSITY_STEP)
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from patternfold.core.jit import float_kernel
 from patternfold.dimension.neighbours.distance import all_distances
-from patternfold.dimension.neighbours.search import Neighbours
+from patternfold.dimension.neighbours.search import Neighbours, smallest
 
 LIST_SIZE = 128
 _HUB_LISTS = 4
@@ -40,21 +40,19 @@ class InvertedFile(NamedTuple):
     def radii(self, queries: np.ndarray, k: int, n_probes: int) -> Neighbours:
         """Sorted distances to the k nearest points in each query's `n_probes` nearest lists, and which."""
         lists = self._nearest_lists(queries, n_probes)
-        keys = np.empty((lists.size, LIST_SIZE), np.int64)
+        squares = np.empty((lists.size, LIST_SIZE), np.float32)
         probes = np.argsort(lists, axis=None, kind="stable")
         probed, starts = np.unique(lists.ravel()[probes], return_index=True)
         for chosen, slots in zip(probed, np.split(probes, starts[1:]), strict=True):
             rows = slots // lists.shape[1]
             asking = _query_terms(queries, rows, self.centroids[chosen], self.unit)
             with np.errstate(over="ignore", invalid="ignore"):
-                squares = asking @ self.terms[chosen].T
-            _remeasure(squares, asking[:, -2], queries, rows, self.points, self.members[chosen], self.unit)
-            _pack(squares.view(np.int32), self.members[chosen], slots, keys)
-        keys = keys.reshape(len(queries), -1)
-        keys.partition(k - 1, axis=1)
-        keys = np.sort(keys[:, :k], axis=1)
-        squares = (keys >> 32).astype(np.int32).view(np.float32)
-        return self.unit * np.sqrt(squares, dtype=np.float64), keys.astype(np.uint32)
+                found = asking @ self.terms[chosen].T
+            _remeasure(found, asking[:, -2], queries, rows, self.points, self.members[chosen], self.unit)
+            squares[slots] = found
+        nearest, slots = smallest(squares.reshape(len(queries), -1), k)
+        positions = self.members[np.take_along_axis(lists, slots // LIST_SIZE, 1), slots % LIST_SIZE]
+        return self.unit * np.sqrt(nearest), positions
 
     def _nearest_lists(self, queries: np.ndarray, count: int) -> np.ndarray:
         if self.upper is None or count >= len(self.members):
@@ -144,11 +142,3 @@ def _remeasure(
                 for axis in range(points.shape[1]):
                     total += (queries[row, axis] - points[member, axis]) ** 2
                 squares[i, j] = min(total / unit / unit, 1e38)
-
-
-@float_kernel
-def _pack(squares: np.ndarray, members: np.ndarray, slots: np.ndarray, keys: np.ndarray) -> None:
-    """A float's bits sort as it does. With the position below them, one sort carries both."""
-    for i, slot in enumerate(slots):
-        for j in range(LIST_SIZE):
-            keys[slot, j] = np.int64(squares[i, j]) << 32 | max(members[j], 0)

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from patternfold.core.errors import InputError
 from patternfold.core.matrix import Matrix
 from patternfold.dimension.neighbours.duplicates import typical_radius
-from patternfold.dimension.neighbours.search import Neighbours, NeighbourSearch, smallest
+from patternfold.dimension.neighbours.search import Neighbours, NeighbourSearch, nearest_known
 from patternfold.dimension.neighbours.space import COPY_DISTANCE, MetricSpace, Queries
 
 
@@ -86,7 +86,7 @@ class DistanceTable(MetricSpace):
 
 def _nearest(table: Any, columns: np.ndarray, tolerance: float, rows: np.ndarray, k: int) -> Neighbours:
     distances, points = _known_distances(table[rows], columns)
-    radii, slots = smallest(distances, k, tolerance)
+    radii, slots = nearest_known(distances, k, tolerance)
     return radii, np.take_along_axis(points, np.minimum(slots, points.shape[1] - 1), 1)
 
 

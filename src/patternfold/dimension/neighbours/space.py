@@ -10,7 +10,7 @@ from patternfold.core.errors import InputError, check_choice
 from patternfold.core.matrix import Matrix, as_matrix
 from patternfold.core.words import counted
 from patternfold.dimension.neighbours.distance import squared_distances_within
-from patternfold.dimension.neighbours.search import Neighbours, NeighbourSearch, smallest
+from patternfold.dimension.neighbours.search import Neighbours, NeighbourSearch, nearest_known
 
 Metric = str | Callable[[np.ndarray, np.ndarray], float]
 
@@ -51,6 +51,7 @@ class MetricSpace(ABC):
     coordinates: np.ndarray | None = None
     has_all_distances = is_exact = True
     most_dimensions = np.inf
+    _groups_per_call = 8  # More waste distances between groups, and fewer waste calls.
     _tolerance: float  # Points that are closer are one.
     notes: tuple[str, ...] = ()
 
@@ -70,7 +71,7 @@ class MetricSpace(ABC):
         """Each of `points`' k nearest among `others`, of which it is one."""
         blocks = np.array_split(points, len(points) * len(others) // 2**20 + 1)
         found = [
-            smallest(self.distances(block, others), k, self._tolerance) for block in blocks if len(block)
+            nearest_known(self.distances(block, others), k, self._tolerance) for block in blocks if len(block)
         ]
         radii, positions = (np.vstack(parts) for parts in zip(*found, strict=True))
         return radii, others[positions]
@@ -87,7 +88,11 @@ class MetricSpace(ABC):
     def squares_among(self, groups: np.ndarray) -> np.ndarray:
         """The squared distances between the points in each row of `groups`."""
         if self.coordinates is None:
-            return np.array([self.distances(group, group) ** 2 for group in groups])
+            found = []
+            for block in np.array_split(groups, -(-len(groups) // self._groups_per_call)):
+                own = np.arange(block.size).reshape(block.shape)
+                found.append(self.distances(block.ravel(), block.ravel())[own[:, :, None], own[:, None]] ** 2)
+            return np.vstack(found)
         return squared_distances_within(self.coordinates, groups)
 
     def _set_index(self, usable: np.ndarray, index: np.ndarray) -> None:

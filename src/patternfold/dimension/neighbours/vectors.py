@@ -17,7 +17,7 @@ from patternfold.dimension.neighbours.duplicates import merge_copies, typical_ra
 from patternfold.dimension.neighbours.inverted import build_inverted_file
 from patternfold.dimension.neighbours.missing import NeighbourImputer
 from patternfold.dimension.neighbours.nearest import nearest
-from patternfold.dimension.neighbours.search import Nearest, Neighbours, NeighbourSearch, smallest
+from patternfold.dimension.neighbours.search import Nearest, Neighbours, NeighbourSearch, nearest_known
 from patternfold.dimension.neighbours.space import (
     ANGULAR,
     COPY_DISTANCE,
@@ -99,7 +99,7 @@ class _Rows(MetricSpace):
         )
 
     def _nearest(self, queries: Any, k: int) -> Neighbours:
-        return smallest(self._between(queries, self._points), k, self._tolerance)
+        return nearest_known(self._between(queries, self._points), k, self._tolerance)
 
     @abstractmethod
     def _between(self, points: Any, others: Any) -> np.ndarray: ...
@@ -138,7 +138,7 @@ class Coordinates(_Rows):
         self.coordinates, self.most_dimensions = self._points, n_axes
 
     def nearest_among(self, points: np.ndarray, others: np.ndarray, k: int) -> Neighbours:
-        if len(others) <= 4 * LEAF:
+        if len(others) <= 2 * LEAF:  # A tree would cost more than it saves.
             return super().nearest_among(points, others, k)
         tree, search = _exact_search(self._points[others], self._power)
         radii, positions = search(self._points[points], k + 1)
@@ -178,6 +178,8 @@ def _exact_search(points: np.ndarray, power: int) -> tuple[SpatialTree | KdTree,
 class MeasuredRows(_Rows):
     """Dense rows under a function, or a metric that SciPy knows."""
 
+    _groups_per_call = 1
+
     def _merge(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         # Only identical rows: nothing says that rows with close values are close under this metric.
         return merge_copies(points, 0.0, 1)
@@ -193,6 +195,8 @@ class MeasuredRows(_Rows):
 
 class SparseRows(_Rows):
     """Rows that would take too much memory dense."""
+
+    _groups_per_call = 100
 
     def _prepare(self, matrix: Matrix) -> tuple[Any, np.ndarray]:
         from scipy.sparse import csr_array, diags_array
