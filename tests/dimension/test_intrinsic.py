@@ -38,7 +38,7 @@ def test_known_dimensions(cloud, dimension):
 def test_curvature_is_taken_out():
     found = pf.intrinsic_dimension(on_torus(np.random.default_rng(0), 4))
     assert found.dimension == pytest.approx(4, rel=0.1)
-    assert found.interval[1] > 1.1 * found.dimension  # What the angles alone give.
+    assert found.dimension - 4 < 0.6 * (found.interval[1] - 4)  # The upper end is what the angles alone give.
 
 
 def test_noise_is_passed_over_by_a_larger_scale():

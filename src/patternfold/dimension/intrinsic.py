@@ -161,5 +161,6 @@ def _squared_cosines(squares: np.ndarray) -> np.ndarray:
 
 def _inverse_mean(values: np.ndarray) -> np.ndarray:
     """With its 95% interval. Neighbourhoods overlap, which about doubles the variance of the mean."""
+    values = values[~np.isnan(values)]  # A table of distances may have gaps.
     error = 1.96 * np.sqrt(2 * values.var() / len(values))
     return 1 / np.maximum(values.mean() + np.array([0, error, -error]), 1 / _DIMENSIONS[-1])
