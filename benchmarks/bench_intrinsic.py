@@ -10,7 +10,13 @@ import patternfold as pf
 from benchmarks.common import best_time, on_each_core, print_table
 from patternfold.datasets import label_error, make_flats
 
-PEERS = {"TwoNN": TwoNN, "MLE": MLE, "ESS": ESS, "DANCo": partial(DANCo, random_state=0)}
+# ESS and DANCo at their quick settings. With their defaults each takes minutes.
+PEERS = {
+    "TwoNN": lambda points: TwoNN().fit(points),
+    "MLE": lambda points: MLE().fit(points),
+    "ESS": lambda points: ESS().fit(points, n_neighbors=30),
+    "DANCo": lambda points: DANCo(D=min(points.shape[1], 100), ver="DANCoFit").fit(points),
+}
 
 
 def _standard(n_points, seed):
@@ -85,7 +91,7 @@ def held_out():
         truth, points, width = manifold
         points = np.pad(points, ((0, 0), (0, width - points.shape[1])))
         points = np.random.default_rng(0).normal(points, 0.02 * np.sqrt(points.var(axis=0).mean()))
-        peers = (peer().fit(points).dimension_ for peer in PEERS.values())
+        peers = (peer(points).dimension_ for peer in PEERS.values())
         return name, truth, np.array([float(pf.intrinsic_dimension(points)), *peers])
 
     found = list(on_each_core(estimates, _curved_manifolds().items()))
@@ -124,7 +130,7 @@ def speed():
     )
     pf.intrinsic_dimension(small)
     ours = [best_time(partial(pf.intrinsic_dimension, points))[0] for points in (small, large)]
-    theirs = [best_time(partial(PEERS[name]().fit, small), 1)[0] for name in ("ESS", "DANCo")]
+    theirs = [best_time(partial(PEERS[name], small), 1)[0] for name in ("ESS", "DANCo")]
     print_table(
         ["Points", "patternfold", "ESS", "DANCo"],
         [("2,500 x 20", ours[0], *theirs), ("100,000 x 50", ours[1], None, None)],

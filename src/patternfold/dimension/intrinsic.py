@@ -35,7 +35,7 @@ _MOST_POINTS, _FEWEST_POINTS = 100_000, 40  # At the finest scale, and at the co
 # side of a neighbourhood. Fitted on 100 to 4,000 points in 1 to 120 dimensions.
 _EDGE_BIAS, _EDGE_POWER = 0.196, 0.64
 _CURVATURE_SHARE = 1 / 3  # Of the angles' excess, that the distances have too. Set on tori and other curves.
-_LEVEL = 0.05  # Of the log dimension over two halvings: about two standard errors.
+_LEVEL = 0.05  # Of the log dimension over two halvings: about two standard errors with that many queries.
 _DIMENSIONS = np.geomspace(0.01, 1e5, 2000)
 # Each pair of chords (a, b) and (c, d) that share no end.
 _CHORDS = np.transpose(
@@ -117,18 +117,19 @@ def measure_dimension(
     radii, dimensions, low, high = scales[np.isfinite(scales).all(axis=1)].T
     if not len(radii):
         return None
-    return IntrinsicDimension(radii, dimensions, low, high, _level_scale(dimensions), has_angles)
+    level = _LEVEL * np.sqrt(_QUERIES / min(n_queries, len(members)))
+    return IntrinsicDimension(radii, dimensions, low, high, _level_scale(dimensions, level), has_angles)
 
 
-def _level_scale(dimensions: np.ndarray) -> int:
+def _level_scale(dimensions: np.ndarray, level: float) -> int:
     """The finest scale, unless the curve falls there and then levels off: then the foot of that fall.
 
     A fall that only steepens is no noise, but the cloud's own narrow directions closing.
     """
     falls = np.maximum(np.log(dimensions[:-2] / dimensions[2:]), 0)
-    if not len(falls) or falls[0] <= falls.min() + _LEVEL:
+    if not len(falls) or falls[0] <= falls.min() + level:
         return 0
-    return int(dimensions[: np.argmax(falls <= max(falls.min(), _LEVEL)) + 3].argmin())
+    return int(dimensions[: np.argmax(falls <= max(falls.min(), level)) + 3].argmin())
 
 
 def _at_scale(shared: tuple[MetricSpace, int, bool], samples: np.ndarray) -> np.ndarray:
