@@ -101,10 +101,9 @@ def measure_dimension(
     """Of these points alone. None if they are too few, or all equally far apart."""
     if len(members) <= _ANGLE_NEIGHBOURS:
         return None
-    has_angles, sizes = (
-        space.has_angles(),
-        [min(len(members), most_points) if space.has_all_distances else len(members)],
-    )
+    has_angles = space.has_angles()
+    # A neighbour graph has only its own scale: a sample of its points would lose their neighbours.
+    sizes = [min(len(members), most_points) if space.has_all_distances else len(members)]
     while space.has_all_distances and sizes[-1] >= 2 * _FEWEST_POINTS:
         sizes.append(sizes[-1] // 2)
     # A small sample is drawn several times over, so that every scale has as many queries.
@@ -149,7 +148,7 @@ def _at_scale(shared: tuple[MetricSpace, int, bool], samples: np.ndarray) -> np.
         excess = np.maximum(by_angles[0] / by_distances[0], 1)
         flattened = by_distances / excess ** (_CURVATURE_SHARE / (1 - _CURVATURE_SHARE))
         dimensions = np.minimum(by_angles, flattened)
-        dimensions[2] = by_angles[2]
+        dimensions[-1] = by_angles[-1]  # The interval reaches up to the value with its curvature left in.
     return np.append(np.median(radii[:, -1]), np.minimum(dimensions, space.most_dimensions))
 
 

@@ -43,7 +43,10 @@ def fit_plane(features: np.ndarray, n_clusters: int) -> MixtureFit:
     log-likelihood less the entropy of the posteriors, as in ICL.
     """
     starts = [_slices(values, n_clusters) for values in (features.sum(axis=0), *features)]
-    fits = [run_em(features, one_hot(start, n_clusters), RIDGE, steps=200, gain=1e-4) for start in starts]
+    if len(features) > 2:
+        # A small cluster is often plain only without the third feature, whose averaging blurs it.
+        starts.append(fit_plane(features[:2], n_clusters).posteriors)
+    fits = [run_em(features, start, RIDGE, steps=200, gain=1e-4) for start in starts]
     return max(fits, key=lambda fit: fit.log_likelihood - _entropy(fit.posteriors))
 
 
@@ -52,4 +55,5 @@ def _entropy(posteriors: np.ndarray) -> float:
 
 
 def _slices(values: np.ndarray, count: int) -> np.ndarray:
-    return np.argsort(np.argsort(values, kind="stable")) * count // len(values)
+    """Posteriors of equal parts, by rank."""
+    return one_hot(np.argsort(np.argsort(values, kind="stable")) * count // len(values), count)
