@@ -1,29 +1,28 @@
 """Dimension Induced Clustering from start to finish."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from patternfold.core.blas import one_blas_thread
 from patternfold.core.errors import InputError
 from patternfold.core.matrix import Matrix
 from patternfold.core.progress import progress_bar
 from patternfold.core.randomness import RandomState, as_seed
-from patternfold.core.workers import Workers
 from patternfold.dimension.columns import (
-    CoordinateColumns,
-    choose_columns,
-    holds_distances,
+    choose_metric_and_columns,
     refuse_mixed_units,
 )
 from patternfold.dimension.correlation import measure_integral
 from patternfold.dimension.curves import trace_curves
-from patternfold.dimension.growth import FitInterval, GrowthFits, choose_interval, fit_growth
+from patternfold.dimension.growth import choose_interval
+from patternfold.dimension.intrinsic import measure_dimension
+from patternfold.dimension.model import Assignment, DimensionModel, fit_own
 from patternfold.dimension.neighbours.choice import make_space
-from patternfold.dimension.neighbours.space import Metric, MetricSpace, as_points, check_metric
+from patternfold.dimension.neighbours.space import Metric, MetricSpace, as_points
 from patternfold.dimension.options import DimensionOptions
-from patternfold.dimension.partition import GrowthPartition
-from patternfold.dimension.result import DimensionClusters
+from patternfold.dimension.partition import SAMPLE, GrowthPartition
+from patternfold.dimension.result import DimensionClusters, IntrinsicDimension
 from patternfold.dimension.shape import find_shapes
 from patternfold.dimension.strata import ShapePartition, prefers_shapes
 
@@ -31,43 +30,8 @@ from patternfold.dimension.strata import ShapePartition, prefers_shapes
 _PAPER_METRIC, _PAPER_K_MIN = "manhattan", 2
 _UNIT_BOUND_METRICS = ("euclidean", "manhattan", "chebyshev")
 _CURVES_PER_CLUSTER = 30
-_BLOCK = 10_000
-
-
-class Assignment(NamedTuple):
-    """Rows' places in the plane and among the clusters."""
-
-    labels: np.ndarray
-    dimension: np.ndarray
-    density: np.ndarray
-    probabilities: np.ndarray
-
-
-class DimensionModel(NamedTuple):
-    """What it takes to assign new rows."""
-
-    columns: CoordinateColumns
-    space: MetricSpace
-    interval: FitInterval
-    partition: GrowthPartition | ShapePartition
-    log_radius: float
-
-    def assign_new(self, matrix: Matrix, n_jobs: int | None, client: Any) -> Assignment:
-        usable, search, coordinates = self.space.query(self.columns.take(matrix))
-        fits = fit_growth(search, self.interval, self.space.n_points, n_jobs, client)
-        if not usable.any() and self.space.coordinates is not None:
-            coordinates = self.space.coordinates[:1]
-        return self.assign(fits, coordinates, np.where(usable, usable.cumsum() - 1, -1), n_jobs)
-
-    def assign(
-        self, fits: GrowthFits, coordinates: np.ndarray | None, index: np.ndarray, n_jobs: int | None
-    ) -> Assignment:
-        """Row i is point `index[i]`, or has no place if that is -1."""
-        probabilities = _probabilities(self.partition, fits, coordinates, n_jobs)[index]
-        dimension, density = fits.dimension[index], fits.density(self.log_radius)[index]
-        probabilities[index < 0] = dimension[index < 0] = density[index < 0] = np.nan
-        labels = np.where(np.isnan(probabilities[:, 0]), -1, probabilities.argmax(axis=1))
-        return Assignment(labels, dimension, density, probabilities)
+_BY_POSITION = "To group points by where they lie, use k-means or HDBSCAN."
+_QUERIES = 600  # For each intrinsic dimension: a standard error of 3%, in a small part of the time.
 
 
 def dimension_clusters(
@@ -103,12 +67,14 @@ def dimension_clusters(
 
 def fit_model(matrix: Matrix, options: DimensionOptions) -> tuple[DimensionModel, DimensionClusters]:
     is_paper, n_clusters, n_jobs = options.method == "paper", options.n_clusters, options.n_jobs
-    metric, columns = _choose_metric_and_columns(matrix, options)
+    metric, columns = choose_metric_and_columns(
+        matrix, options.metric, options.coordinates, _PAPER_METRIC if is_paper else "euclidean"
+    )
     seed = as_seed(options.random_state)
     rng = np.random.default_rng(seed)
 
     # The matrices here are small: more BLAS threads only spin, and could change the rounding.
-    with threadpool_limits(1, "blas"), progress_bar("Neighbours", options.progress) as show:
+    with one_blas_thread(), progress_bar("Neighbours", options.progress) as show:
         space = make_space(columns.take(matrix), metric, rng, options.exact or is_paper)
         if (n_clusters or 1) > space.n_points:
             raise InputError(
@@ -121,58 +87,74 @@ def fit_model(matrix: Matrix, options: DimensionOptions) -> tuple[DimensionModel
 
         # Shapes come first, so that their working memory is free again before the fits are kept.
         shapes = None if is_paper or metric != "euclidean" else find_shapes(space, interval.k_max, n_jobs)
-        fits = fit_growth(space.search(), interval, space.n_points, n_jobs, options.client, show)
+        angular = None if is_paper else space.coordinates
+        fits, cosines = fit_own(space, interval, space.n_points, angular, n_jobs, options.client, show)
         show(1.0, "clustering")
         growth = GrowthPartition(fits, space.coordinates, interval, n_clusters, options.method, rng)
-        model = DimensionModel(columns, space, interval, growth, growth.log_radius)
+        partition: GrowthPartition | ShapePartition = growth
         if shapes is not None and n_clusters != 1 and prefers_shapes(growth, shapes, fits, space):
-            model = model._replace(partition=ShapePartition(shapes, fits, space, n_clusters, rng))
+            partition = ShapePartition(shapes, fits, space, n_clusters, rng)
+        parameters = {
+            "method": options.method,
+            "metric": metric if isinstance(metric, str) else getattr(metric, "__name__", "callable"),
+            "coordinates": options.coordinates,
+            "n_clusters": n_clusters,
+            **interval._asdict(),
+            "random_state": seed,
+        }
+        model = DimensionModel(
+            columns,
+            space,
+            parameters,
+            interval,
+            partition,
+            growth.log_radius,
+            fits.log_radius.copy(),
+            cosines,
+        )
         assignment = model.assign(fits, space.coordinates, space.index, n_jobs)
         curves = trace_curves(space, _examples(assignment, rng), interval.k_max)
         integral = None
         if space.has_all_distances:
             integral = measure_integral(space, 100 * min(max(space.n_points, 2000), 30_000), n_jobs, rng)
+        whole, of_clusters = _intrinsic_dimensions(space, assignment, n_jobs, rng)
 
-    parameters = {
-        "method": options.method,
-        "metric": metric if isinstance(metric, str) else getattr(metric, "__name__", "callable"),
-        "coordinates": options.coordinates,
-        "n_clusters": n_clusters,
-        **interval._asdict(),
-        "random_state": seed,
-    }
     radius = float(np.exp(np.clip(model.log_radius, -700, 700)))
-    names = model.partition.names if isinstance(model.partition, ShapePartition) else []
+    names = partition.names if isinstance(partition, ShapePartition) else []
     notes = [*columns.notes, *space.notes, *_notes(assignment, n_clusters, names)]
+    if n_clusters is None and assignment.probabilities.shape[1] == 1:
+        notes.append(f"No step in dimension or density was found, so there is one cluster. {_BY_POSITION}")
+    elif not (growth.is_distinct or is_paper or names):
+        notes.append(
+            f"Some of these clusters have no step in dimension or density between them. {_BY_POSITION}"
+        )
     return model, DimensionClusters(
-        matrix, parameters, *assignment, radius, curves, integral, notes, columns.aside, names
+        matrix,
+        parameters,
+        *assignment,
+        radius,
+        curves,
+        integral,
+        notes,
+        columns.aside,
+        names,
+        whole,
+        of_clusters,
     )
 
 
-def _choose_metric_and_columns(matrix: Matrix, options: DimensionOptions) -> tuple[Metric, CoordinateColumns]:
-    if options.metric is None and options.coordinates == "auto" and holds_distances(matrix):
-        note = "Taking the values as distances between rows; --metric euclidean takes them as coordinates."
-        return "precomputed", CoordinateColumns([], [note])
-    metric = check_metric(options.metric or (_PAPER_METRIC if options.method == "paper" else "euclidean"))
-    return metric, choose_columns(matrix, metric, options.coordinates)
-
-
-def _probabilities(
-    partition: GrowthPartition | ShapePartition,
-    fits: GrowthFits,
-    coordinates: np.ndarray | None,
-    n_jobs: int | None,
-) -> np.ndarray:
-    """Of shape (points, clusters). NaN for a point that has no neighbour."""
-
-    def of_block(_: None, start: int) -> np.ndarray:
-        block = slice(start, start + _BLOCK)
-        found = partition.posteriors(fits.take(block), None if coordinates is None else coordinates[block])
-        found = np.maximum(found, 1e-30, dtype=np.float64)
-        return np.where(np.isnan(fits.log_spacing[block]), np.nan, found / found.sum(axis=0)).T
-
-    with Workers(None, n_jobs) as workers:
-        return np.vstack(list(workers.map(of_block, range(0, len(fits.dimension), _BLOCK))))
+def _intrinsic_dimensions(
+    space: MetricSpace, assignment: Assignment, n_jobs: int | None, rng: np.random.Generator
+) -> tuple[IntrinsicDimension | None, list[float]]:
+    """Of the whole cloud, and of each cluster's points alone."""
+    labels, n_clusters = np.full(space.n_points + 1, -1), assignment.probabilities.shape[1]
+    labels[space.index] = assignment.labels
+    groups = [
+        np.arange(space.n_points),
+        *(np.flatnonzero(labels == c) for c in range(n_clusters) if n_clusters > 1),
+    ]
+    found = [measure_dimension(space, members, n_jobs, rng, _QUERIES, SAMPLE) for members in groups]
+    return found[0], [np.nan if each is None else each.dimension for each in found[-n_clusters:]]
 
 
 def _examples(assignment: Assignment, rng: np.random.Generator) -> np.ndarray:
@@ -188,7 +170,9 @@ def _notes(assignment: Assignment, asked: int | None, shapes: list[str]) -> list
         listed = ", ".join(f"{label}: {shape}" for label, shape in enumerate(shapes))
         notes.append(f"The clusters are local shapes ({listed}), which growth curves would mix here.")
     if unplaced := int((assignment.labels < 0).sum()):
-        notes.append(f"{unplaced:,} rows have no distance to the others, and are labelled -1.")
+        notes.append(
+            f"{unplaced:,} rows are left out or have no distance to the others, and are labelled -1."
+        )
     if tied := int(np.isnan(assignment.dimension).sum()) - unplaced:
         notes.append(f"{tied:,} rows have a label but no dimension: their neighbours are all equally far.")
     if (found := assignment.probabilities.shape[1]) < (asked or 0):

@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from patternfold.core.blas import one_blas_thread
 from patternfold.core.errors import InputError, check_choice, check_integer
 from patternfold.core.matrix import Matrix, as_matrix
 from patternfold.core.progress import progress_bar
@@ -109,7 +109,7 @@ def low_rank_submatrices(
         "The values look like raw amounts, so each was divided by its row's and column's level."
     ] * is_raw
     found: list[_Candidate] = []
-    with threadpool_limits(1, "blas"), progress_bar("Searching", progress) as show:
+    with one_blas_thread(), progress_bar("Searching", progress) as show:
         if method == "paper":
             found = _as_published(matrix, n_jobs, np.random.default_rng(seed))
         while method == "refined" and len(found) < max_blocks:
@@ -146,7 +146,8 @@ def _search(
         return []
     given = values[np.ix_(rows, cols)]
     values = relative_amounts(given) if is_raw else given
-    standard = standardise(values)
+    standard, units = standardise(values)
+    values = values / units
     sizes = {(min(side, max(4, len(rows) // 2)), min(side, max(4, len(cols) // 2))) for side in _CORE_SIDES}
     starts = list(find_starts(standard, sorted(sizes)))
     blocks: dict[bytes, Members] = {}

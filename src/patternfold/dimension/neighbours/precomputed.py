@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from patternfold.core.errors import InputError
 from patternfold.core.matrix import Matrix
 from patternfold.dimension.neighbours.duplicates import typical_radius
-from patternfold.dimension.neighbours.search import Neighbours, NeighbourSearch, smallest
+from patternfold.dimension.neighbours.search import Neighbours, NeighbourSearch, nearest_known
 from patternfold.dimension.neighbours.space import COPY_DISTANCE, MetricSpace, Queries
 
 
@@ -55,6 +55,12 @@ class DistanceTable(MetricSpace):
     def distances(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
         return self._table[np.ix_(self._kept[points], self._kept[others])].astype(np.float64)
 
+    def nearest_among(self, points: np.ndarray, others: np.ndarray, k: int) -> Neighbours:
+        if not self._is_graph:
+            return super().nearest_among(points, others, k)
+        radii, positions = _nearest(self._table, self._kept[others], self._tolerance, self._kept[points], k)
+        return radii, others[positions]
+
     def _search_in(self, table: Any, rows: np.ndarray) -> NeighbourSearch:
         width = self.n_points if isinstance(table, np.ndarray) else int(np.diff(table.indptr).max())
         nearest = partial(_nearest, table, self._kept, self._tolerance)
@@ -80,13 +86,13 @@ class DistanceTable(MetricSpace):
 
 def _nearest(table: Any, columns: np.ndarray, tolerance: float, rows: np.ndarray, k: int) -> Neighbours:
     distances, points = _known_distances(table[rows], columns)
-    radii, slots = smallest(distances, k, tolerance)
+    radii, slots = nearest_known(distances, k, tolerance)
     return radii, np.take_along_axis(points, np.minimum(slots, points.shape[1] - 1), 1)
 
 
 def _known_distances(rows: Any, columns: np.ndarray) -> Neighbours:
     """With the points that they lead to. A graph's rows are packed to the left, and padded with infinity."""
-    if len(columns) < rows.shape[1]:
+    if not np.array_equal(columns, np.arange(rows.shape[1])):
         rows = rows[:, columns]
     if isinstance(rows, np.ndarray):
         return rows, np.arange(len(columns))[None]
