@@ -93,7 +93,11 @@ def recognise_like(matrix: Matrix, searched: Preparation, kind: str = "auto", sc
 
 def sample_of(matrix: Matrix, every_column: bool = False) -> np.ndarray:
     """Rows from the lowest to the highest at even steps, so that their order in the file plays no part."""
-    totals = matrix.values.sum(axis=1) if matrix.is_sparse else np.nansum(matrix.values, axis=1)
+    totals = (
+        matrix.values.sum(axis=1)
+        if matrix.is_sparse
+        else np.sum(matrix.values, axis=1, where=matrix.values == matrix.values)
+    )
     rows = np.argsort(totals, kind="stable")[sample_rows(matrix.shape)]
     step = 1 if every_column else 1 + matrix.shape[1] // _MOST_COLS
     return matrix.block(rows, slice(None, None, step)).astype(np.float64)

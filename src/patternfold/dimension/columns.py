@@ -201,7 +201,7 @@ def _scan_attributes(matrix: Matrix) -> list[int]:
         for first in range(3, matrix.shape[1] - 2)
     )
     # In a long file without a header, whole numbers after three continuous columns are intensities.
-    is_long_file = bool(matrix.source) and matrix.shape[0] >= _FEWEST_SCAN_ROWS
+    is_long_file = "name" in matrix.source and matrix.shape[0] >= _FEWEST_SCAN_ROWS
     is_scan |= is_long_file and not is_whole[:3].any() and bool(is_whole[3:].all())
     is_scan |= re.search(r"\.(xyz|pts)(\.\w+)?$", matrix.source.get("name", "").lower()) is not None
     return list(range(3, matrix.shape[1])) if is_scan else []

@@ -17,8 +17,8 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from patternfold.core.blas import one_blas_thread
 from patternfold.core.errors import InputError
 from patternfold.core.randomness import RandomState, as_generator
 from patternfold.core.workers import Workers
@@ -80,7 +80,7 @@ def intrinsic_dimension(
     20
     """
     rng = as_generator(random_state)
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         space = make_space(*take_coordinates(points, metric, coordinates), rng)
         found = measure_dimension(space, np.arange(space.n_points), n_jobs, rng)
     if found is None:

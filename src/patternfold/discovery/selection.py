@@ -10,7 +10,6 @@ from patternfold.core.chunks import sums_of_squares, unit_rows
 from patternfold.discovery.candidates import BroadProgram, Candidate, ChanceTest, Program, Search, fresh_rows
 from patternfold.discovery.options import DiscoveryOptions
 from patternfold.results.batch import Batch
-from patternfold.stats.metrics import jaccard
 from patternfold.stats.ranking import pick_distinct
 
 # At this `max_overlap` the user is asking for variants of a cluster, so each may reuse the same evidence.
@@ -46,7 +45,7 @@ def select(
     broad = [each for each in candidates if isinstance(each, BroadProgram)]
     for program in sorted(broad, key=lambda each: -each.explained):
         if (p_value := test(program, [pick.candidate for pick in picks])) <= options.alpha:
-            picks = _with_broad(picks, program, p_value, options.max_overlap)
+            picks = _with_broad(picks, program, p_value, options.max_overlap, shape[0])
     # With required rows, the list is in order of how well they fit.
     return sorted(picks, key=lambda pick: -pick.score) if options.rows else _in_turns(picks), n_rejected
 
@@ -107,10 +106,19 @@ def _best_distinct(
     return picks, len(p_values) - len(picks)
 
 
-def _with_broad(picks: list[Pick], program: BroadProgram, p_value: float, max_overlap: float) -> list[Pick]:
+def _with_broad(
+    picks: list[Pick], program: BroadProgram, p_value: float, max_overlap: float, n_rows: int
+) -> list[Pick]:
     """The program replaces the specific groups that are much the same rows, unless one of them is sharper."""
-    are_alike = jaccard([program], [pick.candidate for pick in picks])[0] > max_overlap
-    alike = [pick for pick, is_alike in zip(picks, are_alike, strict=True) if is_alike]
+    is_member = np.zeros(n_rows, bool)
+    is_member[program.rows] = True
+
+    def overlap(other: Candidate) -> float:
+        """The Jaccard index of their entries. A program has all the columns."""
+        shared = is_member[other.rows].sum() * len(other.cols)
+        return shared / (len(program.rows) * len(program.cols) + len(other.rows) * len(other.cols) - shared)
+
+    alike = [pick for pick in picks if overlap(pick.candidate) > max_overlap]
     if any(type(pick.candidate) is not Program or pick.candidate.signal > program.claim for pick in alike):
         return picks
     return [pick for pick in picks if pick not in alike] + [Pick(program, program.signal, p_value)]

@@ -9,6 +9,7 @@ from patternfold.core.jit import kernel
 
 # A column's extreme is a limit of detection if this share of its cells, and three or more, lie on it.
 _LEAST_CENSORED = 0.005
+_ASKED_ENTRIES = 4_000_000  # More would add time, and no precision that matters.
 FEWEST_MOVES = 3  # a row that leaves its usual value in fewer cells shows no pattern
 
 
@@ -73,7 +74,8 @@ def measure_background(centred: np.ndarray, n_censored: np.ndarray) -> Backgroun
 
     A row on the floor cannot show sequencing depth, so the rows with the fewest censored cells are asked.
     """
-    asked = centred[n_censored <= np.quantile(n_censored, 0.1)]
+    rows = np.flatnonzero(n_censored <= np.quantile(n_censored, 0.1))
+    asked = centred[rows[sample_rows((len(rows), centred.shape[1]), _ASKED_ENTRIES)]]
     whole = _typical_size(asked) or _typical_size(centred) or 1.0
     trend = row_quantiles(asked.T, 0.5)
     residuals = asked - trend

@@ -56,7 +56,9 @@ def specific_groups(
 def broad_programs(axes: CellAxes, view: View, min_rows: int, required: np.ndarray) -> list[BroadProgram]:
     """The markers of each population of cells: the genes that weigh most in a regression on its direction."""
     points = axes.points[:: max(1, axes.is_cell.sum() // _SAMPLED_CELLS)]
-    centres = modes(points, np.ones(len(points)), _MOST_POPULATIONS)[0] if axes.n_clear else points[:0]
+    centres = (
+        modes(points, np.ones(len(points)), _MOST_POPULATIONS, np.ones(1))[0] if axes.n_clear else points[:0]
+    )
     programs = []
     for weights in centres * axes.stretch / np.maximum(axes.variances, axes.noise) @ axes.loadings.T:
         markers = np.argsort(-weights, kind="stable")[

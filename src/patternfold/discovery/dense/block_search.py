@@ -15,7 +15,7 @@ from patternfold.discovery.options import DiscoveryOptions
 from patternfold.stats.background import row_quantiles
 from patternfold.stats.signal import block_signal
 
-_SEEDS, _BRANCHES_AS_SEEDS = 150, 20
+_SEEDS, _BRANCHES_AS_SEEDS = 100, 12
 _PAIRS_PER_TASK = 400
 # Entries visited, for each entry of the matrix: in the pairs' histograms, and in following their spikes. A
 # small
@@ -91,7 +91,7 @@ class BlockSearch:
         n_tied, n_near = (
             np.sum(gaps < reach, axis=(1, 2)) - np.sum(outside == outside, axis=1) for reach in (1, 8)
         )
-        return bool(np.mean(n_tied > _TIED_SHARE * n_near) > 0.5)
+        return bool(np.mean(n_tied > 1 + _TIED_SHARE * n_near) > 0.5)
 
     def _fits_required_lines(self, fit: BlockFit) -> bool:
         """Required rows and columns are in every fit, whether or not they follow its pattern."""

@@ -13,7 +13,7 @@ _FALSE_DISCOVERY_RATE = 0.05
 _PRIOR_FREEDOM = 4  # with which a row's noise is drawn towards the usual one (Smyth 2004)
 # Axes much stronger than this many times the noise count alike, so that a drug shows beside a tissue. Weaker
 # ones are not raised to match, which would split a response by its noise.
-_RIDGE = 5
+_RIDGE = 8
 # A member has these shares of the correlation and of the effect of the program's ten hubs. A lower first one
 # lets a tumour's programs run into each other, and a higher second one loses twofold changes.
 _HUBS, _LEAST_CORRELATION, _LEAST_EFFECT = 10, 0.75, 0.12
@@ -41,7 +41,9 @@ def broad_groups(residuals: Residuals, axes: ColumnAxes) -> list[Branch]:
     loadings, rest = loadings[rows], rest[rows]
     weights = sums_of_squares(loadings) / (sums_of_squares(loadings) + rest + n_cols * residuals.noise[rows])
     stretch = np.sqrt((1 - 1 / axes.strengths) / (axes.strengths + _RIDGE))
-    centres, labels = modes(unit_rows(loadings * stretch), weights, _MOST_PROGRAMS)
+    # Among few axes, a faint one would split a response into parts that look the same.
+    plain = stretch if axes.n_broad <= _FEW_AXES else np.ones(1)
+    centres, labels = modes(unit_rows(loadings * stretch), weights, _MOST_PROGRAMS, plain)
 
     # Many axes of one strength, as replicates of unrelated samples give, single out no way of their own.
     are_alike = axes.n_broad > _FEW_AXES and axes.strengths[0] < 2 * np.median(axes.strengths)

@@ -24,10 +24,10 @@ from patternfold.discovery.tree import INVERTED
 from patternfold.stats.signal import signal
 
 _RIDGE_QUANTILE = 0.8  # λ of the view, among the axes' variances. From 0.7 to 0.9 serves alike.
-_CAUTION = 12  # A direction is shortened as if its row had so many more columns of noise.
+_CAUTION = 8  # A direction is shortened as if its row had so many more columns of noise.
 _TREE_ROWS = 4000  # Others join its branches. Twice as many gain nothing.
 _FEWEST_RIVALS = 10
-_LEAST_AGREEMENT = 0.7  # of a member, over the median one's. From 0.6 to 0.8 serves alike.
+_LEAST_AGREEMENT = 2 / 3  # of a member, over the median one's. From 0.6 to 0.8 serves alike.
 _LEAST_CORRELATION = 0.33  # of a member with its pattern, as a reader would see it
 
 
@@ -56,8 +56,9 @@ class ProgramSearch:
         self.view, self.whitening = whitened(residuals)
         self._row_squares = sums_of_squares(residuals.values).mean(dtype=float)
         self._self_products = sums_of_squares(self.view.directions)
+        self._tree_rows = np.sort(self.view.strongest(_TREE_ROWS, self._required))
         self._is_weaker = self.view.amplitudes > 0
-        self._is_weaker[self.view.strongest(_TREE_ROWS, self._required)] = False
+        self._is_weaker[self._tree_rows] = False
 
     def branches(self) -> list[Branch]:
         return branches(self.view, _TREE_ROWS, self._options)
@@ -116,12 +117,13 @@ class ProgramSearch:
 
     def _with_weaker_rows(self, seed: Branch, correlations: np.ndarray) -> Branch:
         """A row outside the tree joins if it is nearer to the members' agreement than to their rivals'."""
+        in_tree = Branch(np.flatnonzero(np.isin(self._tree_rows, seed.rows, kind="table")), seed.signs)
         bar = (
-            self._agreements(seed, correlations).mean() + _rivals(seed, correlations * ~self._is_weaker)
+            self._agreements(seed, correlations).mean() + _rivals(in_tree, correlations[self._tree_rows])
         ) / 2
-        joining = np.setdiff1d(
-            np.flatnonzero(self._is_weaker & (_likeness(seed, correlations) > bar)), seed.rows
-        )
+        near = np.flatnonzero(np.abs(correlations) > bar)
+        near = near[self._is_weaker[near] & (_likeness(seed, correlations[near]) > bar)]
+        joining = near[~np.isin(near, seed.rows, kind="table")]
         return Branch(np.r_[seed.rows, joining], np.r_[seed.signs, np.sign(correlations[joining])])
 
     def _without_stragglers(self, seed: Branch) -> Branch:

@@ -44,7 +44,9 @@ class SurrogateTest:
             np.sign(candidate.factors) if isinstance(candidate, Fitted) else np.ones(len(rows), np.float32)
         )
         if isinstance(candidate, Program) or (isinstance(candidate, Maximal) and candidate.is_from_program):
-            is_fresh = ~np.isin(rows, np.concatenate([rows[:0], *(other.rows for other in better)]))
+            is_fresh = ~np.isin(
+                rows, np.concatenate([rows[:0], *(other.rows for other in better)]), kind="table"
+            )
             found += self._program_evidence(rows[is_fresh], signs[is_fresh])
         if not isinstance(candidate, Program) and max(found) < _DECISIVE:
             # What is left of a row without its entries on a floor is tighter than a surrogate, with them.
@@ -69,7 +71,7 @@ class SurrogateTest:
         real = _fit(np.einsum("ij,ij->i", members[1:], patterns[:-1]), members[1:] @ peak)
         chance = _fit(*(np.stack([patterns[-1], peak]) @ self._directions.T))
         # Surrogates of the members would carry their amplitude, which is part of what is being tested.
-        is_other = ~np.isin(self._surrogates.sources, rows)
+        is_other = ~np.isin(self._surrogates.sources, rows, kind="table")
         is_one_sided = np.mean(signs < 0) < _FEW_INVERTED
         chance = chance[is_other] if is_one_sided else np.abs(chance[is_other])
         yield evidence(real, chance, int(_MISFIT * self._n_rows)) - math.log(self._n_rows / len(rows))

@@ -63,7 +63,7 @@ def working_values(
     by_row /= unit
     np.clip(by_row, -_FARTHEST, _FARTHEST, out=by_row)
     trend, unit = np.clip(trend / unit, -_FARTHEST, _FARTHEST), unit * rough_unit
-    reach(0.35)
+    reach(0.25)
 
     if values is given:
         centred, levels = by_row.copy(), medians / unit + present_means(by_row, axis=1)
@@ -75,6 +75,7 @@ def working_values(
     # Rows that leave their floor in the same column or two would agree exactly.
     n_moves = np.sum(~is_floored & (given > np.fmin.reduce(given, axis=1)[:, None]), axis=1)
     centred[n_moves < min(FEWEST_MOVES, values.shape[1] // 2)] = 0
+    reach(0.4)
     residuals = residuals_of(centred, levels, covariates)
     reach(0.6)
     uncensored, by_row = by_row, np.where(censored, np.nan, by_row) if censored.any() else by_row
