@@ -86,12 +86,14 @@ def unibic():
 
 
 def noise():
-    """Of ten matrices of 1,000 x 24 with independent rows, how many give any cluster."""
+    """Of ten matrices of 1,000 x 24 with independent rows, how many give a false cluster."""
     patterns = ("auto", "shift", "trend")
 
     def alarms(kind):
         matrices = [make_noise((1000, 24), kind, random_state=seed) for seed in range(100, 110)]
-        return kind, *(sum(len(pf.discover(X, pattern=each)) > 0 for X in matrices) for each in patterns)
+        allowed = {"broad"} if "replicates" in kind else set()
+        scopes = ([{c.scope for c in pf.discover(X, pattern=each)} for X in matrices] for each in patterns)
+        return kind, *(sum(not found <= allowed for found in each) for each in scopes)
 
     print_table(["Noise", *patterns], on_each_core(alarms, zip(KINDS)))
 

@@ -2,10 +2,13 @@
 
 import subprocess
 import sys
+from functools import partial
+
+import numpy as np
 
 import patternfold as pf
 from benchmarks.bench_discovery import warm_up
-from benchmarks.common import data_file, peak_memory, print_table, timed
+from benchmarks.common import best_time, data_file, peak_memory, print_table, timed
 from patternfold.datasets import make_hidden_blocks
 
 FILES = [
@@ -44,6 +47,30 @@ def scale():
     print_table(["Rows", "Columns", "Seconds", "Recovery", "Peak MB"], map(measure, shapes))
 
 
+def _programs_in(n_rows, n_cols):
+    warm_up()
+    rng = np.random.default_rng(0)
+    X = rng.normal(rng.normal(8, 2, (n_rows, 1)), 0.5, (n_rows, n_cols))
+    truth = [(np.arange(20 + 4 * k) + 100 * k, range(n_cols)) for k in range(20)]
+    for rows, _ in truth:
+        X[rows] += rng.normal(0, 0.6, n_cols)
+    found, seconds = timed(pf.discover, X)
+    return seconds, pf.metrics.recovery(found, truth)
+
+
+def programs():
+    """Twenty programs of 20 to 96 rows, and an unfiltered tumour table. Memory includes the input."""
+
+    def measure(shape):
+        megabytes, figures = peak_memory(_programs_in, *shape)
+        return *shape, *figures, megabytes
+
+    shapes = (6_000, 1_000), (60_000, 100), (60_000, 1_000)
+    print_table(["Rows", "Columns", "Seconds", "Recovery", "Peak MB"], map(measure, shapes))
+    tumours = pf.read(data_file("known/modules/ucec_rna.csv.gz"))
+    print(f"\nucec_rna takes {best_time(partial(pf.discover, tumours), 3)[0]:.2f} s.")
+
+
 def sweep():
     """Default settings. The command's seconds include starting Python and reading the file."""
 
@@ -69,4 +96,4 @@ def top():
     print_table(["Clusters", "rank_by", "Seconds"], lines)
 
 
-EXPERIMENTS = [scale, sweep, top]
+EXPERIMENTS = [scale, programs, sweep, top]

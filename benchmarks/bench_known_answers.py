@@ -109,6 +109,19 @@ def real():
     print(f"\nThe published iModulons match {count_matches(sets, published, 0.5)} of {len(sets)} regulons.")
 
 
+def modules():
+    """In whole transcriptomes and proteomes, the known sets that one of 50 clusters matches at F1 0.3."""
+
+    def matches(name, method):
+        matrix = pf.read(data_file(f"known/modules/{name}.csv.gz"))
+        return count_matches(
+            known_sets(f"known/modules/{name}.gmt", matrix), method(matrix.values, 50).rows, 0.3
+        )
+
+    names = [file.stem for file in sorted(data_file("known/modules").glob("*.gmt"))]
+    _print_scores({"patternfold": by_patternfold}, {name: partial(matches, name) for name in names})
+
+
 def speed():
     """Seconds for 100 clusters of E. coli on every core, best of two."""
     values = pf.read(data_file(ECOLI)).values
@@ -172,4 +185,4 @@ def stability():
     )
 
 
-EXPERIMENTS = [real, speed, subtypes, stability]
+EXPERIMENTS = [real, modules, speed, subtypes, stability]

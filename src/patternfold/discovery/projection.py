@@ -11,7 +11,15 @@ from patternfold.core.errors import InputError, check_choice
 from patternfold.core.matrix import Matrix, as_matrix
 from patternfold.core.preparation import BASES, TRANSFORMS
 from patternfold.core.recognition import recognise_like
-from patternfold.core.steps import Steps, column_totals, divided, logarithms, on_search_scale, without_zeros
+from patternfold.core.steps import (
+    Steps,
+    column_totals,
+    divided,
+    logarithms,
+    on_search_scale,
+    prepare,
+    without_zeros,
+)
 from patternfold.discovery.cells.projection import project_programs
 from patternfold.discovery.covariates import read_covariates
 from patternfold.discovery.trends.ranks import row_ranks
@@ -20,7 +28,10 @@ from patternfold.results.cluster import Cluster
 from patternfold.results.clusters import Clusters
 from patternfold.results.profile import fit_profile
 
-_FEWEST_STEADY = 10  # rows, from which a column's depth can be read
+_FEWEST_STEADY, _MANY_FREE = (
+    10,
+    200,
+)  # rows from which a column's depth can be read, and enough to choose among
 _FEWEST_COLS = 3  # in which rows can be said to hold together
 _MOST_CELLS = 20_000  # in which that is measured
 
@@ -91,7 +102,12 @@ def _of_samples(
     steady = matched[:0] if searched.kind == "ratings" else _steady_rows(found, matched, means, spreads)
     known = own.block(steady) * spreads[steady] + means[steady]
     levels = present_means(known, axis=1)
-    other = _on_own_scale(found, other, transform, places[steady], levels)
+    if found.parameters.get("standardize") and not searched.row_means:  # Format 2 kept no row's moments.
+        other = prepare(
+            other, Steps(transform if searched.transform == "log2" else "none", standardize=True)
+        )[0]
+    else:
+        other = _on_own_scale(found, other, transform, places[steady], levels)
     own_offsets, offsets = _offsets(known, levels), _offsets(other.block(places[steady]), levels)
 
     n_live_cols = live_lines(own, axis=0).sum()
@@ -100,9 +116,6 @@ def _of_samples(
         is_matched = places[cluster.rows] >= 0
         rows, signs = cluster.rows[is_matched], np.sign(cluster.factors[is_matched])
         before, after = own.block(rows).astype(np.float64), other.block(places[rows]).astype(np.float64)
-        if found.parameters.get("standardize") and not searched.row_means:  # Format 2 kept no row's moments.
-            means[rows, 0], variances = row_moments(after)
-            spreads[rows, 0] = np.sqrt(np.where(variances, variances, np.nan))
         after = (after - means[rows]) / spreads[rows]
         beyond = [before - own_offsets / spreads[rows], after - offsets / spreads[rows]]
         if basis is not None:
@@ -128,6 +141,8 @@ def _steady_rows(found: Clusters, matched: np.ndarray, means: np.ndarray, spread
     free = np.setdiff1d(matched, np.concatenate([batch.rows for batch in found.batches]))
     if len(free) < max(_FEWEST_STEADY, len(matched) / 10):
         return matched[: len(matched) * (2 * len(matched) > live_lines(found.matrix, axis=1).sum())]
+    if len(free) < _MANY_FREE:
+        return free
     levels, variances = row_moments(dense_rows(found.matrix, free) * spreads[free] + means[free])
     is_high = levels >= np.median(levels)
     return free[is_high & (variances <= np.quantile(variances[is_high], 0.75))]

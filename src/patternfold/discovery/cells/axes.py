@@ -23,7 +23,6 @@ _EMPTY_DROPLET = 0.1
 # 300 to 1,000 serves alike on five labelled studies.
 _HALF_WEIGHT_DETECTIONS = 500
 _TREND_BINS = 30  # of genes, by level
-_NOISE_AXIS = 0.9  # the share of a small panel's axes that an activity is read from
 _PASSES = 4  # three lose a little on labelled studies, and six gain nothing
 _ABOVE_EDGE = 1.15  # Shallow cells are noisier than deep ones, which lifts noise up to 8% over its edge.
 
@@ -48,18 +47,14 @@ class CellAxes(NamedTuple):
     @property
     def noise(self) -> float:
         """The variance of an axis of noise: that of the last, or of the middle one of a small panel."""
-        return self._variance_at(len(self.genes) // 2)
+        last = min(WIDTH - 1, len(self.genes) // 2, self.is_cell.sum() // 2)
+        # Values with no noise at all have fewer axes.
+        return max(float(self.variances[last : last + 1].sum()), 1e-3 * self.weights.max() ** 2)
 
     @property
     def reliabilities(self) -> np.ndarray:
-        """The share of each axis that is not noise. A panel's genes are chosen to differ, so most count."""
-        noise = self._variance_at(int(_NOISE_AXIS * len(self.genes)))
-        return 1 - noise / np.maximum(self.variances, noise)
-
-    def _variance_at(self, axis: int) -> float:
-        """Values with no noise at all have fewer axes."""
-        axis = min(axis, WIDTH - 1, self.is_cell.sum() // 2)
-        return max(float(self.variances[axis : axis + 1].sum()), 1e-3 * self.weights.max() ** 2)
+        """The share of each axis that is not noise."""
+        return 1 - self.noise / np.maximum(self.variances, self.noise)
 
     @property
     def stretch(self) -> np.ndarray:

@@ -31,7 +31,7 @@ ALL_CELLS = np.zeros(1, np.int64)
 
 def gene_view(axes: CellAxes) -> View:
     """Partly whitened as in bulk data, with each axis also weighed by how little of it is noise."""
-    stretch = (np.sqrt(np.maximum(1 - axes.noise / axes.variances, 0)) * _whitening(axes)).astype(np.float32)
+    stretch = (np.sqrt(axes.reliabilities) * _whitening(axes)).astype(np.float32)
     directions = axes.loadings * stretch
     lengths = np.linalg.norm(directions, axis=1)
     usual_noise = axes.noise / len(lengths) * (stretch @ stretch)

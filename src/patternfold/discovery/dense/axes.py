@@ -15,8 +15,10 @@ from patternfold.discovery.dense.residuals import Residuals
 from patternfold.discovery.evidence import p_value
 
 MOST_BROAD_AXES = 30  # Real data has ever fainter ones. From 15 up, the programs are much the same.
-# Only so many axes are kept, from so many entries, so that time stays linear in the columns.
-_MOST_AXES, _MOST_ENTRIES, _MOST_SCATTER_COLS, _POWER_STEPS = 256, 8_000_000, 1200, 3
+# Only so many axes are kept, from so many entries, so that time stays linear in the columns. With more
+# columns than a scatter matrix is quick for, fewer axes are found by iteration.
+_MOST_AXES, _MOST_ENTRIES = 256, 8_000_000
+_MOST_SCATTER_COLS, _ITERATED_AXES, _POWER_STEPS = 1200, 64, 3
 _SCALING_STEPS = 4
 _NOISE_WEIGHT = 2  # A row with this many times the usual variance gets half weight.
 _TOLERANCE = (
@@ -37,7 +39,7 @@ def principal_axes(rows: np.ndarray) -> PrincipalAxes:
     basis = None
     if rows.shape[1] > _MOST_SCATTER_COLS:
         start = np.random.default_rng(0).standard_normal(
-            (rows.shape[1], min(_MOST_AXES, len(rows))), np.float32
+            (rows.shape[1], min(_ITERATED_AXES, len(rows))), np.float32
         )
         basis = leading_subspace(lambda vectors: rows.T @ (rows @ vectors), start, _POWER_STEPS)
     inside = rows if basis is None else rows @ basis
@@ -65,6 +67,7 @@ class ColumnAxes:
     def __init__(self, residuals: Residuals) -> None:
         chosen = telling_rows(residuals)
         rows, n_cols = residuals.values[chosen], residuals.values.shape[1]
+        self._most_axes = _ITERATED_AXES if n_cols > _MOST_SCATTER_COLS else _MOST_AXES
         variances = sums_of_squares(rows) / n_cols
         rows *= (np.sqrt(variances) / (variances + _NOISE_WEIGHT * residuals.noise[chosen]))[:, None]
         squares = sums_of_squares(rows).astype(np.float64)
@@ -77,7 +80,9 @@ class ColumnAxes:
             self.axes, self.variances = principal_axes(scaled)
             noise = self._column_noise(sums_of_squares(scaled.T)) / self.scales**2
         total = float(sums_of_squares(scaled).sum(dtype=float))
-        is_whole = len(self.variances) < min(len(rows) - 2, _MOST_AXES)  # Covariates may have taken some.
+        is_whole = len(self.variances) < min(
+            len(rows) - 2, self._most_axes
+        )  # Covariates may have taken some.
         self._freedom = (len(self.variances) if is_whole else n_cols - 1) - np.arange(len(self.variances))
         self._noise = np.maximum(total - np.cumsum(self.variances) + self.variances, 1e-30) / self._freedom
         is_clear = self._evidence(self.variances, np.arange(len(self.variances))) > _CLEAR_EVIDENCE
@@ -110,7 +115,7 @@ class ColumnAxes:
             return np.ones_like(totals)
         shares, weights = self.axes**2, np.minimum(np.median(self.variances) / self.variances, 1) ** 3
         beyond = np.maximum(totals - shares @ self.variances, 0), np.maximum(1 - shares.sum(axis=1), 0)
-        if len(self.variances) < _MOST_AXES:
+        if len(self.variances) < self._most_axes:
             beyond = 1e-6 * self.variances[-1], 1e-6
         return (shares @ (weights * self.variances) + beyond[0]) / (shares @ weights + beyond[1])
 

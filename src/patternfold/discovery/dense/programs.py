@@ -90,7 +90,7 @@ class ProgramSearch:
             value *= np.mean(signs > 0) ** 2
             if len(self._required):
                 value *= np.clip(agreements[np.isin(rows, self._required)].min(), 0, 1)
-            pattern = self._pattern(group)[0]
+            pattern = unit_rows(self._members(group).sum(axis=0, keepdims=True))[0]
             explained = float(np.sum((self.residuals.values[rows] @ pattern) ** 2) / self._row_squares)
             direction, order = unit_rows(signs[None] @ self.view.directions[rows])[0], np.argsort(rows)
             programs.append(
@@ -109,11 +109,9 @@ class ProgramSearch:
         rows, signs = group
         return (len(rows) * signs * correlations[rows] - self._self_products[rows]) / (len(rows) - 1)
 
-    def _pattern(self, group: Branch) -> tuple[np.ndarray, np.ndarray]:
-        """In the residuals themselves, and each member's correlation with it."""
-        members = unit_rows(self.residuals.values[group.rows]) * group.signs[:, None]
-        pattern = unit_rows(members.sum(axis=0, keepdims=True))[0]
-        return pattern, members @ pattern
+    def _members(self, group: Branch) -> np.ndarray:
+        """As unit vectors of residuals, with the inverted ones turned."""
+        return unit_rows(self.residuals.values[group.rows]) * group.signs[:, None]
 
     def _with_weaker_rows(self, seed: Branch, correlations: np.ndarray) -> Branch:
         """A row outside the tree joins if it is nearer to the members' agreement than to their rivals'."""
@@ -134,7 +132,12 @@ class ProgramSearch:
 
     def _followers(self, group: Branch) -> Branch:
         """Some rows agree only once the broad axes are damped, and would not be seen to follow."""
-        return self._only(group, self._pattern(group)[1] > _LEAST_CORRELATION)
+        total = (members := self._members(group)).sum(axis=0)
+        products, size = members @ total, np.linalg.norm(total)
+        # Without its own part in the sum too, or any four rows would pass.
+        return self._only(
+            group, (products > _LEAST_CORRELATION * size) & (products - 1 > _LEAST_CORRELATION / 3 * size)
+        )
 
     def _only(self, group: Branch, is_kept: np.ndarray) -> Branch:
         """With the required rows too, and most signs positive."""

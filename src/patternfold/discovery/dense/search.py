@@ -138,7 +138,8 @@ class PClusterSearch(DenseSearch):
     def _program_tasks(self, branches: list[Branch]) -> list[list[Any]]:
         programs = self.programs.fit(branches[: self._options.budget(_CLIMBED_BRANCHES)])
         return in_groups(
-            [each for each in programs if self._climbs_all or self.test(each, []) < 1], _CLIMBS_PER_TASK
+            [each for each in programs if self._climbs_all or self.test(each, []) <= self._options.alpha],
+            _CLIMBS_PER_TASK,
         )
 
     def fit(self, seeds: list[Any]) -> Sequence[Candidate]:

@@ -16,7 +16,7 @@ from patternfold.core.chunks import sums_of_squares, unit_rows
 from patternfold.discovery.dense.programs import ProgramSearch
 
 # So many entries of surrogates, in rows between these bounds. More reach further into the tail, but slowly.
-_ENTRIES, _FEWEST, _MOST = 1_000_000, 2000, 30_000
+_ENTRIES, _FEWEST, _MOST = 1_000_000, 1000, 30_000
 _MOST_STRATA, _STRATUM_ROWS = 8, 100  # With fewer rows, surrogates would be copies of the real ones.
 _FIRST_AXES = 3  # With fewer, a group that raises an axis of its own would be found among the surrogates too.
 
