@@ -36,15 +36,17 @@ def _discover_in(n_rows, n_cols):
     return seconds, pf.metrics.recovery(found, truth)
 
 
-def scale():
-    """Five hidden blocks, each of 1% of the rows by 4% of the columns. Memory includes the input."""
-
+def _print_sizes(search, shapes):
     def measure(shape):
-        megabytes, figures = peak_memory(_discover_in, *shape)
+        megabytes, figures = peak_memory(search, *shape)
         return *shape, *figures, megabytes
 
-    shapes = (2_000, 500), (20_000, 500), (200_000, 500), (20_000, 5_000)
     print_table(["Rows", "Columns", "Seconds", "Recovery", "Peak MB"], map(measure, shapes))
+
+
+def scale():
+    """Five hidden blocks, each of 1% of the rows by 4% of the columns. Memory includes the input."""
+    _print_sizes(_discover_in, [(2_000, 500), (20_000, 500), (200_000, 500), (20_000, 5_000)])
 
 
 def _programs_in(n_rows, n_cols):
@@ -60,13 +62,7 @@ def _programs_in(n_rows, n_cols):
 
 def programs():
     """Twenty programs of 20 to 96 rows, and an unfiltered tumour table. Memory includes the input."""
-
-    def measure(shape):
-        megabytes, figures = peak_memory(_programs_in, *shape)
-        return *shape, *figures, megabytes
-
-    shapes = (6_000, 1_000), (60_000, 100), (60_000, 1_000)
-    print_table(["Rows", "Columns", "Seconds", "Recovery", "Peak MB"], map(measure, shapes))
+    _print_sizes(_programs_in, [(6_000, 1_000), (60_000, 100), (60_000, 1_000)])
     tumours = pf.read(data_file("known/modules/ucec_rna.csv.gz"))
     print(f"\nucec_rna takes {best_time(partial(pf.discover, tumours), 3)[0]:.2f} s.")
 

@@ -254,14 +254,14 @@ def _verdict(findings: Findings, options: DiscoveryOptions, shape: tuple[int, in
         ]
     if findings.members.size or not findings.is_complete:
         return []
-    if findings.n_rejected:
-        advice = " If the rows are samples, turn the matrix with --transpose." * (shape[1] > 2 * shape[0])
-        return [
-            f"No cluster beat chance at alpha={options.alpha:g}; alpha=1 lists the best all the same.{advice}"
-        ]
     at_delta = "" if options.delta is None else f" at δ={options.delta:g}"
-    return [
+    verdict = (
         f"No cluster of {options.min_rows:,} rows x {options.min_cols:,} columns or more was found{at_delta}."
+    )
+    if findings.n_rejected:
+        verdict = f"No cluster beat chance at alpha={options.alpha:g}; alpha=1 lists the best all the same."
+    return [
+        verdict + " If the rows are samples, turn the matrix with --transpose." * (shape[1] > 2 * shape[0])
     ]
 
 

@@ -109,7 +109,7 @@ def _best_distinct(
 def _with_broad(
     picks: list[Pick], program: BroadProgram, p_value: float, max_overlap: float, n_rows: int
 ) -> list[Pick]:
-    """The program replaces the specific groups that are much the same rows, unless one of them is sharper."""
+    """The program takes the place of the specific groups with much the same rows, unless one is sharper."""
     is_member = np.zeros(n_rows, bool)
     is_member[program.rows] = True
 
@@ -121,7 +121,9 @@ def _with_broad(
     alike = [pick for pick in picks if overlap(pick.candidate) > max_overlap]
     if any(type(pick.candidate) is not Program or pick.candidate.signal > program.claim for pick in alike):
         return picks
-    return [pick for pick in picks if pick not in alike] + [Pick(program, program.signal, p_value)]
+    kept = [pick for pick in picks if pick not in alike]
+    kept.insert(picks.index(alike[0]) if alike else len(kept), Pick(program, program.signal, p_value))
+    return kept
 
 
 def _in_turns(picks: Sequence[Pick]) -> list[Pick]:
@@ -134,7 +136,7 @@ def _in_turns(picks: Sequence[Pick]) -> list[Pick]:
     left, ordered = list(picks), list[Pick]()
     while left:
         pick, is_broad_turn = left[0], len(ordered) < OPENING and len(ordered) % 2 == 0
-        if unexplained and (is_broad_turn or isinstance(pick.candidate, BroadProgram)):
+        if unexplained and (is_broad_turn or all(isinstance(each.candidate, BroadProgram) for each in left)):
             rests = np.array(list(unexplained.values()))
             gains = sums_of_squares(rests) * [programs[each].explained for each in unexplained]
             pick, axis = list(unexplained)[gains.argmax()], unit_rows(rests)[gains.argmax()]

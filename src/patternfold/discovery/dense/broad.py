@@ -22,21 +22,12 @@ _OPPOSITE = -0.95  # the cosine at which two groups are the two sides of one pat
 
 
 def broad_groups(residuals: Residuals, axes: ColumnAxes) -> list[Branch]:
-    values, n_cols = residuals.values, residuals.values.shape[1]
     if not axes.n_broad:
         return []
-    loadings = values @ (axes.scales[:, None] * axes.broad)
-    squares = np.concatenate(
-        [sums_of_squares(axes.scaled(values[rows])) for rows in row_chunks(values.shape)]
-    )
-    explained, n_present = sums_of_squares(loadings), n_cols - residuals.is_missing.sum(axis=1)
-    # The holes were filled from these axes, so they are no evidence for them.
-    rest, loadings = (
-        np.maximum(squares - explained, 1e-9 * squares),
-        loadings * np.sqrt(n_present / n_cols, dtype=np.float32)[:, None],
-    )
-    p_values = _p_values(sums_of_squares(loadings), rest, residuals.noise, axes.n_broad, n_present)
-    if len(rows := np.flatnonzero(_discoveries(p_values, n_live := int(np.count_nonzero(squares))))) < 2:
+    loadings, rest, p_values = _explained(residuals, axes)
+    n_live, n_cols = int(np.count_nonzero(rest)), residuals.values.shape[1]
+    rows = np.flatnonzero(_discoveries(p_values, n_live))
+    if len(rows) < 2:
         return []
     loadings, rest = loadings[rows], rest[rows]
     weights = sums_of_squares(loadings) / (sums_of_squares(loadings) + rest + n_cols * residuals.noise[rows])
@@ -80,18 +71,26 @@ def _along_and_aside(
     )
 
 
-def _p_values(
-    explained: np.ndarray, rest: np.ndarray, noise: np.ndarray, k: int, n_present: np.ndarray
-) -> np.ndarray:
-    """Of a moderated F-test of `k` axes in each row."""
+def _explained(residuals: Residuals, axes: ColumnAxes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's loadings on the broad axes, its sum of squares beyond them, and their moderated F-test."""
     from scipy.special import fdtrc
 
+    values, k = residuals.values, axes.n_broad
+    loadings = values @ (axes.scales[:, None] * axes.broad)
+    squares = np.concatenate(
+        [sums_of_squares(axes.scaled(values[rows])) for rows in row_chunks(values.shape)]
+    )
+    rest = np.maximum(squares - sums_of_squares(loadings), 1e-9 * squares)
+    # The holes were filled from these axes, so they are no evidence for them.
+    n_present = values.shape[1] - residuals.is_missing.sum(axis=1)
+    loadings *= np.sqrt(n_present / values.shape[1], dtype=np.float32)[:, None]
+
     rows, p_values = np.flatnonzero((rest > 0) & (n_present > k + 1)), np.ones(len(rest))
-    freedom = n_present[rows] - 1 - k
-    prior = np.median(np.append(rest[rows] / noise[rows] / freedom, 1)) * noise[rows]
-    ratios = explained[rows] / k * (freedom + _PRIOR_FREEDOM) / (rest[rows] + _PRIOR_FREEDOM * prior)
-    p_values[rows] = fdtrc(k, freedom + _PRIOR_FREEDOM, ratios)
-    return p_values
+    freedom, noise = n_present[rows] - 1 - k, residuals.noise[rows]
+    prior = np.median(np.append(rest[rows] / noise / freedom, 1)) * noise
+    variances = (rest[rows] + _PRIOR_FREEDOM * prior) / (freedom + _PRIOR_FREEDOM)
+    p_values[rows] = fdtrc(k, freedom + _PRIOR_FREEDOM, sums_of_squares(loadings[rows]) / k / variances)
+    return loadings, rest, p_values
 
 
 def _discoveries(p_values: np.ndarray, n_tests: int) -> np.ndarray:
@@ -112,10 +111,10 @@ def _is_mode(cosines: np.ndarray, members: np.ndarray, k: int) -> bool:
 
 
 def _are_strays(correlations: np.ndarray) -> np.ndarray:
-    """Far below the others on Fisher's scale, by Tukey's outer fence: near a tight group by chance."""
+    """Far below the others on Fisher's scale, by Tukey's fence: near a tight group by chance."""
     z = np.arctanh(np.clip(correlations, 0, 1 - 1e-6))
     low, high = np.quantile(z, [0.25, 0.75]) if len(z) else (0, 0)
-    return z < min(low - 3 * (high - low), low / 2)
+    return z < min(low - 1.5 * (high - low), low / 2)
 
 
 def _near_hubs(figures: np.ndarray, share: float) -> np.ndarray:

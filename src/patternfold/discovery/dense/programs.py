@@ -28,7 +28,7 @@ _CAUTION = 8  # A direction is shortened as if its row had so many more columns 
 _TREE_ROWS = 4000  # Others join its branches. Twice as many gain nothing.
 _FEWEST_RIVALS = 10
 _LEAST_AGREEMENT = 2 / 3  # of a member, over the median one's. From 0.6 to 0.8 serves alike.
-_LEAST_CORRELATION = 0.33  # of a member with its pattern, as a reader would see it
+_LEAST_CORRELATION = 0.32  # of a member with its pattern, as a reader would see it
 
 
 def whitened(residuals: Residuals) -> tuple[View, np.ndarray]:
@@ -111,7 +111,11 @@ class ProgramSearch:
 
     def _members(self, group: Branch) -> np.ndarray:
         """As unit vectors of residuals, with the inverted ones turned."""
-        return unit_rows(self.residuals.values[group.rows]) * group.signs[:, None]
+        values, is_missing = self.residuals.values[group.rows], self.residuals.is_missing[group.rows]
+        if is_missing.any():  # A reader sees nothing of how the holes were filled.
+            values -= np.average(values, axis=1, weights=~is_missing, keepdims=True)
+            values[is_missing] = 0
+        return unit_rows(values) * group.signs[:, None]
 
     def _with_weaker_rows(self, seed: Branch, correlations: np.ndarray) -> Branch:
         """A row outside the tree joins if it is nearer to the members' agreement than to their rivals'."""
@@ -132,12 +136,17 @@ class ProgramSearch:
 
     def _followers(self, group: Branch) -> Branch:
         """Some rows agree only once the broad axes are damped, and would not be seen to follow."""
-        total = (members := self._members(group)).sum(axis=0)
-        products, size = members @ total, np.linalg.norm(total)
-        # Without its own part in the sum too, or any four rows would pass.
-        return self._only(
-            group, (products > _LEAST_CORRELATION * size) & (products - 1 > _LEAST_CORRELATION / 3 * size)
-        )
+        members, is_kept = self._members(group), np.ones(len(group.rows), bool)
+        while True:
+            total = is_kept.astype(np.float32) @ members
+            products = members @ total
+            # As in the activity, the closer members weigh more.
+            follows = members @ unit_rows((products * is_kept)[None] @ members)[0] > _LEAST_CORRELATION
+            # Without its own part in the sum too, or any four rows would pass.
+            follows &= products - 1 > _LEAST_CORRELATION / 3 * np.linalg.norm(total)
+            if follows[is_kept].all():
+                return self._only(group, is_kept)
+            is_kept &= follows
 
     def _only(self, group: Branch, is_kept: np.ndarray) -> Branch:
         """With the required rows too, and most signs positive."""

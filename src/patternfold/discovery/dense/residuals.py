@@ -13,6 +13,7 @@ from patternfold.core.chunks import present_means, row_chunks, sample_rows, sums
 from patternfold.core.column_effects import CENTRING_STEPS, centring_weights, column_effects
 
 _MOST_BANDS, _BAND_ROWS = 20, 150  # Narrower bands follow a floor better, and are noisier.
+_LOW_BANDS = (0, 0.1, 0.2, 0.4)  # A small matrix with floors has bands at these quantiles too.
 _LEVELS_APART = 3  # Bands are used from this interquartile range of the levels, in usual spreads.
 _LONE_OUTLIER = 2  # An entry may lie this many times as far out as the next one in its row.
 
@@ -27,7 +28,9 @@ class Residuals(NamedTuple):
     shared: float  # the share of a usual row's variance that was column effects
 
 
-def residuals_of(centred: np.ndarray, levels: np.ndarray, covariates: np.ndarray | None) -> Residuals:
+def residuals_of(
+    centred: np.ndarray, levels: np.ndarray, covariates: np.ndarray | None, has_floors: bool
+) -> Residuals:
     """Of float32 rows less their `levels`, which are changed in place. NaN is missing."""
     is_missing = np.isnan(centred)
     counts = np.maximum(centred.shape[1] - is_missing.sum(axis=1), 1)
@@ -44,21 +47,18 @@ def residuals_of(centred: np.ndarray, levels: np.ndarray, covariates: np.ndarray
     def subtract(shares: np.ndarray, patterns: np.ndarray) -> np.ndarray:
         """Take each row's `shares` of some `patterns` from it. Return the variances that are left."""
         for rows in row_chunks(values.shape):
-            values[rows] -= shares[rows] @ patterns * is_present[rows]
-            values[rows] -= (values[rows].sum(axis=1) / counts[rows]).astype(np.float32)[
-                :, None
-            ] * is_present[rows]
+            chunk, has = values[rows], is_present[rows]
+            chunk -= shares[rows] @ patterns * has
+            chunk -= (chunk.sum(axis=1) / counts[rows]).astype(np.float32)[:, None] * has
         return sums_of_squares(values) / counts
 
     variances = subtract(np.ones((len(values), 1), np.float32), effects[None].astype(np.float32))
     spread = np.sqrt(np.median(variances[varies])) + 1e-30
     shared = effects.var() / (effects.var() + spread**2)
-    bands = _bands(levels, levels[by_level])
-    # Where levels differ little more than a row's own values do, a pattern sets a row's level and no floor
-    # does.
-    trust = are_commonest * np.clip(
-        np.ptp(np.quantile(levels[varies], [0.25, 0.75])) / spread - _LEVELS_APART, 0, 1
-    )
+    bands = _bands(levels, levels[by_level], has_floors)
+    # Where levels differ little more than a row's own values do, patterns set them, and not floors.
+    levels_apart = np.ptp(np.quantile(levels[varies], [0.25, 0.75])) / spread
+    trust = are_commonest * np.clip(levels_apart - _LEVELS_APART, 0, 1)
     for _ in range(CENTRING_STEPS):
         weights = bands * centring_weights(variances).astype(np.float32)[:, None]
         totals = weights.sum(axis=0)[:, None] - (weights.T @ is_missing if is_missing.any() else 0)
@@ -79,11 +79,14 @@ def residuals_of(centred: np.ndarray, levels: np.ndarray, covariates: np.ndarray
     return Residuals(values, is_missing, noise_of_rows.astype(np.float32), levels, float(shared))
 
 
-def _bands(levels: np.ndarray, ordered: np.ndarray) -> np.ndarray:
-    """Rows x bands: the weights that interpolate between the bands' middles. The first is the lowest row."""
+def _bands(levels: np.ndarray, ordered: np.ndarray, has_floors: bool) -> np.ndarray:
+    """Rows x bands: the weights that interpolate between the bands' middles."""
     count = int(np.clip(len(ordered) // _BAND_ROWS, 1, _MOST_BANDS))
     middles = np.quantile(ordered, (np.arange(count) + 0.5) / count)
-    knots = np.unique(np.append(middles, ordered[: int(count > 2)]))
+    is_coarse = has_floors and count <= len(_LOW_BANDS) and len(ordered) >= _BAND_ROWS
+    knots = np.unique(
+        np.append(middles, np.quantile(ordered, _LOW_BANDS) if is_coarse else ordered[: int(count > 2)])
+    )
     return np.column_stack([np.interp(levels, knots, own) for own in np.eye(len(knots))]).astype(np.float32)
 
 

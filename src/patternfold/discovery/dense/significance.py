@@ -17,7 +17,9 @@ from patternfold.stats.description_length import log_choose
 
 # On a power of -log(1 - r²) of 1, Gaussian rows have an exponential tail, and on one of 0.5 sparse counts do.
 _TAIL_POWER = 0.75
-_MISFIT = 1.5  # Among hundreds of rows on a broad axis, real ones gather this much more than surrogates do.
+_MISFIT = (
+    2.5  # Among hundreds of rows on a broad axis, real ones gather up to this much more than surrogates do.
+)
 _DECISIVE = 25  # nats, past which a second test is not worth its time
 _FEW_INVERTED = 0.2  # with a smaller share of inverted members, only positive correlations count
 _LEAST_UNEXPLAINED = 1e-4  # of a row's variance: what float32 can tell from none

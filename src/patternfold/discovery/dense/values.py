@@ -76,7 +76,7 @@ def working_values(
     n_moves = np.sum(~is_floored & (given > np.fmin.reduce(given, axis=1)[:, None]), axis=1)
     centred[n_moves < min(FEWEST_MOVES, values.shape[1] // 2)] = 0
     reach(0.4)
-    residuals = residuals_of(centred, levels, covariates)
+    residuals = residuals_of(centred, levels, covariates, bool(is_floored.any()))
     reach(0.6)
     uncensored, by_row = by_row, np.where(censored, np.nan, by_row) if censored.any() else by_row
 

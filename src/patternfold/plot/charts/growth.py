@@ -32,7 +32,8 @@ def growth_curves(found: DimensionClusters, cluster: int | None = None) -> Chart
         drawn.append(own)
         own = rows[own][found.dimension[rows[own]] > 0]
         if len(own):
-            row = own[np.argsort(found.dimension[own])[len(own) // 2]]
+            ranks = np.argsort(np.argsort([found.dimension[own], found.density[own]]))
+            row = own[np.abs(ranks - len(own) // 2).max(axis=0).argmin()]  # Typical in both.
             ends = found.radius * np.exp((np.log(window) - found.density[row]) / found.dimension[row])
             fits.append(Lines(ends, window, INK, 2, dashed=True))
     chart = bare_curves(found.curves)

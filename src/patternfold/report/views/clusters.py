@@ -65,7 +65,7 @@ _OF_CELLS = {
 # A list of every column would say nothing, once for each cluster.
 _MOST_LISTED_OF_ALL = 30
 _MOST_COLS_AT_HALF_WIDTH = 60
-_MINOR = ("Rank", "Scope", "Explains", "Stability", "Score", "pScore", "Residue")
+_MINOR = ("Rank", "Explains", "Stability", "Score", "pScore", "Residue")
 
 
 def section(found: Clusters, most: int) -> Section:
@@ -106,8 +106,6 @@ def card(cluster: Cluster, position: int | None = None) -> Card:
     line: dict[str, str | Number] = {"Rows": number(n_rows), "Columns": number(n_cols), **figures}
     if cluster.fitted:
         line.pop("Score", None)
-    if cluster.fitted and cluster.scope:
-        line["Scope"] = cluster.scope
     if cluster.fitted and not cluster.is_of_cells:
         line["Peak"] = _peak(cluster)
     part = Excerpt.of(cluster)
@@ -129,7 +127,9 @@ def card(cluster: Cluster, position: int | None = None) -> Card:
         "Cluster" if position is None else f"Cluster {position}",
         cluster.describe(),
         line,
-        {"Size": f"{n_rows:,} × {n_cols:,}"} | {name: figure.text for name, figure in figures.items()},
+        {"Size": f"{n_rows:,} × {n_cols:,}"}
+        | ({"Scope": cluster.scope} if cluster.scope else {})
+        | {name: figure.text for name, figure in figures.items()},
         charts,
         _members(cluster),
     )
