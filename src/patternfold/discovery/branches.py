@@ -9,7 +9,7 @@ from patternfold.discovery.options import DiscoveryOptions
 from patternfold.discovery.tree import distinct_branches, grow_tree
 from patternfold.stats.signal import signal
 
-_BRANCHES, _NEIGHBOURHOODS = 500, 30  # Near-copies and noise take most of them.
+_NEIGHBOURHOODS = 30
 BRANCHES_PER_TASK = 64
 
 
@@ -33,8 +33,8 @@ class View(NamedTuple):
         return rows[amplitudes[rows] > 0]
 
 
-def branches(view: View, tree_rows: int, options: DiscoveryOptions) -> list[Branch]:
-    """Those that hold the rows that `options` require, and at most half of all."""
+def branches(view: View, tree_rows: int, count: int, options: DiscoveryOptions) -> list[Branch]:
+    """The best `count` that hold the rows that `options` require, and at most half of all."""
     required = np.array(options.rows, np.int64)
     if len(rows := view.strongest(tree_rows, required)) < options.min_rows:
         return []
@@ -46,7 +46,7 @@ def branches(view: View, tree_rows: int, options: DiscoveryOptions) -> list[Bran
     for place in np.flatnonzero(np.isin(leaves, required)):
         is_allowed &= (starts <= place) & (place < ends)
     best = np.flatnonzero(is_allowed)[np.argsort(-merits[is_allowed], kind="stable")]
-    best = best[distinct_branches(starts[best], sizes[best], options.budget(_BRANCHES))]
+    best = best[distinct_branches(starts[best], sizes[best], options.budget(count))]
     found = [Branch(leaves[starts[b] : ends[b]], signs[starts[b] : ends[b]]) for b in best]
     return found + (_neighbourhoods(view, required, options.min_rows) if len(required) else [])
 

@@ -38,6 +38,7 @@ from patternfold.results.profile import Profile, high_columns
 
 # What a better program explains is no evidence for one whose activity has this correlation with its own.
 _ALIKE = 0.7
+_BRANCHES = 200  # Cells have a few dozen programs, and each branch takes a pass over its genes.
 _NEW_MARKERS = 0.8  # With fewer genes of its own, a population only has several known programs at once.
 
 
@@ -103,7 +104,7 @@ class CellSearch:
         return np.union1d(high_columns(profile.activity), highest)
 
     def _branches(self) -> list[Branch]:
-        return branches(self._view, TREE_GENES, self._options)
+        return branches(self._view, TREE_GENES, _BRANCHES, self._options)
 
     def _broad_programs(self) -> list[Any]:
         return broad_programs(self._axes, self._view, self._options.min_rows, self._required)

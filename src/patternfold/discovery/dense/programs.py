@@ -26,6 +26,7 @@ from patternfold.stats.signal import signal
 _RIDGE_QUANTILE = 0.8  # λ of the view, among the axes' variances. From 0.7 to 0.9 serves alike.
 _CAUTION = 8  # A direction is shortened as if its row had so many more columns of noise.
 _TREE_ROWS = 4000  # Others join its branches. Twice as many gain nothing.
+_BRANCHES = 500  # Near-copies and noise take most of them.
 _FEWEST_RIVALS = 10
 _LEAST_AGREEMENT = 2 / 3  # of a member, over the median one's. From 0.6 to 0.8 serves alike.
 _LEAST_CORRELATION = 0.32  # of a member with its pattern, as a reader would see it
@@ -61,7 +62,7 @@ class ProgramSearch:
         self._is_weaker[self._tree_rows] = False
 
     def branches(self) -> list[Branch]:
-        return branches(self.view, _TREE_ROWS, self._options)
+        return branches(self.view, _TREE_ROWS, _BRANCHES, self._options)
 
     def broad_programs(self) -> list[BroadProgram]:
         """With few axes the broad stage sees the whole of a pattern, and with many only a slice."""
