@@ -37,7 +37,8 @@ class Cluster(Block):
     score : float or None
         How sharp a group it is, or its volume, if it was ranked.
     explained : float or None
-        The share of the rows' whole variance that a fitted pattern explains in its members.
+        The share of the rows' whole variance that a fitted pattern explains in its members. Rows of a noisy
+        level count for less.
     units : str or None
         What the matrix's values are in, such as "log2 units", where the search recorded it.
     stability : float or None

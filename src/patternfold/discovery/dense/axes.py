@@ -21,9 +21,7 @@ _MOST_AXES, _MOST_ENTRIES = 256, 8_000_000
 _MOST_SCATTER_COLS, _ITERATED_AXES, _POWER_STEPS = 1200, 64, 3
 _SCALING_STEPS = 4
 _NOISE_WEIGHT = 2  # A row with this many times the usual variance gets half weight.
-_TOLERANCE = (
-    1.1  # times the noise's variance is no axis, since no null is exact. Chosen on floors and counts.
-)
+_TOLERANCE = 1.2  # times the noise's variance is no axis, since no null is exact. Chosen on floors and holes.
 _CLEAR_EVIDENCE = 5  # nats
 
 

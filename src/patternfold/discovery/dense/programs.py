@@ -55,7 +55,7 @@ class ProgramSearch:
         reach(0.8)
         fill_holes(residuals, self.axes)
         self.view, self.whitening = whitened(residuals)
-        self._row_squares = sums_of_squares(residuals.values).mean(dtype=float)
+        self._row_squares = np.mean(sums_of_squares(residuals.values) / residuals.noise, dtype=float)
         self._self_products = sums_of_squares(self.view.directions)
         self._tree_rows = np.sort(self.view.strongest(_TREE_ROWS, self._required))
         self._is_weaker = self.view.amplitudes > 0
@@ -66,7 +66,7 @@ class ProgramSearch:
 
     def broad_programs(self) -> list[BroadProgram]:
         """With few axes the broad stage sees the whole of a pattern, and with many only a slice."""
-        groups = [self._followers(group) for group in broad_groups(self.residuals, self.axes)]
+        groups = [self._near_sum(group) for group in broad_groups(self.residuals, self.axes)]
         groups = [group for group in groups if np.isin(self._required, group.rows).all()]
         coarseness = (self.axes.n_broad / MOST_BROAD_AXES) ** 0.5
         return [BroadProgram(**vars(each), claim=each.signal / coarseness) for each in self._programs(groups)]
@@ -92,7 +92,10 @@ class ProgramSearch:
             if len(self._required):
                 value *= np.clip(agreements[np.isin(rows, self._required)].min(), 0, 1)
             pattern = unit_rows(self._members(group).sum(axis=0, keepdims=True))[0]
-            explained = float(np.sum((self.residuals.values[rows] @ pattern) ** 2) / self._row_squares)
+            explained = float(
+                np.sum((self.residuals.values[rows] @ pattern) ** 2 / self.residuals.noise[rows])
+                / self._row_squares
+            )
             direction, order = unit_rows(signs[None] @ self.view.directions[rows])[0], np.argsort(rows)
             programs.append(
                 Program(rows[order], cols, signs[order], float(value), explained, pattern, direction)
@@ -135,19 +138,27 @@ class ProgramSearch:
         agreements = members @ members.sum(axis=0) - self._self_products[seed.rows]
         return self._only(seed, agreements > _LEAST_AGREEMENT * np.median(agreements))
 
+    def _near_sum(self, group: Branch) -> Branch:
+        """Once only: a stronger axis cancels in the whole group's sum, and would creep back as rows left."""
+        members = self._members(group)
+        return self._only(
+            group, members @ unit_rows(members.sum(axis=0, keepdims=True))[0] > _LEAST_CORRELATION
+        )
+
     def _followers(self, group: Branch) -> Branch:
         """Some rows agree only once the broad axes are damped, and would not be seen to follow."""
         members, is_kept = self._members(group), np.ones(len(group.rows), bool)
         while True:
             total = is_kept.astype(np.float32) @ members
-            products = members @ total
-            # As in the activity, the closer members weigh more.
-            follows = members @ unit_rows((products * is_kept)[None] @ members)[0] > _LEAST_CORRELATION
+            products, size = members @ total, np.linalg.norm(total)
             # Without its own part in the sum too, or any four rows would pass.
-            follows &= products - 1 > _LEAST_CORRELATION / 3 * np.linalg.norm(total)
+            follows = (products > _LEAST_CORRELATION * size) & (products - 1 > _LEAST_CORRELATION / 3 * size)
             if follows[is_kept].all():
-                return self._only(group, is_kept)
+                break
             is_kept &= follows
+        # In the activity, the closer members weigh more.
+        activity = unit_rows((products * is_kept)[None] @ members)[0]
+        return self._only(group, is_kept & (members @ activity > _LEAST_CORRELATION))
 
     def _only(self, group: Branch, is_kept: np.ndarray) -> Branch:
         """With the required rows too, and most signs positive."""
