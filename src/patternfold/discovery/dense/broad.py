@@ -18,6 +18,7 @@ _RIDGE = 8
 # lets a tumour's programs run into each other, and a higher second one loses twofold changes.
 _HUBS, _LEAST_CORRELATION, _LEAST_EFFECT = 10, 0.75, 0.12
 _FEW_AXES = 4  # Among so few, any one way is a good part of the whole.
+_ALIKE = 1.6  # the strongest axis over the middle one. Sampling alone gives up to 1.4.
 _OPPOSITE = -0.95  # the cosine at which two groups are the two sides of one pattern
 
 
@@ -37,7 +38,7 @@ def broad_groups(residuals: Residuals, axes: ColumnAxes) -> list[Branch]:
     centres, labels = modes(unit_rows(loadings * stretch), weights, _MOST_PROGRAMS, plain)
 
     # Many axes of one strength, as replicates of unrelated samples give, single out no way of their own.
-    are_alike = axes.n_broad > _FEW_AXES and axes.strengths[0] < 2 * np.median(axes.strengths)
+    are_alike = axes.n_broad > _FEW_AXES and axes.strengths[0] < _ALIKE * np.median(axes.strengths)
     groups, directions, likeness = [], unit_rows(loadings), centres @ centres.T
     patterns = unit_rows(centres / stretch)
     # The fewer the axes, the fewer other programs a loose member could belong to.
