@@ -186,4 +186,7 @@ def test_the_floor_of_an_intensity_file_is_not_a_finding(data):
     found = pf.discover(pf.read(data / "expression/all_aml_train.gct"))
     assert found.parameters["transform"] == "log2"
     assert len(found) >= 3
-    assert (found[0].values == found.matrix.values.min()).mean() < 0.2
+    # The main effect is of genes that are on in AML, and so partly on the floor in ALL.
+    is_aml = np.array(["AML" in name for name in found.matrix.col_names])
+    assert np.mean(found[0].activity[is_aml, None] > found[0].activity[~is_aml]) > 0.9
+    assert (found[0].values[:, is_aml] == found.matrix.values.min()).mean() < 0.2

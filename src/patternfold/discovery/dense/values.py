@@ -14,6 +14,7 @@ from patternfold.stats.background import FEWEST_MOVES, column_floors, measure_ba
 # Further out than this, in units, float32 sums of squares would lose the noise, as they do any below its
 # inverse.
 _FARTHEST = 1e4
+_MANY_FLOORED = 0.1  # With a smaller share, more bands would take more from programs than from the floor.
 
 
 class ScaledValues(NamedTuple):
@@ -76,7 +77,7 @@ def working_values(
     n_moves = np.sum(~is_floored & (given > np.fmin.reduce(given, axis=1)[:, None]), axis=1)
     centred[n_moves < min(FEWEST_MOVES, values.shape[1] // 2)] = 0
     reach(0.4)
-    residuals = residuals_of(centred, levels, covariates, bool(is_floored.any()))
+    residuals = residuals_of(centred, levels, covariates, bool(is_floored.mean() > _MANY_FLOORED))
     reach(0.6)
     uncensored, by_row = by_row, np.where(censored, np.nan, by_row) if censored.any() else by_row
 
