@@ -82,6 +82,7 @@ def residuals_of(
 def _bands(levels: np.ndarray, ordered: np.ndarray, has_floors: bool) -> np.ndarray:
     """Rows x bands: the weights that interpolate between the bands' middles."""
     count = int(np.clip(len(ordered) // _BAND_ROWS, 1, _MOST_BANDS))
+    count = count if has_floors or count > 2 else 1  # Two bands follow little but a large program.
     middles = np.quantile(ordered, (np.arange(count) + 0.5) / count)
     is_coarse = has_floors and count <= len(_LOW_BANDS) and len(ordered) >= _BAND_ROWS
     knots = np.unique(
