@@ -133,6 +133,34 @@ def test_a_real_experiment_has_its_changed_genes_first(data):
 
 def test_an_unfiltered_tumour_table_opens_with_its_biology(data):
     found = pf.discover(pf.read(data / "known/modules/ucec_rna.csv.gz"))
-    for markers in ("MKI67 TOP2A BUB1", "CD2 CD3D CD3E", "C1QA C1QB TYROBP"):
+    for markers in ("MKI67 TOP2A BUB1", "CD2 CD3D CD3E", "C1QA C1QB TYROBP", "DUSP1 ZFP36 FOS"):
         assert any(set(markers.split()) <= set(cluster.row_names) for cluster in found[:20]), markers
     assert min(np.abs(cluster.correlations).min() for cluster in found) > 0.3
+
+
+def test_a_drug_is_whole_beside_tissues_that_differ_far_more():
+    rng = np.random.default_rng(3)
+    effects = rng.normal(0, 3, (1500, 1)) * np.repeat([-0.5, 0.5], 12)
+    effects[:80] += rng.uniform(1, 2, (80, 1)) * np.tile(np.repeat([0, 1], 6), 2)
+    found = pf.discover(counts_of(effects))
+    assert len(found) == 2
+    assert best_f1(found[1:], range(80)) > 0.9
+    assert (found[1].factors > 0).all()
+    assert "was taken out of the activities" in " ".join(found.notes)
+
+
+def test_a_complex_is_found_inside_its_organelle_and_a_mere_slice_is_not():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(2000, 60))
+    values[:200] += 2 * rng.normal(size=60)
+    assert len(pf.discover(values)) == 1
+    values[:20] += 0.8 * rng.normal(size=60) - 0.5 * (values[:20] - values[:20].mean(axis=0))
+    found = pf.discover(values)
+    assert best_f1(found, range(200)) > 0.9
+    assert best_f1(found, range(20)) > 0.9
+
+
+def test_the_proteasome_is_found_inside_the_cytosol(data):
+    found = pf.discover(pf.read(data / "known/modules/lopit.csv.gz"))
+    shares = [np.mean([name.startswith("PSM") for name in cluster.row_names]) for cluster in found]
+    assert max(shares) > 0.7

@@ -243,7 +243,7 @@ def _search_values(matrix: Matrix, options: DiscoveryOptions, before: Unadjusted
         profile, activity = search.profile(candidate), np.full(matrix.shape[1], np.nan)
         activity[cols] = profile.activity
         profiles.append(profile._replace(activity=activity))
-    return findings._replace(profiles=profiles, notes=search.notes(matrix.col_names[cols]))
+    return findings._replace(profiles=profiles, notes=search.notes(matrix.col_names[cols], findings.fitted))
 
 
 def _verdict(findings: Findings, options: DiscoveryOptions, shape: tuple[int, int]) -> list[str]:

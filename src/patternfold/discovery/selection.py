@@ -16,7 +16,9 @@ from patternfold.stats.ranking import pick_distinct
 _OVERLAP_OF_VARIANTS = 0.5
 _CLEAR_P = 0.01  # at which a block claims its rows, whatever `alpha` is
 _PATIENCE = 60  # programs in a row that fail the test, after which weaker ones are not tried
-OPENING = 20  # places, of which every other one goes to what explains most
+# Two in three of the first places go to what explains most. The sharpest groups of a human table are single
+# loci and multi-mapped reads, and with every other place they left no room for interferon.
+_OPENING = 20
 
 
 class Pick(NamedTuple):
@@ -127,7 +129,7 @@ def _with_broad(
 
 
 def _in_turns(picks: Sequence[Pick]) -> list[Pick]:
-    """By turns, the program that explains most beyond those before it, and the next sharpest group.
+    """By turns, two programs that explain most beyond those before them, and the next sharpest group.
 
     After the opening, all specific groups come before what is left of the broad programs.
     """
@@ -135,13 +137,18 @@ def _in_turns(picks: Sequence[Pick]) -> list[Pick]:
     unexplained = {pick: each.pattern for pick, each in programs.items() if pick.p_value <= _CLEAR_P}
     left, ordered = list(picks), list[Pick]()
     while left:
-        pick, is_broad_turn = left[0], len(ordered) < OPENING and len(ordered) % 2 == 0
+        pick, is_broad_turn = left[0], len(ordered) < _OPENING and len(ordered) % 3 < 2
         if unexplained and (is_broad_turn or all(isinstance(each.candidate, BroadProgram) for each in left)):
             rests = np.array(list(unexplained.values()))
-            gains = sums_of_squares(rests) * [programs[each].explained for each in unexplained]
+            gains = sums_of_squares(rests) * [_weight(programs[each]) for each in unexplained]
             pick, axis = list(unexplained)[gains.argmax()], unit_rows(rests)[gains.argmax()]
             unexplained = dict(zip(unexplained, rests - np.outer(rests @ axis, axis), strict=True))
         unexplained.pop(pick, None)
         left.remove(pick)
         ordered.append(pick)
     return ordered
+
+
+def _weight(program: Program) -> float:
+    """By variance alone a few loud rows would lead, and by rows alone a faint factor."""
+    return (program.explained * len(program.rows)) ** 0.5

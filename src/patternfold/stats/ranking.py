@@ -14,7 +14,7 @@ from patternfold.stats.signal import Scorer
 
 RANKINGS = ("signal", "volume")
 # Under "signal", a row counts this much as often as it is in a better cluster.
-REPEAT_WEIGHT = 1 / 3
+REPEAT_WEIGHT = 0.5
 # Ranking keeps some 30 bytes a cluster, so a result that is larger than this is first cut to a shortlist.
 _MOST_RANKED, _SHORTLIST = 10_000_000, 1_000_000
 

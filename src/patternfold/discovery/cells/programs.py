@@ -24,7 +24,7 @@ TREE_GENES = 2000  # those of the greatest amplitude. Twice as many gain nothing
 _LEAST_Z = 4  # standard errors on the axes, below which a gene is not worth the test on its values
 _LEAST_COSINE = 0.9  # of a gene's pattern with a program's. From 0.8 to 0.95 serves alike.
 _MOST_POPULATIONS, _SAMPLED_CELLS = 40, 2000
-_LEAST_WEIGHT = 0.25  # of a marker in telling a population from the rest, over that of the best
+_LEAST_WEIGHT = 0.5  # of a marker in telling a population from the rest, over that of the best
 # To the driver the cells are one column, since a program has an activity in all of them.
 ALL_CELLS = np.zeros(1, np.int64)
 

@@ -39,7 +39,7 @@ from patternfold.results.profile import Profile, high_columns
 # What a better program explains is no evidence for one whose activity has this correlation with its own.
 _ALIKE = 0.7
 _BRANCHES = 200  # Cells have a few dozen programs, and each branch takes a pass over its genes.
-_NEW_MARKERS = 0.8  # With fewer genes of its own, a population only has several known programs at once.
+_SAME = 0.95  # From this correlation, a population only repeats a better program.
 
 
 def search_cells(
@@ -111,11 +111,17 @@ class CellSearch:
 
     def _p_value(self, candidate: Candidate, better: Sequence[Candidate]) -> float:
         """Infinite if the program is off in a cell that it must include."""
-        rows = candidate.rows[fresh_rows(candidate.rows, candidate.cols, better)]
-        if len(rows) <= (_NEW_MARKERS if isinstance(candidate, BroadProgram) else 0.5) * len(candidate.rows):
-            return 1.0
+        patterns = unit_rows(np.array([self._activities.pattern(each.rows) for each in (*better, candidate)]))
+        rows, known, likeness = candidate.rows, None, patterns[:-1] @ patterns[-1]
+        if isinstance(candidate, BroadProgram):
+            if likeness.max(initial=0) > _SAME:
+                return 1.0
+        else:
+            if 2 * len(rows := rows[fresh_rows(rows, candidate.cols, better)]) <= len(candidate.rows):
+                return 1.0
+            if likeness.max(initial=0) > _ALIKE:
+                known = self.profile(better[likeness.argmax()]).activity
         rows = rows[np.argsort(-self._view.amplitudes[rows], kind="stable")]
-        known = self._likest_activity(candidate, better)
         chance = p_value(program_evidence(self._values, self._axes, rows, known))
         if chance > self._options.alpha:
             return chance
@@ -123,9 +129,3 @@ class CellSearch:
         if not np.isin(self._options.cols, self.cells_of(profile)).all():
             return np.inf
         return chance if len(high_columns(profile.activity)) >= self._options.min_cols else 1.0
-
-    def _likest_activity(self, candidate: Candidate, better: Sequence[Candidate]) -> np.ndarray | None:
-        """That of the better program whose activity is most like this one's, if any is much like it."""
-        patterns = unit_rows(np.array([self._activities.pattern(each.rows) for each in (*better, candidate)]))
-        likeness = patterns[:-1] @ patterns[-1]
-        return self.profile(better[likeness.argmax()]).activity if likeness.max(initial=0) > _ALIKE else None

@@ -23,6 +23,7 @@ _SCALING_STEPS = 4
 _NOISE_WEIGHT = 2  # A row with this many times the usual variance gets half weight.
 _TOLERANCE = 1.2  # times the noise's variance is no axis, since no null is exact. Chosen on floors and holes.
 _CLEAR_EVIDENCE = 5  # nats
+_DOMINANT = 8  # Axes this many times as strong as the next would hide it, as tissues hide a drug.
 
 
 class PrincipalAxes(NamedTuple):
@@ -59,7 +60,8 @@ class ColumnAxes:
     """The principal axes of the residuals, with each column multiplied by one of `scales`.
 
     The first `n_broad` stand above the noise, by the ratios `strengths`. Rows that vary more than is usual
-    weigh more, so that a few hundred among many thousands can raise an axis.
+    weigh more, so that a few hundred among many thousands can raise an axis. `dominant` is a basis, in the
+    residuals' own units, of any first axes that are far stronger than the next.
     """
 
     def __init__(self, residuals: Residuals) -> None:
@@ -87,6 +89,9 @@ class ColumnAxes:
         self.n_broad = int(np.cumprod(is_clear)[: min(MOST_BROAD_AXES, 2 * len(is_clear) // 3)].sum())
         self.broad = self.axes[:, : self.n_broad]
         self.strengths = (self.variances[: self.n_broad] / self._noise[self.n_broad :][:1]).astype(np.float32)
+        gaps = np.flatnonzero(self.strengths > _DOMINANT * np.append(self.strengths[1:], 1))
+        dominant = self.broad[:, : gaps[0] + 1 if len(gaps) else 0] / self.scales[:, None]
+        self.dominant = np.linalg.qr(dominant - dominant.mean(axis=0)).Q
 
     def scaled(self, rows: np.ndarray) -> np.ndarray:
         """Centred again, with a noisy column counting less towards a row's mean."""

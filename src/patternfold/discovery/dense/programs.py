@@ -98,7 +98,15 @@ class ProgramSearch:
             )
             direction, order = unit_rows(signs[None] @ self.view.directions[rows])[0], np.argsort(rows)
             programs.append(
-                Program(rows[order], cols, signs[order], float(value), explained, pattern, direction)
+                Program(
+                    rows[order],
+                    cols,
+                    signs[order],
+                    float(value),
+                    explained,
+                    pattern,
+                    direction,
+                )
             )
         return programs
 
@@ -113,9 +121,18 @@ class ProgramSearch:
         rows, signs = group
         return (len(rows) * signs * correlations[rows] - self._self_products[rows]) / (len(rows) - 1)
 
+    def values_of(self, group: Branch) -> tuple[np.ndarray, bool]:
+        """The group's residuals, and whether the dominant axes were taken out, as it does not follow them."""
+        values, dominant = self.residuals.values[group.rows], self.axes.dominant
+        if not dominant.size:
+            return values, False
+        pattern = group.signs @ unit_rows(values)
+        is_hidden = bool(np.sum((pattern @ dominant) ** 2) < pattern @ pattern / 4)
+        return values - is_hidden * (values @ dominant @ dominant.T), is_hidden
+
     def _members(self, group: Branch) -> np.ndarray:
         """As unit vectors of residuals, with the inverted ones turned."""
-        values, is_missing = self.residuals.values[group.rows], self.residuals.is_missing[group.rows]
+        values, is_missing = self.values_of(group)[0], self.residuals.is_missing[group.rows]
         if is_missing.any():  # A reader sees nothing of how the holes were filled.
             values -= np.average(values, axis=1, weights=~is_missing, keepdims=True)
             values[is_missing] = 0

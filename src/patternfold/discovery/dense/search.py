@@ -61,7 +61,7 @@ class DenseSearch:
         self.programs = ProgramSearch(self._values.residuals, options, reach)
         self.blocks = BlockSearch(self._values.scaled, self.programs.axes, options)
 
-    def notes(self, col_names: np.ndarray) -> list[str]:
+    def notes(self, col_names: np.ndarray, listed: Sequence[Fitted]) -> list[str]:
         censored, shared, notes = self._values.censored_share, self._values.residuals.shared, []
         if censored >= _NOTABLE_SHARE:
             notes.append(f"{censored:.0%} of the values lie on a floor or ceiling, and make no block.")
@@ -69,15 +69,14 @@ class DenseSearch:
             notes.append(
                 f"What all rows share in a column, {shared:.0%} of a usual row's variance, was taken out."
             )
-        if (
-            0
-            < len(
-                apart := np.flatnonzero(
-                    (self.programs.axes.scales < 1 / _APART) & (len(self._given) >= _FEWEST_ROWS)
-                )
+        programs = [Branch(each.rows, each.factors) for each in listed if isinstance(each, Program)]
+        if any(self.programs.values_of(each)[1] for each in programs):
+            notes.append(
+                "The main difference among the samples is far stronger than the rest, so it was taken out "
+                "of the activities and correlations of the programs that do not follow it."
             )
-            <= 1 + len(col_names) / 10
-        ):
+        apart = np.flatnonzero(self.programs.axes.scales < 1 / _APART)
+        if 0 < len(apart) <= 1 + len(col_names) / 10 and len(self._given) >= _FEWEST_ROWS:
             names = abridge(col_names[apart].tolist())
             notes.append(f"Standing apart from all other samples, and so making no program: {names}.")
         return notes
@@ -106,7 +105,7 @@ class DenseSearch:
         """A program's pattern is what its rows share beyond the column effects. A block's is as given."""
         values = self._given[candidate.rows].astype(np.float64)
         if isinstance(candidate, Program):
-            residuals = self._values.residuals.values[candidate.rows] * (
+            residuals = self.programs.values_of(Branch(candidate.rows, candidate.factors))[0] * (
                 self._values.unit / self._units[candidate.rows, None]
             )
             values = np.where(np.isnan(values), np.nan, residuals + row_quantiles(values, 0.5)[:, None])

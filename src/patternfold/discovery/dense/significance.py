@@ -20,6 +20,8 @@ _TAIL_POWER = 0.75
 _MISFIT = (
     2.5  # Among hundreds of rows on a broad axis, real ones gather up to this much more than surrogates do.
 )
+_NESTED = 0.25  # A better program that holds this share of the rows is a parent. Others' rows are left out.
+_WITNESSES = 4  # One member in so many must give evidence, or a few strong rows would carry a heap of noise.
 _DECISIVE = 25  # nats, past which a second test is not worth its time
 _FEW_INVERTED = 0.2  # with a smaller share of inverted members, only positive correlations count
 _LEAST_UNEXPLAINED = 1e-4  # of a row's variance: what float32 can tell from none
@@ -46,10 +48,14 @@ class SurrogateTest:
             np.sign(candidate.factors) if isinstance(candidate, Fitted) else np.ones(len(rows), np.float32)
         )
         if isinstance(candidate, Program) or (isinstance(candidate, Maximal) and candidate.is_from_program):
-            is_fresh = ~np.isin(
-                rows, np.concatenate([rows[:0], *(other.rows for other in better)]), kind="table"
-            )
-            found += self._program_evidence(rows[is_fresh], signs[is_fresh])
+            is_fresh, parents = np.ones(len(rows), bool), []
+            for other in better:
+                is_held = np.isin(rows, other.rows, kind="table")
+                if isinstance(other, Program) and is_held.mean() > _NESTED:
+                    parents.append(other.direction)
+                else:
+                    is_fresh &= ~is_held
+            found += self._program_evidence(rows[is_fresh], signs[is_fresh], parents)
         if not isinstance(candidate, Program) and max(found) < _DECISIVE:
             # What is left of a row without its entries on a floor is tighter than a surrogate, with them.
             entries = np.ix_(rows, cols)
@@ -60,8 +66,14 @@ class SurrogateTest:
             found += self._block_evidences(rows[is_fresh], signs[is_fresh], cols)
         return p_value(max(found) - math.log(max(len(found) - 1, 1)))
 
-    def _program_evidence(self, rows: np.ndarray, signs: np.ndarray) -> Iterator[float]:
-        """Each member is set against the sum of the stronger ones, so none helps to name its own pattern."""
+    def _program_evidence(
+        self, rows: np.ndarray, signs: np.ndarray, parents: list[np.ndarray]
+    ) -> Iterator[float]:
+        """Each member is set against the sum of the stronger ones, so none helps to name its own pattern.
+
+        Correlations are partial, given the directions of the `parents`: a complex counts for what it has
+        beyond its organelle.
+        """
         if not 2 <= len(rows) <= self._n_rows / 2:
             return
         order = np.argsort(-self._programs.view.amplitudes[rows], kind="stable")
@@ -69,14 +81,18 @@ class SurrogateTest:
         # The one column that the pattern leans on most is left out, so that one bad sample makes no cluster.
         patterns = np.cumsum(members, axis=0)
         peak = self._columns[np.abs(self._columns @ patterns[-1]).argmax()]
-        patterns = unit_rows(patterns - np.outer(patterns @ peak, peak))
-        real = _fit(np.einsum("ij,ij->i", members[1:], patterns[:-1]), members[1:] @ peak)
-        chance = _fit(*(np.stack([patterns[-1], peak]) @ self._directions.T))
+        known = np.linalg.qr(np.column_stack([peak, *parents])).Q.astype(np.float32)
+        patterns = unit_rows(patterns - patterns @ known @ known.T)
+        real = _fit(np.einsum("ij,ij->i", members[1:], patterns[:-1]), members[1:] @ known)
+        products = self._directions @ np.c_[patterns[-1], known]
+        chance = _fit(products[:, 0], products[:, 1:])
         # Surrogates of the members would carry their amplitude, which is part of what is being tested.
         is_other = ~np.isin(self._surrogates.sources, rows, kind="table")
         is_one_sided = np.mean(signs < 0) < _FEW_INVERTED
         chance = chance[is_other] if is_one_sided else np.abs(chance[is_other])
-        yield evidence(real, chance, int(_MISFIT * self._n_rows)) - math.log(self._n_rows / len(rows))
+        yield evidence(real, chance, int(_MISFIT * self._n_rows), len(rows) // _WITNESSES) - math.log(
+            self._n_rows / len(rows)
+        )
 
     def _block_evidences(self, rows: np.ndarray, signs: np.ndarray, cols: np.ndarray) -> Iterator[float]:
         """One for each way of naming the pattern. A row fits by its residual variance there, over its own."""
@@ -106,7 +122,7 @@ class SurrogateTest:
             usual = np.median(chance)
             fits = np.log(usual / own) * freedom / (len(cols) - 2)
             cost = naming_cost(n_rows, signs[:size]) + log_choose(n_cols, len(cols)) + math.log(n_cols)
-            yield evidence(fits[size:], np.log(usual / chance), n_rows - size, len(rows) // 4) - cost
+            yield evidence(fits[size:], np.log(usual / chance), n_rows - size, len(rows) // _WITNESSES) - cost
 
     @cached_property
     def _surrogate_variances(self) -> np.ndarray:
@@ -129,9 +145,11 @@ class SurrogateTest:
         return self._rounding[col]
 
 
-def _fit(along: np.ndarray, on_peak: np.ndarray) -> np.ndarray:
-    """From the correlation with a pattern, given its peak column."""
-    explained = np.minimum(along**2 / np.maximum(1 - on_peak**2, _LEAST_UNEXPLAINED), 1 - _LEAST_UNEXPLAINED)
+def _fit(along: np.ndarray, on_known: np.ndarray) -> np.ndarray:
+    """From the correlation with a pattern, given those with some known directions."""
+    explained = np.minimum(
+        along**2 / np.maximum(1 - sums_of_squares(on_known), _LEAST_UNEXPLAINED), 1 - _LEAST_UNEXPLAINED
+    )
     return np.sign(along) * (-np.log1p(-explained)) ** _TAIL_POWER
 
 

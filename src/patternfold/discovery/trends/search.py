@@ -1,6 +1,7 @@
 """The kernels for trends. They see only each row's ranks."""
 
 import heapq
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -45,7 +46,7 @@ class TrendSearch:
         self._sets = row_sets(self._by_col)
         self._n_seeds = options.budget(_SEEDS)
 
-    def notes(self, col_names: np.ndarray) -> list[str]:
+    def notes(self, col_names: np.ndarray, listed: Sequence[Candidate]) -> list[str]:
         return ["Floors and low counts that differ by column were taken to be missing."] * self._had_lattices
 
     def seed_tasks(self) -> list[SeedTask]:
