@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 
 import patternfold as pf
 from benchmarks.bench_known_answers import ECOLI, REGULONS, read_cohorts, sets_of_rows
-from benchmarks.common import data_file, on_each_core, print_table
+from benchmarks.common import data_file, on_each_core, print_table, timed
 
 N_CLUSTERS, N_SPLITS, FEWEST_IN_CLASS = 20, 3, 6
 HORMONES = "expression/arabidopsis_root_hormones_{}.csv"
@@ -91,6 +91,79 @@ def sheets():
     print(f"\nShuffled: {np.mean([len(pf.enrich_samples(found, each)) > 0 for each in shuffled]):.1%}")
 
 
+def null_p_values(activities, factors, adjusted=(), kind="bulk"):
+    """Of the factor `arm`, which does nothing."""
+    frame = pd.DataFrame(activities).rename(columns=str)
+    factors = pd.DataFrame(factors).rename(index=str).astype(str)
+    frame.attrs = {"kind": kind, "covariates": {name: factors[name].tolist() for name in adjusted}}
+    table = pf.enrich_samples(frame, factors, alpha=1)
+    return table.query("factor == 'arm'").drop_duplicates("cluster").p_value
+
+
+def levels():
+    """How often 1,000 activities with no effect give p < 0.05, and p < 0.001."""
+    rng = np.random.default_rng(0)
+    noises = {"normal": rng.standard_normal, "skewed": lambda shape: rng.lognormal(0, 1, shape)}
+    batch, donors = np.repeat([0, 1, 0, 1], [10, 2, 2, 10]), rng.integers(6, size=1200)
+    pairs = np.arange(12) // 2
+    designs = {
+        "3 v 3": lambda e: null_p_values(e((1000, 6)), {"arm": list("aaabbb")}),
+        "Six pairs": lambda e: null_p_values(
+            e((1000, 12)) + 3 * e((1000, 6))[:, pairs], {"arm": list("ab" * 6), "patient": pairs}
+        ),
+        "An unbalanced batch": lambda e: null_p_values(
+            e((1000, 24)) + 3 * batch, {"arm": np.repeat(["a", "b"], 12), "batch": batch}, ["batch"]
+        ),
+        "3 against 275": lambda e: null_p_values(e((1000, 278)), {"arm": np.repeat(["a", "b"], [3, 275])}),
+        "Cells from six donors": lambda e: null_p_values(
+            e((1000, 1200)) + e((1000, 6))[:, donors], {"arm": donors < 3, "id": donors}, kind="cells"
+        ),
+    }
+    header = ["Design", *(f"{name}, p < {level}" for name in noises for level in (0.05, 0.001))]
+    lines = [
+        [name, *(f"{np.mean(p < level):.1%}" for p in map(draw, noises.values()) for level in (0.05, 0.001))]
+        for name, draw in designs.items()
+    ]
+    print_table(header, lines)
+
+
+def gene_sets():
+    """The share of kang's programs with a hit among 2,000 random sets of genes like those in programs."""
+    found, rng = pf.discover(pf.read(data_file("known/cells/kang.h5ad"))), np.random.default_rng(0)
+    order = np.argsort(-found.matrix.values.sum(axis=1))
+    ranks = np.argsort(order)[np.concatenate([cluster.rows for cluster in found])]
+    draws = {
+        "The 2,000 best expressed": lambda: rng.choice(2000, 50, replace=False),
+        "Matched to the members": lambda: np.abs(rng.choice(ranks, 50) + rng.integers(-100, 100, 50)),
+    }
+    lines = []
+    for name, draw in draws.items():
+        sets = {k: found.matrix.row_names[order.take(draw(), mode="clip")] for k in range(2000)}
+        table = pf.enrich(found, sets)
+        lines.append((name, len(table), f"{table.cluster.nunique()} of {len(found)}"))
+    print_table(["Genes drawn from", "Hits", "Programs with a hit"], lines)
+
+
+def many_cells():
+    """Seconds to test 100 activities in 100,000 cells against 20 types, and a condition in 12 donors."""
+    rng, lines = np.random.default_rng(0), []
+    for n_cells in (100_000, 1_000_000):
+        activity = pd.DataFrame(rng.standard_normal((100, n_cells), np.float32)).rename(columns=str)
+        activity.attrs["kind"] = "cells"
+        sheet = pd.DataFrame(
+            {"cell_type": rng.integers(20, size=n_cells), "donor": rng.integers(12, size=n_cells)}
+        )
+        sheet = sheet.assign(condition=sheet.donor < 6).rename(index=str).map("g{}".format)
+        jobs = [(sheet[["cell_type"]], None), (sheet, "cell_type")]
+        lines.append(
+            [
+                n_cells,
+                *(timed(partial(pf.enrich_samples, activity, own, within=within))[1] for own, within in jobs),
+            ]
+        )
+    print_table(["Cells", "Types", "Types, donors, and the condition within each type"], lines)
+
+
 def neighbours():
     """Of 200 E. coli genes' ten nearest, the share that lies with the gene in a regulon of 5 to 50."""
     matrix = pf.read(data_file(ECOLI))
@@ -109,4 +182,4 @@ def neighbours():
     print_table(["Method", "Share"], ((name, share(nearest)) for name, nearest in methods.items()))
 
 
-EXPERIMENTS = [projection, sheets, neighbours]
+EXPERIMENTS = [projection, sheets, levels, gene_sets, many_cells, neighbours]

@@ -42,7 +42,7 @@ FRONTS = [
     Front("mine", "iter_mine", lacks="max_bytes checkpoint"),
     Front("mine", "count", lacks="max_bytes checkpoint"),
     Front("mine", "patternfold mine", lacks="checkpoint", adds="resume count"),
-    Front("discover", "patternfold discover", adds="gene_sets samples titles"),
+    Front("discover", "patternfold discover", adds="gene_sets samples titles unit within reference"),
     Front("discover", "PCluster", adds="method transpose"),
     Front("similar", "patternfold similar", adds="titles"),
     Front("recommend", "PatternRecommender", lacks="user items n absent"),

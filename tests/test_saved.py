@@ -25,6 +25,10 @@ def test_a_saved_result_gives_the_table_that_it_gave(folder, tmp_path):
     assert tables
     for table in tables:
         then, now = (pd.read_csv(path, sep="\t") for path in (table, tmp_path / table.name))
+        if result.kind == "clusters" and result.profiles and "row_names" in then:  # Hubs now come first.
+            then["row_names"], now["row_names"] = (
+                each.row_names.str.split(", ").map(sorted) for each in (then, now)
+            )
         pd.testing.assert_frame_equal(now[then.columns], then)
     pf.write_report(result, tmp_path / "report.html")
 

@@ -4,7 +4,7 @@ import pytest
 
 import patternfold as pf
 from patternfold.core.adjustment import covariate_basis, without_covariates
-from patternfold.discovery.covariates import read_covariates
+from patternfold.stats.covariates import read_covariates
 
 BATCHES = np.arange(24) % 3
 
@@ -126,4 +126,4 @@ def test_hormones_outlast_a_batch(data):
 )
 def test_ages_and_numbers_of_genes_are_trends_and_numbered_batches_groups(draw, fitted):
     covariates = read_covariates(pf.Matrix(np.zeros((2, 400))), draw(np.random.default_rng(0)))
-    assert fitted in covariates.note
+    assert fitted in covariates.words

@@ -4,9 +4,10 @@ import pytest
 from scipy.stats import false_discovery_control, hypergeom
 
 import patternfold as pf
-from patternfold.cli.annotations import SideFiles, best_annotations
+from patternfold.cli.annotations import SideFiles
 from patternfold.core.ids import find_id, symbols_of, titles_of
 from patternfold.results.batch import Batch
+from patternfold.results.labels import cluster_labels
 
 GENES = [f"G{i}" for i in range(200)]
 SAMPLES = [f"s{i}" for i in range(12)]
@@ -80,7 +81,8 @@ def test_side_files_survive_saving_and_slicing(tmp_path):
     found.save(tmp_path / "run")
     loaded = pf.load(tmp_path / "run")
     assert loaded.matrix.col_annotations == {"title": ["", "One, the first", *[""] * 10], "stress": GROUPS}
-    assert best_annotations(loaded[::-1]) == ["A (q=3e-09); up in stress=heat (q=0.005)", ""]
+    labels = cluster_labels(loaded[::-1])
+    assert (labels["name"], labels["follows"]) == (["A", "G50, G51"], ["up in stress=heat", ""])
     side.annotate(empty := found[:0])
     assert empty.annotations["gene_sets"]["cluster"] == []
 
@@ -110,3 +112,22 @@ def test_ids_are_found_as_users_type_them():
         find_id(matrix, 1, "column")
     with pytest.raises(pf.InputError, match="did you mean YBR2"):
         find_id(matrix, "YBR3")
+
+
+def test_a_set_of_well_expressed_genes_is_no_hit_for_that_alone():
+    rng, names = np.random.default_rng(0), [f"G{i}" for i in range(5000)]
+    matrix = pf.Matrix(np.repeat(np.arange(5000.0)[::-1, None], 12, axis=1), names, SAMPLES)
+    members = rng.choice(500, 100, replace=False)
+    sets = {f"set{k}": rng.choice(names[:500], 100, replace=False) for k in range(50)}
+    table = pf.enrich(
+        clusters((members, [0, 1]), matrix=matrix), sets | {"true": np.take(names, members[:40])}
+    )
+    assert table.set.tolist() == ["true"]
+
+
+def test_the_two_sides_of_a_cluster_are_tested_apart():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(200, 12))
+    values[:50] += np.outer(np.repeat([1, -1], [30, 20]), 5 * rng.normal(size=12))
+    table = pf.enrich(pf.discover(pd.DataFrame(values, GENES))[0], {"up": GENES[:30], "down": GENES[30:50]})
+    assert dict(zip(table.set, table.side, strict=True)) == {"up": "upright", "down": "inverted"}

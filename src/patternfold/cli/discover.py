@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from patternfold.cli.annotations import AdjustFor, GeneSets, Samples, SideFiles, Titles, best_annotations
+from patternfold.cli.annotations import (
+    AdjustFor,
+    GeneSets,
+    Reference,
+    Samples,
+    SideFiles,
+    Titles,
+    Unit,
+    Within,
+    best_labels,
+)
 from patternfold.cli.inputs import Source, reads_matrix
 from patternfold.cli.options import Jobs, Kind, Output, Overwrite, Scale, Scheduler, TimeLimit, dask_client
 from patternfold.cli.output import check_output, say, write_run
@@ -38,6 +48,9 @@ def discover(
     ] = None,
     gene_sets: GeneSets = None,
     samples: Samples = None,
+    unit: Unit = None,
+    within: Within = None,
+    reference: Reference = None,
     titles: Titles = None,
     delta: Annotated[
         float | None, typer.Option(help="One δ for all clusters. By default each gets its own.")
@@ -89,7 +102,8 @@ def discover(
     from patternfold.discovery import api
 
     check_output(output, overwrite)
-    side = SideFiles(source.read(), gene_sets, samples, titles)
+    design = {"unit": unit, "within": within, "reference": reference or None}
+    side = SideFiles(source.read(), gene_sets, samples, titles, **design)
     options: dict[str, Any] = {
         "n_clusters": n_clusters,
         "including": including,
@@ -133,7 +147,7 @@ def discover(
     if not found.complete:
         say(f"Stopped early: {found.stopped}. A longer search may find better clusters.")
     chosen = {name: found.parameters[name] for name in ("min_rows", "min_cols")}
-    others = {"seed": seed, "gene_sets": gene_sets, "samples": samples, "titles": titles}
+    others = {"seed": seed, "gene_sets": gene_sets, "samples": samples, "titles": titles} | design
     say(f"Repeat with: {_command(source.file, side.matrix.source['arguments'], options | chosen | others)}")
     if output is not None:
         write_run(found, output, overwrite)
@@ -142,8 +156,14 @@ def discover(
 
 
 def _print_clusters(found: Clusters) -> None:
+    from patternfold.results.flags import flags_of
 
-    matrix, enriched = found.matrix, best_annotations(found)
+    matrix = found.matrix
+    labels = [best_labels(found.annotations.get(name, {}), len(found)) for name in ("gene_sets", "samples")]
+    remarks = {
+        "enriched": ["; ".join(filter(None, own)) for own in zip(*labels, strict=True)],
+        "flags": ["; ".join(own) for own in flags_of(found)],
+    }
     table: dict[str, Any] = {
         "cluster": range(len(found)),
         "scope": found.stats["scope"].tolist(),
@@ -159,7 +179,7 @@ def _print_clusters(found: Clusters) -> None:
     }
     if found[0].is_of_cells:  # The δ of counts is that of one stray cell.
         del table["delta"]
-    print_table(table | ({"enriched": enriched} if any(enriched) else {}))
+    print_table(table | {name: cells for name, cells in remarks.items() if any(cells)})
     if matrix.preparation.kind == "ratings":
         for index, cluster in enumerate(found):
             say(f"{index}: {cluster.describe()}")
@@ -167,13 +187,11 @@ def _print_clusters(found: Clusters) -> None:
 
 def _rows(cluster: Cluster) -> str:
     """A program is known by the members that follow it best."""
-    from patternfold.core.ids import abridge, symbols_of, titles_of
+    from patternfold.core.ids import abridge, short_names, titles_of
 
     if not cluster.fitted:
         return abridge(titles_of(cluster.matrix, cluster.rows, "row"), 2)
-    rows = cluster.rows[(-cluster.correlations).argsort(kind="stable")]
-    pairs = zip(symbols_of(cluster.matrix, rows), titles_of(cluster.matrix, rows, "row"), strict=True)
-    return abridge([symbol or name for symbol, name in pairs], 4 if cluster.is_of_cells else 3)
+    return abridge(short_names(cluster.matrix, cluster.hubs), 4 if cluster.is_of_cells else 3)
 
 
 def _columns(cluster: Cluster) -> str:

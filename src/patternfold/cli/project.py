@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from patternfold.cli.annotations import AdjustFor, Samples, SideFiles, best_labels
+from patternfold.cli.annotations import AdjustFor, Reference, Samples, SideFiles, Unit, Within, best_labels
 from patternfold.cli.inputs import Source, reads_matrix
 from patternfold.cli.options import Jobs, Kind, Scale
 from patternfold.cli.output import load_clusters, say
@@ -23,6 +23,9 @@ def project(
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace that file if it exists.")] = False,
     samples: Samples = None,
+    unit: Unit = None,
+    within: Within = None,
+    reference: Reference = None,
     adjust_for: AdjustFor = None,
     kind: Kind = "auto",
     scale: Scale = "auto",
@@ -39,7 +42,7 @@ def project(
     if output is not None and output.exists() and not overwrite:
         raise InputError(f"{output} exists; choose another name, or overwrite it")
     found = load_clusters(result)
-    side = SideFiles(source.read(), samples=samples)
+    side = SideFiles(source.read(), samples=samples, unit=unit, within=within, reference=reference or None)
     activity = found.project(
         side.matrix, kind=kind, scale=scale, transform=transform, adjust_for=adjust_for or None
     )
@@ -47,9 +50,8 @@ def project(
         say(note)
     table: dict[str, Any] = {"cluster": range(len(found))}
     table |= {name: activity.attrs[name] for name in ("share_matched", "coherence", "original_coherence")}
-    if side.samples is not None:
-        tests = side.samples.test(activity.to_numpy(), lost=activity.attrs["adjusted_share"])
-        say(side.samples.summary)
+    if (tests := side.sample_tests(activity, side.matrix)) is not None:
+        say(" ".join(tests.attrs["notes"]))
         table["follows"] = best_labels(tests.to_dict("list"), len(found))
     whole = beside_activity(table, activity)
     print_table(whole if output is None else table)

@@ -121,6 +121,13 @@ def titles_of(matrix: Matrix, positions: Iterable[int], axis: str = "column") ->
     ]
 
 
+def short_names(matrix: Matrix, rows: Iterable[int]) -> list[str]:
+    """Where there is little room, a gene symbol stands without its id."""
+    rows = list(rows)
+    pairs = zip(symbols_of(matrix, rows), titles_of(matrix, rows, "row"), strict=True)
+    return [symbol or title for symbol, title in pairs]
+
+
 def axis_labels(matrix: Matrix, axis: str) -> tuple[list[str], Table]:
     if axis == "row":
         return matrix.row_names.tolist(), matrix.row_annotations

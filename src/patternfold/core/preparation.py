@@ -34,8 +34,8 @@ class Preparation:
         What stands for a value too low to measure. "missing" says that the input's zeros were made so.
     rows_left_out : int
         By `top_rows`, or by `standardize` as they are constant.
-    adjusted_share : float
-        Of the columns' degrees of freedom, taken by `adjust_for`.
+    covariates : dict of str to list of str, or None
+        What `adjust_for` took out: each covariate's value in every column.
     row_means, row_spreads : list of float or None
         What `standardize` took from each row, and divided it by.
     units : str
@@ -57,7 +57,7 @@ class Preparation:
     pseudocount: float | None = None
     undetected: str = "zero"
     rows_left_out: int = 0
-    adjusted_share: float = 0.0
+    covariates: dict[str, list[str]] | None = field(default=None, repr=False)
     row_means: list[float] | None = field(default=None, repr=False)
     row_spreads: list[float] | None = field(default=None, repr=False)
     units: str = INPUT_UNITS
@@ -84,7 +84,6 @@ class Preparation:
             pseudocount=record.get("pseudocount", float(bool(total))) if is_logged else None,
             undetected="missing" if record.get("zeros_missing") else "zero",
             rows_left_out=int("rows_left_out" in record),
-            adjusted_share=record.get("adjusted_share", 0.0),
             units=parameters.get("units", "log2 units" if is_logged else INPUT_UNITS),
         )
 

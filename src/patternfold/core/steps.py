@@ -46,12 +46,8 @@ def prepare(matrix: Matrix, steps: Steps, in_place: bool = False) -> tuple[Matri
     else:
         matrix = on_search_scale(matrix, steps)
     before = adjusted = matrix
-    if (basis := steps.covariates) is not None:
-        share = basis.shape[1] / max(matrix.shape[1] - 1, 1)
-        values = matrix.values if is_cells else without_covariates(dense_rows(matrix), basis)
-        adjusted = matrix.replace(
-            values=values, preparation=replace(matrix.preparation, adjusted_share=share)
-        )
+    if (basis := steps.covariates) is not None and not is_cells:
+        adjusted = matrix.replace(values=without_covariates(dense_rows(matrix), basis))
     if steps.top_rows is not None and check_integer("top_rows", steps.top_rows, 2) < matrix.shape[0]:
         adjusted = _top_rows(adjusted, steps.top_rows, steps.keep_rows)
     if steps.standardize:

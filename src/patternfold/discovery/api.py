@@ -17,7 +17,6 @@ from patternfold.core.progress import progress_bar
 from patternfold.core.randomness import RandomState, as_seed
 from patternfold.core.recognition import recognise
 from patternfold.core.steps import Steps, prepare
-from patternfold.discovery.covariates import read_covariates
 from patternfold.discovery.dense.search import DenseSearch, PClusterSearch
 from patternfold.discovery.driver import Driver, Findings, OutOfTime
 from patternfold.discovery.maximal import round_up
@@ -32,6 +31,8 @@ from patternfold.discovery.stability import stabilities
 from patternfold.discovery.trends.search import TrendSearch
 from patternfold.results.cluster import Cluster
 from patternfold.results.clusters import Clusters
+from patternfold.results.groups import groupings
+from patternfold.stats.covariates import confounding, read_covariates, with_covariates
 
 
 def discover(
@@ -165,7 +166,7 @@ def discover(
     steps = Steps(transform, normalize, top_rows, standardize, options.rows, basis, options.is_exact)
     matrix, before = prepare(matrix, steps, in_place=not (isinstance(X, Matrix) and X.owns_values))
     if covariates:
-        matrix = matrix.replace(preparation=matrix.preparation.because(covariates.note))
+        matrix = with_covariates(matrix, covariates)
 
     with one_blas_thread():
         with progress_bar("Searching", progress) as show:
@@ -181,12 +182,13 @@ def discover(
     asked = asdict(options)
     asked["including"] = {"rows": list(asked.pop("rows")), "cols": list(asked.pop("cols"))}
     asked |= {"transform": matrix.preparation.transform, "normalize": bool(normalize), "top_rows": top_rows}
-    asked |= {"standardize": bool(standardize), "adjust_for": covariates and covariates.names}
+    asked |= {"standardize": bool(standardize), "adjust_for": covariates and list(covariates.table)}
     asked |= {
         "stability": bool(stability),
         "units": "log2 units" if pattern == "scale" else matrix.preparation.units,
     }
     notes = [*matrix.preparation.reasons, *findings.notes, *_verdict(findings, options, matrix.shape)]
+    notes += confounding(covariates, groupings(matrix)) if covariates else ()
     found = Clusters(
         matrix,
         [findings.members],

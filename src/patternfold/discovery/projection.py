@@ -21,12 +21,12 @@ from patternfold.core.steps import (
     without_zeros,
 )
 from patternfold.discovery.cells.projection import project_programs
-from patternfold.discovery.covariates import read_covariates
 from patternfold.discovery.trends.ranks import row_ranks
 from patternfold.io.row_matching import match_rows
 from patternfold.results.cluster import Cluster
 from patternfold.results.clusters import Clusters
 from patternfold.results.profile import fit_profile
+from patternfold.stats.covariates import read_covariates
 
 _FEWEST_STEADY, _MANY_FREE = (
     10,
@@ -68,8 +68,13 @@ def project(
         "share_matched": [float(np.mean(places[cluster.rows] >= 0)) for cluster in found],
         "coherence": coherences[:, 1].tolist(),
         "original_coherence": coherences[:, 0].tolist(),
-        "notes": [matched, *notes, *([covariates.note] if covariates else [])],
-        "adjusted_share": 0 if basis is None else basis.shape[1] / max(other.shape[1] - 1, 1),
+        "notes": [
+            matched,
+            *notes,
+            *([f"Each row was adjusted for {covariates.words}."] if covariates else []),
+        ],
+        "kind": other.preparation.kind,
+        "covariates": covariates and covariates.table,
     }
     return frame
 

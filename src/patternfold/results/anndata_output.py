@@ -46,13 +46,12 @@ def annotate(clusters: ClusterSequence, adata: Any, key: str = "program") -> Non
         "made_by": "patternfold",
         "params": {name: value for name, value in clusters.parameters.items() if value is not None},
         "names": np.array(names, object),
-        "genes": {name: _best_first(cluster) for name, cluster in zip(names, clusters, strict=True)},
+        "genes": {
+            name: clusters.matrix.row_names[cluster.hubs]
+            for name, cluster in zip(names, clusters, strict=True)
+        },
         **clusters.stats,
     }
-
-
-def _best_first(cluster: Any) -> np.ndarray:
-    return np.array(cluster.row_names, object)[np.argsort(-cluster.correlations, kind="stable")]
 
 
 def _earlier_names(adata: Any, key: str, names: list[str]) -> list[str]:

@@ -73,6 +73,18 @@ class Cluster(Block):
         return self._profile.correlations
 
     @property
+    def hubs(self) -> np.ndarray:
+        """`rows`, with those that follow a fitted pattern most closely first."""
+        return self.rows[self.hub_order]
+
+    @property
+    def hub_order(self) -> np.ndarray:
+        """The same order, as positions in `rows`, `factors` and `correlations`."""
+        if not self.fitted:
+            return np.arange(len(self.rows))
+        return np.argsort(-np.abs(self.correlations), kind="stable")
+
+    @property
     def activity(self) -> np.ndarray:
         """The pattern in every column of the matrix, also outside `cols`."""
         return self._profile.activity

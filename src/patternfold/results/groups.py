@@ -1,7 +1,8 @@
 """The column annotations that a cluster is described and drawn by: sample groups, and numeric traits."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import product
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -18,6 +19,13 @@ _FEWEST_IN_NUMBERED_CLUSTER = 20
 _CELL_TYPE_HEADINGS = [
     re.compile(words, re.IGNORECASE) for words in ("type|label|annot", "leiden|louvain|cluster")
 ]
+_DONOR_HEADINGS = [
+    re.compile(rf"({words})s?([ _.-]?(id|name|no|number))?", re.IGNORECASE)
+    for words in (
+        "donor|patient|subject|individual|ind|participant|person|mouse|animal|pair",
+        "sample|orig.ident",
+    )
+]
 
 # A report asks for each chart, and sorting the annotations of many cells takes a second.
 _sorted: WeakKeyDictionary[Matrix, tuple[Table, Table, Table]] = WeakKeyDictionary()
@@ -30,6 +38,21 @@ def groupings(matrix: Matrix) -> Table:
 
 def traits(matrix: Matrix) -> Table:
     return _sort(matrix)[2]
+
+
+def donor_column(table: Table) -> str | None:
+    """The annotation that is named like donors, or else like samples, if several columns share one."""
+    for heading, name in product(_DONOR_HEADINGS, table):
+        if heading.fullmatch(name) and 2 <= len(set(table[name]) - {""}) < sum(map(bool, table[name])):
+            return name
+    return None
+
+
+def coded(labels: Iterable[str]) -> tuple[np.ndarray, list[str]]:
+    """Each label's place among the distinct ones, or -1 for a blank; and those, as they first appear."""
+    places = {"": -1}
+    codes = [places.setdefault(label, len(places) - 1) for label in labels]
+    return np.array(codes, int), list(places)[1:]
 
 
 def as_trait(labels: Sequence[str]) -> np.ndarray | None:

@@ -192,13 +192,16 @@ class Store:
             from scipy.sparse import csr_array
 
             values = csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), shape)
-        if "preparation" in facts:
-            return Matrix(values, **facts | {"preparation": Preparation(**facts["preparation"])})
-        matrix = as_given(Matrix(values, **facts))
-        record, parameters = matrix.source.pop("preparation", {}), self.meta.get("parameters", {})
-        return matrix.replace(
-            preparation=Preparation.of_earlier_format(record, parameters, matrix.preparation.kind)
-        )
+        parameters, record = self.meta.get("parameters", {}), facts.pop("preparation", None)
+        matrix = Matrix(values, **facts)
+        if record is None:
+            kind, record = as_given(matrix).preparation.kind, matrix.source.pop("preparation", {})
+            record = vars(Preparation.of_earlier_format(record, parameters, kind))
+        record.pop("adjusted_share", None)
+        if not record.get("covariates"):  # Earlier releases kept only their names.
+            names = parameters.get("adjust_for") or ()
+            record["covariates"] = {k: v for k, v in matrix.col_annotations.items() if k in names} or None
+        return matrix.replace(preparation=Preparation(**record))
 
     def _remove_descriptions(self) -> None:
         """Remove the tables and report that a command wrote of an earlier state, and no other file."""

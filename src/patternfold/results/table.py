@@ -13,6 +13,7 @@ from patternfold.core.tightness import PATTERNS, block_p_score, block_residue, p
 from patternfold.core.workers import Workers
 from patternfold.results.batch import Batch
 from patternfold.results.cluster_sequence import ClusterSequence
+from patternfold.results.labels import cluster_labels
 from patternfold.results.storage import PathLike, atomic_file
 from patternfold.results.tsv import escape
 
@@ -87,15 +88,19 @@ def _pieces(clusters: ClusterSequence) -> Iterator[tuple[int, Batch]]:
             if clusters.pattern == "trend":  # Its columns are listed in their order.
                 orders = [clusters[first + start + index].order for index in range(piece.size)]
                 piece = piece._replace(cols=np.concatenate(orders).astype(piece.cols.dtype))
+            if clusters.profiles:
+                hubs = [clusters[first + start + index].hubs for index in range(piece.size)]
+                piece = piece._replace(rows=np.concatenate(hubs).astype(piece.rows.dtype))
             yield first + start, piece
         first += batch.size
 
 
 class _Statistics:
-    """The numeric columns of the table."""
+    """The columns of the table that are no lists."""
 
     def __init__(self, clusters: ClusterSequence) -> None:
         self._clusters = clusters
+        self._labels = cluster_labels(clusters) if clusters.is_discovered else {}
         matrix = clusters.matrix
         self._values = (
             None
@@ -112,15 +117,19 @@ class _Statistics:
             fitted = [clusters[position] for position in range(first, first + batch.size)]
             p_scores, residues = np.reshape([(c.p_score, c.residue) for c in fitted], (-1, 2)).T
             own["pattern"] = np.array([cluster.pattern for cluster in fitted], str)
-        return {
-            "cluster": np.arange(first, first + batch.size),
-            "n_rows": batch.n_rows,
-            "n_cols": batch.n_cols,
-            "volume": batch.n_rows * batch.n_cols,
-            "delta": np.full(batch.size, clusters.parameters.get("delta"), float),
-            "p_score": p_scores,
-            "residue": residues,
-        } | own
+        return (
+            {
+                "cluster": np.arange(first, first + batch.size),
+                "n_rows": batch.n_rows,
+                "n_cols": batch.n_cols,
+                "volume": batch.n_rows * batch.n_cols,
+                "delta": np.full(batch.size, clusters.parameters.get("delta"), float),
+                "p_score": p_scores,
+                "residue": residues,
+            }
+            | own
+            | {name: np.array(cells[first : first + batch.size]) for name, cells in self._labels.items()}
+        )
 
     def _cells(self, matrix: Matrix, batch: Batch) -> tuple[np.ndarray, Batch]:
         """Dense values, and the batch as positions in them."""
@@ -163,6 +172,9 @@ class _TableText:
     def of(self, piece: tuple[int, Batch]) -> np.ndarray:
         first, batch = piece
         statistics = self.statistics.of(first, batch)
+        for name, values in statistics.items():
+            if values.dtype.kind == "U":
+                statistics[name] = np.array([escape(text) for text in values.tolist()])
         form = "\t".join(_FORMATS[values.dtype.kind] for values in statistics.values())
         heads = _vocabulary(
             [form % line for line in zip(*(v.tolist() for v in statistics.values()), strict=True)]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from patternfold.core.chunks import live_lines, row_chunks
+from patternfold.core.chunks import live_lines, present_means, row_chunks
 from patternfold.core.errors import InputError, check_integer
 from patternfold.core.ids import abridge
 from patternfold.core.matrix import Matrix
@@ -18,6 +18,7 @@ from patternfold.results.clusters import Clusters, unpack
 from patternfold.stats.background import FEWEST_MOVES
 from patternfold.stats.hypergeometric import significant_overlaps
 
+_STRATUM_GENES = 250  # Fewer match levels better, and would be filled by the ribosome alone.
 _FIGURES = ["overlap", "cluster_size", "set_size", "fold", "p_value", "p_adjusted"]
 
 
@@ -32,10 +33,10 @@ def enrich(
 ) -> pd.DataFrame:
     """The gene sets that each cluster holds more of than chance would give.
 
-    The test is hypergeometric, against the genes that the search could have chosen: not those that a filter
-    left out, nor, for fitted patterns, those that hardly ever leave their lowest value. Ids match whatever
-    their letter case or Ensembl version, and a gene on several rows counts once. If an annotation column,
-    such as gene symbols, matches the sets better than the row names do, it is used.
+    The test is hypergeometric, against genes of like expression that the search could have chosen: not those
+    that a filter left out, nor, for fitted patterns, those that hardly ever leave their lowest value. Ids
+    match whatever their letter case or Ensembl version, and a gene on several rows counts once. If an
+    annotation column, such as gene symbols, matches the sets better than the row names do, it is used.
 
     Parameters
     ----------
@@ -52,8 +53,9 @@ def enrich(
     -------
     DataFrame
         A line per cluster and set: `cluster` (its position), `set`, `description`, `overlap`,
-        `cluster_size`, `set_size`, `fold`, `p_value`, `p_adjusted` and `genes`. Its `attrs` hold the number
-        of `measured` genes, how many of them are in no set (`unmapped`), `sets_tested` and `matched_on`.
+        `cluster_size`, `set_size`, `fold`, `p_value`, `p_adjusted`, `genes` and `side`. Where some members
+        are inverted, each side is tested apart, as "upright" or "inverted". Its `attrs` hold the number of
+        `measured` genes, how many of them are in no set (`unmapped`), `sets_tested` and `matched_on`.
     """
     matrix, members = unpack(clusters)
     entries = read_gene_sets(gene_sets, code_page_of(matrix))
@@ -82,6 +84,27 @@ def _moves(matrix: Matrix) -> np.ndarray:
     return np.concatenate([(each > np.fmin.reduce(each, axis=1)[:, None]).sum(axis=1) for each in blocks])
 
 
+def _sides(cluster: Cluster) -> list[tuple[str, np.ndarray]]:
+    """Genes that fall where the others rise do another job."""
+    if not cluster.fitted or (cluster.factors >= 0).all():
+        return [("", cluster.rows)]
+    return [("upright", cluster.rows[cluster.factors >= 0]), ("inverted", cluster.rows[cluster.factors < 0])]
+
+
+def _strata(matrix: Matrix, id_of_row: np.ndarray) -> np.ndarray:
+    """Well expressed genes are the likelier to be in a cluster, and to be in a set."""
+    if matrix.preparation.row_means:
+        levels = np.array(matrix.preparation.row_means)
+    elif matrix.is_sparse:
+        levels = np.nan_to_num(row_sums(matrix.values, 1, np.ones(matrix.shape[1])))
+    else:
+        levels = present_means(matrix.values, axis=1)
+    of_ids = np.full(id_of_row.max() + 1, -np.inf)
+    np.maximum.at(of_ids, id_of_row[id_of_row >= 0], levels[id_of_row >= 0])
+    places = np.searchsorted(np.sort(of_ids), of_ids)
+    return np.unique(places * (len(of_ids) // _STRATUM_GENES) // max(len(of_ids), 1), return_inverse=True)[1]
+
+
 class MatchedSets(NamedTuple):
     """Sets of a matrix's rows, ready to test."""
 
@@ -89,18 +112,24 @@ class MatchedSets(NamedTuple):
     id_of_row: np.ndarray  # each row's position in `ids`; -1 if it has no id, or was not searched
     labels: pd.DataFrame  # one line per set
     sets: list[np.ndarray]
+    strata: np.ndarray  # of the ids, by expression level
     facts: dict[str, Any]
     summary: str
 
     def test(self, clusters: Iterable[Cluster], alpha: float = 0.05, correction: str = "fdr") -> pd.DataFrame:
-        held = (np.unique(self.id_of_row[cluster.rows]) for cluster in clusters)
+        sides = [(position, *side) for position, cluster in enumerate(clusters) for side in _sides(cluster)]
+        held = (np.unique(self.id_of_row[rows]) for _, _, rows in sides)
         records = significant_overlaps(
-            (ids[ids >= 0] for ids in held), self.sets, len(self.ids), alpha, correction
+            (ids[ids >= 0] for ids in held), self.sets, self.strata, alpha, correction
         )
-        found = pd.DataFrame(records, columns=["cluster", "set", *_FIGURES])
+        for record in records:
+            record["cluster"], record["side"], _ = sides[record["cluster"]]
+        records.sort(key=lambda record: (record["cluster"], record["p_value"]))
+        found = pd.DataFrame(records, columns=["cluster", "set", *_FIGURES, "side"])
         labels = self.labels.iloc[found["set"].to_numpy(int)].reset_index(drop=True)
         table = pd.concat([found["cluster"], labels, found[_FIGURES]], axis=1)
         table["genes"] = [", ".join(self.ids[record["members"]]) for record in records]
+        table["side"] = found["side"]
         table.attrs = self.facts | {"measured": len(self.ids), "sets_tested": len(self.sets)}
         return table
 
@@ -143,6 +172,7 @@ def match_gene_sets(
         id_of_row,
         pd.DataFrame([entries[index][:2] for index in tested], columns=["set", "description"]),
         [sets[index] for index in tested],
+        _strata(matrix, id_of_row),
         {"unmapped": unmapped, "matched_on": matched_on},
         f"{len(tested):,} gene sets tested; {unmapped:,} of {len(distinct):,} genes are in none.",
     )

@@ -13,11 +13,16 @@ CORRECTIONS = ("fdr", "bonferroni")
 
 
 def significant_overlaps(
-    groups: Iterable[np.ndarray], sets: Sequence[np.ndarray], universe: int, alpha: float, correction: str
+    groups: Iterable[np.ndarray],
+    sets: Sequence[np.ndarray],
+    strata: np.ndarray,
+    alpha: float,
+    correction: str,
 ) -> list[dict[str, Any]]:
     """One record for each group and set that share more members than chance gives, best first in a group.
 
-    Members are distinct numbers below `universe`. A group's p-values are corrected for all the sets.
+    Members are distinct positions in `strata`, and chance draws each from its own stratum. The universe
+    shrinks until the hypergeometric mean is that chance's. A group's p-values are corrected for all the sets.
     """
     from scipy.sparse import csr_array
 
@@ -25,7 +30,8 @@ def significant_overlaps(
     alpha = check_number("alpha", alpha, 0, 1)
     if not sets:
         return []
-    sizes = np.array([len(members) for members in sets])
+    sizes, universe, counts = np.array([len(members) for members in sets]), len(strata), np.bincount(strata)
+    shares = np.array([np.bincount(strata[members], minlength=len(counts)) for members in sets]) / counts
     holders = csr_array(
         (np.ones(sizes.sum(), bool), (np.concatenate(sets), np.repeat(np.arange(len(sets)), sizes))),
         (universe, len(sets)),
@@ -34,7 +40,9 @@ def significant_overlaps(
     records = []
     for position, group in enumerate(groups):
         overlaps = np.bincount(holders[group].indices, minlength=len(sets))
-        p_values = _upper_tails(overlaps, sizes, len(group), log_factorial)
+        expected = np.maximum(shares @ np.bincount(strata[group], minlength=len(counts)), 1e-9)
+        universes = np.clip(np.rint(len(group) * sizes / expected), len(group) + sizes - overlaps, universe)
+        p_values = _upper_tails(overlaps, sizes, len(group), universes.astype(int), log_factorial)
         order = np.argsort(p_values, kind="stable")
         adjusted = adjust_p_values(p_values, correction)[order]
         kept = (adjusted <= alpha) & (overlaps[order] > 0)
@@ -47,7 +55,7 @@ def significant_overlaps(
                 "overlap": int(overlaps[index]),
                 "cluster_size": len(group),
                 "set_size": int(sizes[index]),
-                "fold": float(overlaps[index] * universe / (len(group) * sizes[index])),
+                "fold": float(overlaps[index] * universes[index] / (len(group) * sizes[index])),
                 "p_value": float(p_values[index]),
                 "p_adjusted": float(corrected),
                 "members": sets[index][inside[sets[index]]],
@@ -68,13 +76,13 @@ def adjust_p_values(p_values: np.ndarray, correction: str) -> np.ndarray:
 
 @kernel
 def _upper_tails(
-    overlaps: np.ndarray, sizes: np.ndarray, drawn: int, log_factorial: np.ndarray
+    overlaps: np.ndarray, sizes: np.ndarray, drawn: int, universes: np.ndarray, log_factorial: np.ndarray
 ) -> np.ndarray:
     """The chance of each overlap or more. SciPy's takes most of a second to import, and 50 µs a value."""
-    universe = len(log_factorial) - 1
-    ways = log_factorial[universe] - log_factorial[drawn] - log_factorial[universe - drawn]
     tails = np.ones(len(sizes))
     for index, size in enumerate(sizes):
+        universe = universes[index]
+        ways = log_factorial[universe] - log_factorial[drawn] - log_factorial[universe - drawn]
         others = universe - size
         if overlaps[index] <= max(0, drawn - others):
             continue

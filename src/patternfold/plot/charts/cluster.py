@@ -3,7 +3,7 @@
 import numpy as np
 
 from patternfold.core.errors import InputError
-from patternfold.core.ids import titles_of
+from patternfold.core.ids import short_names, titles_of
 from patternfold.core.preparation import INPUT_UNITS
 from patternfold.core.tightness import pattern_values
 from patternfold.plot.chart import Axis, Box, Chart, Dots, Lines, Mark, evenly, shorten, some_of
@@ -54,7 +54,7 @@ def profiles(part: Excerpt, aligned: bool = False) -> Chart:
     marks: list[Mark] = [Box((width - 0.5, x.stop), (y.start, y.stop), SHADE)] if others else []
     inside, beside = slice(width), slice(width, None)
     if len(cluster.rows) <= _MOST_NAMED:
-        names = context.row_labels(cluster.matrix, part.rows[own])
+        names = short_names(cluster.matrix, part.rows[own])
         legend = [
             (shorten(name) + ", inverted" * bool(is_inverted[i]), category(i)) for i, name in enumerate(names)
         ]

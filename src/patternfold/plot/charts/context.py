@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from patternfold.core.errors import InputError
-from patternfold.core.ids import symbols_of, titles_of
+from patternfold.core.ids import short_names, titles_of
 from patternfold.core.matrix import Matrix
 from patternfold.plot.chart import LABEL_PITCH, Axis, Box, Cells, Chart, Mark, evenly, shorten, some_of
 from patternfold.plot.palette import INK, MISSING, ColourScale, category
@@ -24,12 +24,6 @@ _MOST_OTHER_ROWS = 20
 # More than a sentence names, and few enough to leave a sample of columns representative.
 _NAMED_EXTREMES = 5
 _STRIP_PIXELS = 11
-
-
-def row_labels(matrix: Matrix, rows: np.ndarray) -> list[str]:
-    """Where there is little room, a gene symbol stands without its id."""
-    pairs = zip(symbols_of(matrix, rows), titles_of(matrix, rows, "row"), strict=True)
-    return [symbol or title for symbol, title in pairs]
 
 
 def column_labels(matrix: Matrix, cols: np.ndarray) -> list[str]:
@@ -174,7 +168,7 @@ def framed_heatmap(
     chart = Chart(
         title,
         Axis.across(column_labels(matrix, cols), f"framed: {size}{around}"),
-        Axis.down(row_labels(matrix, rows)),
+        Axis.down(short_names(matrix, rows)),
         [Cells(values), frame],
         [("missing", MISSING)] * bool(np.isnan(values).any()),
         scale,

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from patternfold.core.ids import titles_of
+from patternfold.core.ids import short_names, titles_of
 from patternfold.core.words import counted
 from patternfold.plot.chart import Chart
 from patternfold.plot.charts.activity import activity, activity_by, activity_map
 from patternfold.plot.charts.cluster import heatmap, profiles
-from patternfold.plot.charts.context import row_labels, sample_factors
+from patternfold.plot.charts.context import sample_factors
 from patternfold.plot.charts.excerpt import Excerpt
 from patternfold.plot.charts.overview import overlap, overview
 from patternfold.plot.selection import best_positions, is_ranked
@@ -112,7 +112,7 @@ def card(cluster: Cluster, position: int | None = None) -> Card:
     if _is_of_ratings(cluster):  # Users' numbers say less than the titles of what they rated.
         line["Members"] = first_few(titles_of(matrix, cluster.cols[:2]), n_cols)
     else:
-        line["Members"] = first_few(row_labels(matrix, part.rows[:3]), n_rows, min(n_rows, 3))
+        line["Members"] = first_few(short_names(matrix, part.rows[:3]), n_rows, min(n_rows, 3))
 
     charts = [activity_by(cluster, factor) for factor in sample_factors(matrix) if _has_activity(cluster)]
     charts = [activity_map(cluster), *charts] if matrix.embedding and _has_activity(cluster) else charts

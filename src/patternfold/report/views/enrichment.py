@@ -2,7 +2,7 @@
 
 from patternfold.report.model import Card, Number, Table, chance, number
 from patternfold.results.clusters import Clusters
-from patternfold.results.hits import Hit, hit_name, hits_by_cluster
+from patternfold.results.labels import Hit, hit_name, hits_by_cluster
 
 GLOSSARY = {
     "q": "A p-value adjusted for the number of gene sets or sample groups tested: of the results with a q "
@@ -47,7 +47,7 @@ def _names(hit: Hit) -> list[str]:
 
 
 def _q(hit: Hit) -> str:
-    return f"q {chance(hit['p_adjusted']).text}"
+    return "no replicates" if hit["p_adjusted"] is None else f"q {chance(hit['p_adjusted']).text}"
 
 
 def _remark(hit: Hit) -> str:
@@ -56,7 +56,11 @@ def _remark(hit: Hit) -> str:
 
 def _line(hit: Hit) -> dict[str, str | Number]:
     if "direction" in hit:
-        return {"Activity": hit_name(hit), "Effect": number(hit["effect"], 2), "q": chance(hit["p_adjusted"])}
+        return {
+            "Activity": hit_name(hit),
+            "Effect": number(hit["effect"], 2),
+            "q": "" if hit["p_adjusted"] is None else chance(hit["p_adjusted"]),
+        }
     names = (
         {"Set": hit["set"], "Description": hit["description"]} if "set" in hit else {"Group": hit_name(hit)}
     )

@@ -1,7 +1,7 @@
 """What `adjust_for` names, as directions among the columns."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,43 +13,84 @@ from patternfold.core.ids import Table, abridge
 from patternfold.core.matrix import Matrix
 from patternfold.core.words import counted
 from patternfold.io.sheets import as_numbers, sample_groups
+from patternfold.results.groups import MOST_GROUPS, coded
 
 _FEWEST_FREEDOMS, _MOST_CODES = 2, 12
+_NOTABLE_CONFOUNDING = 0.25
 
 
 class Covariates(NamedTuple):
-    """`basis` is columns x degrees of freedom, and orthonormal."""
+    """`basis` is columns x degrees of freedom, and orthonormal. `words` say how each was fitted."""
 
-    names: list[str]
+    table: Table
     basis: np.ndarray
-    note: str
+    words: str
 
 
 def read_covariates(matrix: Matrix, adjust_for: Any) -> Covariates:
-    table, parts, words = _as_table(matrix, adjust_for), [], []
-    is_live = live_lines(matrix, axis=0)
+    table, is_live = _as_table(matrix, adjust_for), live_lines(matrix, axis=0)
     for name, cells in table.items():
         if blank := matrix.col_names[is_live & (np.array(cells) == "")].tolist():
             raise InputError(
                 f"to adjust for {name!r}, every sample needs one; it is blank for {abridge(blank)}"
             )
-        cells = np.array(cells)[is_live].tolist()
-        levels, codes, sizes = np.unique(cells, return_inverse=True, return_counts=True)
-        numbers = as_numbers(cells)
-        if numbers is None or _are_codes(numbers, sizes):
+    covariates = covariates_of(table, is_live)
+    if is_live.sum() - 1 - covariates.basis.shape[1] < _FEWEST_FREEDOMS:
+        raise InputError(
+            f"adjusting {is_live.sum():,} samples for {covariates.words} leaves nothing to search"
+        )
+    return covariates
+
+
+def covariates_of(table: Table, is_live: np.ndarray) -> Covariates:
+    """Words and numbered batches are groups, and other numbers a linear trend."""
+    parts, words = [np.empty((is_live.sum(), 0))], []
+    for name, cells in table.items() if is_live.any() else ():
+        codes, levels = coded(np.array(cells, object)[is_live])
+        numbers = as_numbers(levels)
+        if numbers is None or _are_codes(numbers[codes], np.bincount(codes)):
             parts.append(codes[:, None] == np.arange(len(levels)))
             words.append(f"{name} ({counted(len(levels), 'group')})")
         else:
-            parts.append(numbers[:, None])
+            parts.append(numbers[codes, None])
             words.append(f"{name} (a linear trend)")
-    live_basis = covariate_basis(np.hstack(parts).astype(np.float64))
-    if is_live.sum() - 1 - live_basis.shape[1] < _FEWEST_FREEDOMS:
-        raise InputError(
-            f"adjusting {is_live.sum():,} samples for {', '.join(words)} leaves nothing to search"
-        )
+    live_basis = covariate_basis(np.hstack(parts)) if words else parts[0]
     basis = np.zeros((len(is_live), live_basis.shape[1]))
     basis[is_live] = live_basis
-    return Covariates(list(table), basis, f"Each row was adjusted for {', '.join(words)}.")
+    return Covariates(table, basis, ", ".join(words))
+
+
+def with_covariates(matrix: Matrix, covariates: Covariates) -> Matrix:
+    """The matrix, with a record of what its rows were adjusted for."""
+    note = f"Each row was adjusted for {covariates.words}."
+    return matrix.replace(preparation=matrix.preparation.because(note, covariates=covariates.table))
+
+
+def confounding(covariates: Covariates, sheet: Table) -> Iterator[str]:
+    """A warning for each factor of which the covariates explain a good part."""
+    names = " and ".join(covariates.table)
+    for name, cells in sheet.items() if names else ():
+        codes, levels = coded(cells)
+        numbers = as_numbers(levels)
+        if name in covariates.table or not 2 <= len(levels) <= (
+            len(codes) if numbers is not None else MOST_GROUPS
+        ):
+            continue
+        terms = (
+            codes[:, None] == np.arange(len(levels))
+            if numbers is None
+            else np.nan_to_num(numbers[codes, None])
+        )
+        own = covariate_basis(terms[codes >= 0].astype(float))
+        others = covariate_basis(covariates.basis[codes >= 0])
+        share, by_chance = (
+            np.sum((own.T @ others) ** 2) / max(own.shape[1], 1),
+            others.shape[1] / (len(own) - 1),
+        )
+        if share > 1 - 1e-6:
+            yield f"{name} is wholly confounded with {names}, so adjusting took its effect out too."
+        elif share > by_chance + _NOTABLE_CONFOUNDING:
+            yield f"{name} is partly confounded with {names}, which explains {share:.0%} of it."
 
 
 def _are_codes(numbers: np.ndarray, sizes: np.ndarray) -> bool:
