@@ -38,6 +38,11 @@ def awkward():
 
 
 @cache
+def comparison():
+    return pf.compare({"<b>one": awkward(), "=two": awkward(), "three": awkward()[:1]})
+
+
+@cache
 def river():
     return pf.dimension_clusters(pf.datasets.make_point_cloud("river")[0], n_jobs=1)
 
@@ -101,4 +106,4 @@ def wide():
     )
 
 
-EVERY_KIND = [awkward, wide, river, blocks, ratings, neighbours, recommendations]
+EVERY_KIND = [comparison, awkward, wide, river, blocks, ratings, neighbours, recommendations]

@@ -16,6 +16,7 @@ _HOMES = {
     "PCluster": "discovery.estimator",
     "PatternRecommender": "recommender.estimator",
     "Preparation": "core.preparation",
+    "compare": "discovery.compare",
     "correlation_dimension": "dimension.correlation",
     "correlation_integral": "dimension.correlation",
     "count": "mining.api",

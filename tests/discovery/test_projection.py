@@ -115,12 +115,15 @@ def test_exports_have_symbols_factors_and_activities(found, tmp_path):
         pd.read_csv(tmp_path / f"{name}.tsv", sep="\t", index_col=0)
         for name in ("clusters", "activity", "members")
     )
-    symbols, rows = [SYMBOLS[row] for row in found[0].rows], members[members.axis == "row"]
+    symbols, rows = [SYMBOLS[row] for row in found[0].hubs], members[members.axis == "row"]
     assert (
         table.row_symbols[0].split(", ") == found.to_frame().row_symbols[0] == rows.symbol.tolist() == symbols
     )
     np.testing.assert_allclose(activity, found.activity)
-    np.testing.assert_allclose(rows[["factor", "correlation"]].T, [found[0].factors, found[0].correlations])
+    np.testing.assert_allclose(
+        rows[["factor", "correlation"]].T,
+        np.array([found[0].factors, found[0].correlations])[:, np.argsort(-abs(found[0].correlations))],
+    )
 
 
 def test_z_scores_do_not_depend_on_the_other_samples():

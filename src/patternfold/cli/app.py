@@ -22,6 +22,7 @@ COMMANDS: tuple[str, ...] = (
     "submatrix",
     "similar",
     "project",
+    "compare",
     "recommend",
     "inspect",
     "export",

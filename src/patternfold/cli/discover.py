@@ -87,6 +87,10 @@ def discover(
         bool, typer.Option("--standardize", help="Scale each row to mean 0 and variance 1.")
     ] = False,
     adjust_for: AdjustFor = None,
+    by: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Search each patient or study apart, and list what recurs."),
+    ] = None,
     stability: Annotated[
         bool,
         typer.Option(
@@ -121,6 +125,7 @@ def discover(
         "top_rows": top_rows,
         "standardize": standardize,
         "adjust_for": adjust_for or None,
+        "by": by,
         "stability": stability,
     }
     with (
@@ -169,6 +174,7 @@ def _print_clusters(found: Clusters) -> None:
         "scope": found.stats["scope"].tolist(),
         "n_rows": found.n_rows.tolist(),
         "n_cols": found.n_cols.tolist(),
+        **({"n_groups": found.stats["n_groups"].tolist()} if "n_groups" in found.stats else {}),
         "delta": [f"{cluster.delta:g}" for cluster in found],
         "p_value": [f"{cluster.p_value:.1g}" for cluster in found],
         **({"explained": [f"{share:.2%}" for share in found.stats["explained"]]} if found.profiles else {}),

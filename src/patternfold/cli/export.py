@@ -13,7 +13,7 @@ from patternfold.core.words import counted
 def export(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A result saved by mine or discover.")],
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="A .tsv, .csv, .json, .gmt, .xlsx or .h5ad file.")
+        Path, typer.Argument(metavar="FILE", help="A .tsv, .csv, .json, .gmt, .xlsx, .h5ad or .graphml file.")
     ],
     what: Annotated[
         str | None,

@@ -20,6 +20,10 @@ Output = Annotated[
     Path | None,
     typer.Option("--output", "-o", metavar="DIR", help="Save the result, its tables and report.html here."),
 ]
+IdMap = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A table of ids that stand for one gene, such as orthologs."),
+]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result in that folder.")]
 Jobs = Annotated[
     int, typer.Option("--jobs", "-j", callback=_limit_threads, help="Threads; -1 is every core.")

@@ -7,7 +7,7 @@ import typer
 
 from patternfold.cli.annotations import AdjustFor, Reference, Samples, SideFiles, Unit, Within, best_labels
 from patternfold.cli.inputs import Source, reads_matrix
-from patternfold.cli.options import Jobs, Kind, Scale
+from patternfold.cli.options import IdMap, Jobs, Kind, Scale
 from patternfold.cli.output import load_clusters, say
 from patternfold.cli.printing import print_table
 from patternfold.core.errors import InputError
@@ -27,6 +27,7 @@ def project(
     within: Within = None,
     reference: Reference = None,
     adjust_for: AdjustFor = None,
+    id_map: IdMap = None,
     kind: Kind = "auto",
     scale: Scale = "auto",
     transform: Annotated[
@@ -44,12 +45,15 @@ def project(
     found = load_clusters(result)
     side = SideFiles(source.read(), samples=samples, unit=unit, within=within, reference=reference or None)
     activity = found.project(
-        side.matrix, kind=kind, scale=scale, transform=transform, adjust_for=adjust_for or None
+        side.matrix, kind=kind, scale=scale, transform=transform, adjust_for=adjust_for or None, id_map=id_map
     )
     for note in activity.attrs["notes"]:
         say(note)
     table: dict[str, Any] = {"cluster": range(len(found))}
-    table |= {name: activity.attrs[name] for name in ("share_matched", "coherence", "original_coherence")}
+    table |= {
+        name: activity.attrs[name]
+        for name in ("verdict", "preservation", "p_value", "share_matched", "coherence", "original_coherence")
+    }
     if (tests := side.sample_tests(activity, side.matrix)) is not None:
         say(" ".join(tests.attrs["notes"]))
         table["follows"] = best_labels(tests.to_dict("list"), len(found))

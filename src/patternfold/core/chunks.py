@@ -64,3 +64,24 @@ def sums_of_squares(rows: np.ndarray) -> np.ndarray:
 def unit_rows(rows: np.ndarray) -> np.ndarray:
     """Each row at length 1, unless it is zero."""
     return rows / np.maximum(np.sqrt(sums_of_squares(rows)), 1e-20)[:, None]
+
+
+def row_correlations(matrix: Matrix, patterns: np.ndarray) -> np.ndarray:
+    """Rows x patterns: Pearson's correlation on the columns that both have. NaN for a constant row."""
+    has_pattern = (~np.isnan(patterns)).T.astype(float)
+    levels = np.nan_to_num(patterns - present_means(patterns, axis=1)[:, None]).T
+    has_pattern, levels = map(np.ascontiguousarray, (has_pattern, levels))
+    moments, parts = np.hstack([has_pattern, levels, levels**2]), []
+    on_present = moments.sum(axis=0, keepdims=True)
+    for rows in row_chunks(matrix.shape):
+        if matrix.absent == "zero":
+            values = matrix.values[rows].astype(float)
+        else:
+            values = matrix.block(rows).astype(float)
+            on_present = ~np.isnan(values) @ moments
+            values = np.nan_to_num(values - np.fmin.reduce(values, axis=1)[:, None])
+        (counts, totals, squares), sums = np.hsplit(on_present, 3), values @ has_pattern
+        with np.errstate(invalid="ignore", divide="ignore"):
+            spreads = (values**2 @ has_pattern - sums**2 / counts) * (squares - totals**2 / counts)
+            parts.append((values @ levels - sums * totals / counts) / np.sqrt(spreads))
+    return np.clip(np.vstack(parts), -1, 1)

@@ -1,6 +1,7 @@
 """`discover`: check the options, prepare the values, search, and describe the result."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
@@ -32,7 +33,7 @@ from patternfold.discovery.trends.search import TrendSearch
 from patternfold.results.cluster import Cluster
 from patternfold.results.clusters import Clusters
 from patternfold.results.groups import groupings
-from patternfold.stats.covariates import confounding, read_covariates, with_covariates
+from patternfold.stats.covariates import column_table, confounding, read_covariates, with_covariates
 
 
 def discover(
@@ -54,6 +55,7 @@ def discover(
     top_rows: int | None = None,
     standardize: bool = False,
     adjust_for: Any = None,
+    by: Any = None,
     stability: bool = False,
     absent: str | None = None,
     layer: str | None = None,
@@ -109,6 +111,9 @@ def discover(
         Batches or other covariates to take out of each row, after any logarithms. A Series, DataFrame or dict
         is matched to the columns by id, and a sequence by position. Words and a few numbered batches are
         groups, and other numbers a linear trend.
+    by : name of a column annotation, Series, dict or sequence, optional
+        Search each patient or study apart, and return the programs that two or more have, the commonest
+        first. Each has its `n_groups`, and `annotations["recurrence"]` says which those are.
     stability : bool
         Measure each cluster's `stability`, by ten more searches.
     absent : {"zero", "missing"}, optional
@@ -162,6 +167,16 @@ def discover(
     covariates = None if adjust_for is None else read_covariates(matrix, adjust_for)
     if covariates and (is_ratings or pattern == "scale"):
         raise InputError('adjust_for subtracts, so it takes no ratings and no pattern="scale"')
+    search: Callable[..., Findings] = _search
+    groups = None if by is None else column_table(matrix, by, "by")
+    if groups is not None:
+        if len(groups) > 1 or not fits_programs or is_ratings or stability or including is not None:
+            raise InputError(
+                "by takes one annotation, and no ratings, pClusters, trends, stability or including"
+            )
+        from patternfold.discovery.by_group import search_by
+
+        search = partial(search_by, next(iter(groups.values())), _search)
     basis = covariates.basis if covariates else None
     steps = Steps(transform, normalize, top_rows, standardize, options.rows, basis, options.is_exact)
     matrix, before = prepare(matrix, steps, in_place=not (isinstance(X, Matrix) and X.owns_values))
@@ -170,7 +185,7 @@ def discover(
 
     with one_blas_thread():
         with progress_bar("Searching", progress) as show:
-            findings = _search(matrix, options, before, Driver(n_jobs, client, deadline, show))
+            findings = search(matrix, options, before, Driver(n_jobs, client, deadline, show))
         if stability:
             with progress_bar("Resampling", progress) as show:
                 again = partial(_search, driver=Driver(n_jobs, client, deadline, show))
@@ -184,6 +199,7 @@ def discover(
     asked |= {"transform": matrix.preparation.transform, "normalize": bool(normalize), "top_rows": top_rows}
     asked |= {"standardize": bool(standardize), "adjust_for": covariates and list(covariates.table)}
     asked |= {
+        "by": groups and next(iter(groups)),
         "stability": bool(stability),
         "units": "log2 units" if pattern == "scale" else matrix.preparation.units,
     }
@@ -197,6 +213,7 @@ def discover(
         profiles=findings.profiles,
         stopped=None if findings.is_complete else "the time limit was reached",
         notes=notes,
+        annotations=findings.annotations,
     )
     if not options.is_exact:
         found.stats["delta"] = np.array([_round_delta(cluster) for cluster in found])
@@ -256,6 +273,8 @@ def _verdict(findings: Findings, options: DiscoveryOptions, shape: tuple[int, in
         ]
     if findings.members.size or not findings.is_complete:
         return []
+    if findings.annotations:
+        return ["No program recurs."]
     at_delta = "" if options.delta is None else f" at δ={options.delta:g}"
     verdict = (
         f"No cluster of {options.min_rows:,} rows x {options.min_cols:,} columns or more was found{at_delta}."

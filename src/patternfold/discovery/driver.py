@@ -1,12 +1,13 @@
 """The one pipeline: seeds, their fits, and a selection among those that beat chance."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from patternfold.core.clock import Deadline, clock
+from patternfold.core.ids import Table
 from patternfold.core.matrix import Matrix
 from patternfold.core.workers import Workers
 from patternfold.discovery.candidates import BroadProgram, Candidate, Fitted, Maximal, Search, SeedTask
@@ -32,6 +33,7 @@ class Findings(NamedTuple):
     fitted: Sequence[Any] = ()
     profiles: Sequence[Profile] = ()
     notes: Sequence[str] = ()
+    annotations: Mapping[str, Table] | None = None
 
     @classmethod
     def none(cls, is_complete: bool = True) -> Findings:

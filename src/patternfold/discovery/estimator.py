@@ -24,6 +24,7 @@ _DISCOVER_ONLY = (
     "top_rows",
     "standardize",
     "adjust_for",
+    "by",
     "stability",
 )
 
@@ -52,8 +53,8 @@ class PCluster(ClientHolder, BiclusterMixin, TransformerMixin, BaseEstimator):
         As in `patternfold.discover`. With "mine", `rank_by` and `max_overlap` choose the `n_clusters` kept.
     transform_values : {"auto", "none", "log2"}
         `transform` in `patternfold.discover`; scikit-learn reserves that name for a method.
-    kind, scale, normalize, top_rows, standardize, adjust_for, stability, absent, layer, time_limit, n_jobs,
-    client
+    kind, scale, normalize, top_rows, standardize, adjust_for, by, stability, absent, layer, time_limit,
+    n_jobs, client
         As in `patternfold.discover`.
     transpose : bool
         `X` has samples as rows, as in a pipeline, so search for features that move together. `rows_` and
@@ -95,6 +96,7 @@ class PCluster(ClientHolder, BiclusterMixin, TransformerMixin, BaseEstimator):
         top_rows: int | None = None,
         standardize: bool = False,
         adjust_for: Any = None,
+        by: Any = None,
         stability: bool = False,
         transpose: bool = False,
         absent: str | None = None,
@@ -121,6 +123,7 @@ class PCluster(ClientHolder, BiclusterMixin, TransformerMixin, BaseEstimator):
         self.top_rows = top_rows
         self.standardize = standardize
         self.adjust_for = adjust_for
+        self.by = by
         self.stability = stability
         self.transpose = transpose
         self.absent = absent
@@ -150,7 +153,9 @@ class PCluster(ClientHolder, BiclusterMixin, TransformerMixin, BaseEstimator):
         else:
             matrix = as_matrix(X, absent=self.absent, layer=self.layer)
         matrix = matrix.transpose() if self._turns(X) else matrix
-        return self.clusters_.project(matrix, kind=self.kind, scale=self.scale).to_numpy().T
+        from patternfold.discovery.projection import project
+
+        return project(self.clusters_, matrix, self.kind, self.scale, is_tested=False).to_numpy().T
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         return self.fit(X).transform(X)

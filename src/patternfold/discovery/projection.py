@@ -1,11 +1,13 @@
 """Clusters' activities in another matrix."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from patternfold.core.adjustment import without_covariates
+from patternfold.core.adjustment import covariate_basis, without_covariates
 from patternfold.core.chunks import dense_rows, live_lines, present_means, row_moments, unit_rows
 from patternfold.core.errors import InputError, check_choice
 from patternfold.core.matrix import Matrix, as_matrix
@@ -27,11 +29,11 @@ from patternfold.results.cluster import Cluster
 from patternfold.results.clusters import Clusters
 from patternfold.results.profile import fit_profile
 from patternfold.stats.covariates import read_covariates
+from patternfold.stats.preservation import Preservation, preservations
 
-_FEWEST_STEADY, _MANY_FREE = (
-    10,
-    200,
-)  # rows from which a column's depth can be read, and enough to choose among
+# Rows from which a column's depth can be read, and enough to choose among.
+_FEWEST_STEADY, _MANY_FREE = 10, 200
+_TESTED_ENTRIES = 50_000_000
 _FEWEST_COLS = 3  # in which rows can be said to hold together
 _MOST_CELLS = 20_000  # in which that is measured
 
@@ -41,15 +43,17 @@ def project(
     Y: Any,
     kind: str,
     scale: str,
-    transform: str,
-    adjust_for: Any,
-    absent: str | None,
-    layer: str | None,
+    transform: str = "auto",
+    adjust_for: Any = None,
+    id_map: Any = None,
+    absent: str | None = None,
+    layer: str | None = None,
+    is_tested: bool = True,
 ) -> pd.DataFrame:
     """`Clusters.project`, which describes the parameters."""
     check_choice("transform", transform, TRANSFORMS)
     own, other = found.matrix, as_matrix(Y, absent=absent, layer=layer)
-    places, matched_on = match_rows(own, other)
+    places, matched_on = match_rows(own, other, id_map)
     covariates = None if adjust_for is None else read_covariates(other, adjust_for)
     basis = covariates.basis if covariates else None
     is_searched = live_lines(own, axis=1)
@@ -58,7 +62,7 @@ def project(
         raise InputError("none of the rows that were searched has values in the new matrix")
     other = recognise_like(other, own.preparation, kind, scale)
     measure = _of_cells if own.preparation.kind == "cells" else _of_samples
-    activity, coherences, notes = measure(found, other, places, transform, basis)
+    activity, coherences, notes, sample = measure(found, other, places, transform, basis)
 
     frame = pd.DataFrame(activity, columns=other.col_names).rename_axis("cluster")
     matched = (
@@ -76,11 +80,15 @@ def project(
         "kind": other.preparation.kind,
         "covariates": covariates and covariates.table,
     }
+    if is_tested:
+        hubs = [(places[each.hubs], np.sign(each.factors[each.hub_order])) for each in found]
+        tests = list(preservations(sample(), [(rows[rows >= 0], signs[rows >= 0]) for rows, signs in hubs]))
+        frame.attrs |= {name: [getattr(test, name) for test in tests] for name in Preservation._fields}
     return frame
 
 
-# Clusters x new columns; each cluster's coherence before and after; notes.
-_Measures = tuple[np.ndarray, np.ndarray, list[str]]
+# Clusters x new columns; each cluster's coherence before and after; notes; what gives `_sample`.
+_Measures = tuple[np.ndarray, np.ndarray, list[str], Callable[[], np.ndarray]]
 
 
 def _of_cells(
@@ -93,7 +101,7 @@ def _of_cells(
         for side, (matrix, own) in enumerate(((found.matrix, rows), (other, places[rows]))):
             values = matrix.block(own, slice(None, None, 1 + matrix.shape[1] // _MOST_CELLS))
             coherences[index, side] = _coherence(values.astype(np.float64), np.ones(len(rows)))
-    return activity, coherences, notes
+    return activity, coherences, notes, partial(_sample, other, np.zeros(other.shape[1]), basis)
 
 
 def _of_samples(
@@ -135,7 +143,19 @@ def _of_samples(
             activity[index] = _activity(cluster, is_matched, before, after)
     note = "Nearly all rows matched are in clusters, so the samples are taken to be normalised already."
     notes = [reason.replace("search ran", "projection ran") for reason in other.preparation.reasons]
-    return activity, coherences, notes + [note] * (searched.kind == "bulk" and not len(steady))
+    return (
+        activity,
+        coherences,
+        notes + [note] * (searched.kind == "bulk" and not len(steady)),
+        partial(_sample, other, offsets, basis),
+    )
+
+
+def _sample(other: Matrix, offsets: np.ndarray, basis: np.ndarray | None) -> np.ndarray:
+    """All the new rows, in as many columns as a test of preservation needs, less `offsets` and covariates."""
+    cols = slice(None, None, 1 + other.shape[0] * other.shape[1] // _TESTED_ENTRIES)
+    values = other.block(slice(None), cols) - offsets[cols].astype(np.float32)
+    return values if basis is None else without_covariates(values, covariate_basis(basis[cols]))
 
 
 def _steady_rows(found: Clusters, matched: np.ndarray, means: np.ndarray, spreads: np.ndarray) -> np.ndarray:

@@ -2,22 +2,34 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import permutations
+from typing import Any
 
 import numpy as np
 
 from patternfold.core.errors import InputError
-from patternfold.core.ids import abridge, id_parts, symbols_of
+from patternfold.core.ids import Table, abridge, id_parts, symbols_of
 from patternfold.core.matrix import Matrix
 from patternfold.io.gene_sets import gene_key
+from patternfold.io.sheets import as_table
+from patternfold.io.side import code_page_of
 
 
-def match_rows(own: Matrix, other: Matrix) -> tuple[np.ndarray, str]:
-    """Each row's position in `other`, or -1, and whether ids or symbols matched more of them."""
+def match_rows(
+    own: Matrix,
+    other: Matrix,
+    id_map: Any = None,
+    sides: tuple[str, str] = ("the result has", "the new matrix"),
+) -> tuple[np.ndarray, str]:
+    """Each row's position in `other`, or -1, and whether ids or symbols matched more of them.
+
+    `sides` name the two in a message.
+    """
     if own.given_row_names is None or other.given_row_names is None:
         if own.shape[0] != other.shape[0]:
             raise InputError(
-                f"rows without ids are matched by position, but there are {other.shape[0]:,} "
-                f"where the result has {own.shape[0]:,}"
+                f"rows without ids are matched by position, but {sides[0]} {own.shape[0]:,}, "
+                f"and {sides[1]} {other.shape[0]:,}"
             )
         return np.arange(own.shape[0]), "position"
     own_labels, other_labels = _labels(own), _labels(other)
@@ -31,13 +43,43 @@ def match_rows(own: Matrix, other: Matrix) -> tuple[np.ndarray, str]:
         for kind, labels in other_labels.items()
     ]
     places, matched_on = max(matches, key=lambda match: np.sum(match[0] >= 0))
+    if id_map is not None and (mapped := _by_map(own_labels, other_labels, other, id_map)).max() >= 0:
+        places, matched_on = np.where((mapped >= 0) | np.isin(places, mapped), mapped, places), "the id map"
     if (places < 0).all():
         is_turned = not set(own.given_row_names).isdisjoint(other.given_col_names or ())
         raise InputError(
-            f"no row id matches: the result has {abridge(own.given_row_names)}, and the new matrix "
-            f"{abridge(other.given_row_names)}" + "; its columns match, so transpose it" * is_turned
+            f"no row id matches: {sides[0]} {abridge(own.given_row_names)}, and {sides[1]} "
+            f"{abridge(other.given_row_names)}"
+            + (
+                "; its columns match, so transpose it"
+                if is_turned
+                else "; id_map (--id-map) takes a table of both"
+            )
         )
     return places, matched_on
+
+
+def _by_map(own: Table, others: Table, other: Matrix, id_map: Any) -> np.ndarray:
+    """By the map's two columns that join most rows. A row of `other` is taken once, the highest first."""
+    columns = as_table(id_map, code_page_of(other))
+    if len(columns) < 2:
+        raise InputError("the id map needs two columns of ids")
+    firsts, seconds = (
+        [
+            max((find_rows(column, each) for each in labels.values()), key=lambda rows: np.sum(rows >= 0))
+            for column in columns
+        ]
+        for labels in (own, others)
+    )
+    joins = (np.column_stack([firsts[a], seconds[b]]) for a, b in permutations(range(len(columns)), 2))
+    pairs = max((join[(join >= 0).all(axis=1)] for join in joins), key=len)
+    totals = np.nan_to_num(other.values.sum(axis=1)) if other.is_sparse else np.nansum(other.values, axis=1)
+    places, taken = np.full(len(next(iter(own.values()))), -1), set()
+    for row, place in pairs[np.argsort(-totals[pairs[:, 1]], kind="stable")].tolist():
+        if places[row] < 0 and place not in taken:
+            places[row] = place
+            taken.add(place)
+    return places
 
 
 def _labels(matrix: Matrix) -> dict[str, list[str]]:

@@ -39,6 +39,8 @@ class Cluster(Block):
     explained : float or None
         The share of the rows' whole variance that a fitted pattern explains in its members. Rows of a noisy
         level count for less.
+    n_groups : int or None
+        How many of the groups of `discover(by=...)` have it.
     units : str or None
         What the matrix's values are in, such as "log2 units", where the search recorded it.
     stability : float or None
@@ -57,6 +59,7 @@ class Cluster(Block):
     units: str | None = None
     scope: str | None = None
     explained: float | None = None
+    n_groups: int | None = None
 
     @cached_property
     def _profile(self) -> Profile:
@@ -83,6 +86,14 @@ class Cluster(Block):
         if not self.fitted:
             return np.arange(len(self.rows))
         return np.argsort(-np.abs(self.correlations), kind="stable")
+
+    @property
+    def sides(self) -> dict[str, np.ndarray]:
+        """The hubs under "", or as "upright" and "inverted" if a fitted pattern has both."""
+        if not self.fitted or (self.factors >= 0).all():
+            return {"": self.hubs}
+        is_inverted = self.factors[self.hub_order] < 0
+        return {"upright": self.hubs[~is_inverted], "inverted": self.hubs[is_inverted]}
 
     @property
     def activity(self) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from patternfold.core.chunks import row_correlations
 from patternfold.core.matrix import Matrix
 from patternfold.core.preparation import Preparation
 from patternfold.results.batch import Batch
@@ -78,6 +79,14 @@ class ClusterSequence:
 
         values = np.reshape([cluster.activity for cluster in self], (len(self), self.matrix.shape[1]))
         return pd.DataFrame(values, columns=self.matrix.col_names).rename_axis("cluster")
+
+    @property
+    def membership(self) -> pd.DataFrame:
+        """Rows x clusters: every row's Pearson correlation with every activity, as WGCNA's kME."""
+        import pandas as pd
+
+        values = row_correlations(self.matrix, self.activity.to_numpy())
+        return pd.DataFrame(values, self.matrix.row_names).rename_axis(columns="cluster")
 
     @property
     def meta(self) -> dict[str, Any]:

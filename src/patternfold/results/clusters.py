@@ -56,6 +56,7 @@ class Clusters(ClusterSequence, Result):
         scale: str = "auto",
         transform: str = "auto",
         adjust_for: Any = None,
+        id_map: Any = None,
         absent: str | None = None,
         layer: str | None = None,
     ) -> Any:
@@ -67,6 +68,8 @@ class Clusters(ClusterSequence, Result):
             Rows are matched by id or gene symbol, or by position if either side has no ids.
         transform : {"auto", "none", "log2"}
             Whether `Y` needs logarithms. "auto" brings it to the scale that was searched.
+        id_map : path of a table, DataFrame, Series or dict, optional
+            Ids that stand for one gene, such as orthologs. Of several in `Y`, the best expressed is taken.
         kind, scale, adjust_for, absent, layer
             As in `discover`, for `Y`.
 
@@ -75,9 +78,10 @@ class Clusters(ClusterSequence, Result):
         DataFrame
             Clusters x columns of `Y`, on the scale of `activity`; NaN where no member has a value. `attrs`
             hold `notes` and, for each cluster, `share_matched` (of its rows), `coherence` (their mean
-            correlation in `Y`) and `original_coherence` (the same in the matrix searched).
+            correlation in `Y`), `original_coherence` (the same in the matrix searched), and the `verdict`,
+            `preservation` and `p_value` of a test against random genes of like expression.
         """
-        return resolve(PROJECTOR)(self, Y, kind, scale, transform, adjust_for, absent, layer)
+        return resolve(PROJECTOR)(self, Y, kind, scale, transform, adjust_for, id_map, absent, layer)
 
     def annotate(self, adata: Any, key: str = "program") -> None:
         """Write the clusters into an AnnData, so that `sc.pl.umap(adata, color="program_0")` shows one.
@@ -112,7 +116,7 @@ class Clusters(ClusterSequence, Result):
         if self.is_discovered:
             write_tsv(Path(folder, "activity.tsv"), activity_table(self))
         for name, table in self.annotations.items():
-            write_tsv(Path(folder, f"enriched_{name}.tsv"), table)
+            write_tsv(Path(folder, f"{name}.tsv" if name == "recurrence" else f"enriched_{name}.tsv"), table)
 
     def export(self, path: PathLike, what: str | None = None, *, overwrite: bool = False) -> None:
         """Write the clusters under their ids, in the format that the file name's ending asks for."""

@@ -15,6 +15,7 @@ from patternfold.core.errors import InputError, check_choice
 from patternfold.results.anndata_output import write_h5ad
 from patternfold.results.cluster import Cluster
 from patternfold.results.cluster_sequence import ClusterSequence
+from patternfold.results.network import write_graphml
 from patternfold.results.storage import PathLike, atomic_file, naming_file
 from patternfold.results.table import cluster_frame, write_cluster_table
 from patternfold.results.tsv import Records, cell_of, is_blank, write_lines
@@ -32,7 +33,8 @@ def export_clusters(
     ----------
     clusters : Clusters
     path : path
-        A .tsv, .csv, .json, .gmt, .xlsx or .h5ad file; or, for "values", a folder with a matrix per cluster.
+        A .tsv, .csv, .json, .gmt, .xlsx, .h5ad or .graphml file; or, for "values", a folder with a matrix
+        per cluster.
     what : {"table", "members", "values", "activity"}, optional
         Whether a .tsv or .csv file has a line per cluster (the default), per member or per cell, or the
         clusters' activities in every column.
@@ -51,7 +53,7 @@ def export_clusters(
         return _write_folder(clusters, target)
     if ending not in (".tsv", ".txt", ".csv", *_WRITERS) or target.is_dir():
         raise InputError(
-            f"{target} must be a file whose name ends in .tsv, .csv, .json, .gmt, .xlsx or .h5ad"
+            f"{target} must be a file whose name ends in .tsv, .csv, .json, .gmt, .xlsx, .h5ad or .graphml"
         )
     if ending in _WRITERS and what is not None:
         raise InputError(f"a {ending} file has a fixed content; for {what!r}, write a .tsv or .csv file")
@@ -77,15 +79,20 @@ def _members(clusters: ClusterSequence) -> Iterator[Sequence[Any]]:
     described = list(dict.fromkeys([*matrix.row_annotations, *matrix.col_annotations]))
     yield [*header, *(f"{name} (annotation)" if name in header else name for name in described)]
     for number, cluster in enumerate(clusters):
-        of_rows = zip(cluster.factors.tolist(), cluster.correlations.tolist(), repeat(None))
+        order = cluster.hub_order
+        of_rows = zip(cluster.factors[order].tolist(), cluster.correlations[order].tolist(), repeat(None))
         of_cols = zip(repeat(None), repeat(None), cluster.activity[cluster.cols].tolist())
         for axis, positions, names, figures, annotations in (
-            ("row", cluster.rows, cluster.row_names, of_rows, matrix.row_annotations),
+            ("row", cluster.hubs, _hub_names(cluster), of_rows, matrix.row_annotations),
             ("column", cluster.cols, cluster.col_names, of_cols, matrix.col_annotations),
         ):
             for position, name, own in zip(positions.tolist(), names, figures, strict=True):
                 texts = (annotations[key][position] if key in annotations else None for key in described)
                 yield number, axis, position, name, *own, *texts
+
+
+def _hub_names(cluster: Cluster) -> list[str]:
+    return cluster.matrix.row_names[cluster.hubs].tolist()
 
 
 def _activity(clusters: ClusterSequence) -> Iterator[Sequence[Any]]:
@@ -102,10 +109,10 @@ def _values(clusters: ClusterSequence) -> Iterator[Sequence[Any]]:
 
 
 def _block(cluster: Cluster) -> list[list[Any]]:
-    values = cluster.values
+    values = cluster.values[cluster.hub_order]
     if values.itemsize == 4:  # Through text, so that float32(0.1) is written as 0.1.
         values = values.astype(str).astype(float)
-    rows = zip(cluster.row_names, values.tolist(), strict=True)
+    rows = zip(_hub_names(cluster), values.tolist(), strict=True)
     return [["id", *cluster.col_names], *([name, *row] for name, row in rows)]
 
 
@@ -118,7 +125,7 @@ def _write_csv(file: IO[bytes], lines: Records) -> None:
 
 
 def _write_gmt(file: IO[bytes], clusters: ClusterSequence) -> None:
-    sets = ([f"cluster_{n}", c.col_names, *dict.fromkeys(c.row_names)] for n, c in enumerate(clusters))
+    sets = ([f"cluster_{n}", c.col_names, *dict.fromkeys(_hub_names(c))] for n, c in enumerate(clusters))
     write_lines(file, sets)
 
 
@@ -133,12 +140,16 @@ def _write_json(file: IO[bytes], clusters: ClusterSequence) -> None:
     header = next(table)
     for number, (cluster, line) in enumerate(zip(clusters, table, strict=True)):
         entry = {key: None if is_blank(value) else value for key, value in zip(header, line, strict=True)}
-        entry |= {"row_positions": cluster.rows, "col_positions": cluster.cols}
+        entry |= {"row_positions": cluster.hubs, "col_positions": cluster.cols}
         if cluster.pattern == "trend":
             entry["order"] = cluster.order
         if clusters.is_discovered:
             activity = [None if is_blank(value) else value for value in cluster.activity.tolist()]
-            entry |= {"factors": cluster.factors, "correlations": cluster.correlations, "activity": activity}
+            entry |= {
+                "factors": cluster.factors[cluster.hub_order],
+                "correlations": cluster.correlations[cluster.hub_order],
+                "activity": activity,
+            }
         file.write((b",\n" if number else b"\n") + dump(entry))
     file.write(b"\n]}\n")
 
@@ -195,4 +206,10 @@ def _write_folder(clusters: ClusterSequence, target: Path) -> None:
 
 
 _TABLES = {"table": _table, "members": _members, "values": _values, "activity": _activity}
-_WRITERS = {".json": _write_json, ".gmt": _write_gmt, ".xlsx": _write_excel, ".h5ad": write_h5ad}
+_WRITERS = {
+    ".json": _write_json,
+    ".gmt": _write_gmt,
+    ".xlsx": _write_excel,
+    ".h5ad": write_h5ad,
+    ".graphml": write_graphml,
+}

@@ -22,6 +22,7 @@ KINDS = {
     "clusters": Kind("results.clusters:Clusters", "report.views.clusters"),
     "dimension": Kind("dimension.result:DimensionClusters", "report.views.dimension"),
     "submatrices": Kind("lowrank.result:Submatrices", "report.views.submatrices"),
+    "comparison": Kind("results.comparison:Comparison", "report.views.comparison"),
     "neighbours": Kind("results.neighbours:Neighbours", "report.views.neighbours"),
     "recommendations": Kind("recommender.result:Recommendations", "report.views.recommendations"),
 }

@@ -28,7 +28,7 @@ class Covariates(NamedTuple):
 
 
 def read_covariates(matrix: Matrix, adjust_for: Any) -> Covariates:
-    table, is_live = _as_table(matrix, adjust_for), live_lines(matrix, axis=0)
+    table, is_live = column_table(matrix, adjust_for, "adjust_for"), live_lines(matrix, axis=0)
     for name, cells in table.items():
         if blank := matrix.col_names[is_live & (np.array(cells) == "")].tolist():
             raise InputError(
@@ -107,14 +107,14 @@ def _are_codes(numbers: np.ndarray, sizes: np.ndarray) -> bool:
     )
 
 
-def _as_table(matrix: Matrix, adjust_for: Any) -> Table:
-    """Each covariate's cells, in the order of the matrix's columns."""
+def column_table(matrix: Matrix, wanted: Any, option: str) -> Table:
+    """The annotations that an `option` names or holds, in the order of the matrix's columns."""
     import pandas as pd
 
     known = matrix.col_annotations
-    if isinstance(adjust_for, Mapping | os.PathLike | pd.Series | pd.DataFrame):
-        return sample_groups(matrix, adjust_for)
-    given = np.atleast_1d(np.asarray(adjust_for, object))
+    if isinstance(wanted, Mapping | os.PathLike | pd.Series | pd.DataFrame):
+        return sample_groups(matrix, wanted)
+    given = np.atleast_1d(np.asarray(wanted, object))
     are_names = given.ndim == 1 and all(isinstance(name, str) for name in given)
     if are_names and len(given) and all(name in known for name in given):
         return {name: known[name] for name in given}
@@ -126,7 +126,7 @@ def _as_table(matrix: Matrix, adjust_for: Any) -> Table:
         )
     if are_names and (unknown := [name for name in given if name not in known]):
         choices = f"there are: {abridge(list(known), 12)}" if known else "give a sample sheet that has it"
-        raise InputError(f"no sample annotation {unknown[0]!r} to adjust for; {choices}")
+        raise InputError(f"no sample annotation {unknown[0]!r} for {option}; {choices}")
     raise InputError(
-        f"adjust_for needs a value for each of the {matrix.shape[1]:,} columns; got {len(given):,}"
+        f"{option} needs a value for each of the {matrix.shape[1]:,} columns; got {len(given):,}"
     )

@@ -84,13 +84,6 @@ def _moves(matrix: Matrix) -> np.ndarray:
     return np.concatenate([(each > np.fmin.reduce(each, axis=1)[:, None]).sum(axis=1) for each in blocks])
 
 
-def _sides(cluster: Cluster) -> list[tuple[str, np.ndarray]]:
-    """Genes that fall where the others rise do another job."""
-    if not cluster.fitted or (cluster.factors >= 0).all():
-        return [("", cluster.rows)]
-    return [("upright", cluster.rows[cluster.factors >= 0]), ("inverted", cluster.rows[cluster.factors < 0])]
-
-
 def _strata(matrix: Matrix, id_of_row: np.ndarray) -> np.ndarray:
     """Well expressed genes are the likelier to be in a cluster, and to be in a set."""
     if matrix.preparation.row_means:
@@ -117,7 +110,9 @@ class MatchedSets(NamedTuple):
     summary: str
 
     def test(self, clusters: Iterable[Cluster], alpha: float = 0.05, correction: str = "fdr") -> pd.DataFrame:
-        sides = [(position, *side) for position, cluster in enumerate(clusters) for side in _sides(cluster)]
+        sides = [
+            (position, *side) for position, cluster in enumerate(clusters) for side in cluster.sides.items()
+        ]
         held = (np.unique(self.id_of_row[rows]) for _, _, rows in sides)
         records = significant_overlaps(
             (ids[ids >= 0] for ids in held), self.sets, self.strata, alpha, correction

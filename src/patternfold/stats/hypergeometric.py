@@ -36,13 +36,15 @@ def significant_overlaps(
         (np.ones(sizes.sum(), bool), (np.concatenate(sets), np.repeat(np.arange(len(sets)), sizes))),
         (universe, len(sets)),
     )
-    log_factorial = np.array([math.lgamma(n + 1) for n in range(universe + 1)])
+    log_factorial = log_factorials(universe)
     records = []
     for position, group in enumerate(groups):
         overlaps = np.bincount(holders[group].indices, minlength=len(sets))
         expected = np.maximum(shares @ np.bincount(strata[group], minlength=len(counts)), 1e-9)
         universes = np.clip(np.rint(len(group) * sizes / expected), len(group) + sizes - overlaps, universe)
-        p_values = _upper_tails(overlaps, sizes, len(group), universes.astype(int), log_factorial)
+        p_values = upper_tails(
+            overlaps, sizes, np.full(len(sets), len(group)), universes.astype(int), log_factorial
+        )
         order = np.argsort(p_values, kind="stable")
         adjusted = adjust_p_values(p_values, correction)[order]
         kept = (adjusted <= alpha) & (overlaps[order] > 0)
@@ -74,14 +76,22 @@ def adjust_p_values(p_values: np.ndarray, correction: str) -> np.ndarray:
     return np.minimum(scaled, 1)
 
 
+def log_factorials(most: int) -> np.ndarray:
+    return np.array([math.lgamma(n + 1) for n in range(most + 1)])
+
+
 @kernel
-def _upper_tails(
-    overlaps: np.ndarray, sizes: np.ndarray, drawn: int, universes: np.ndarray, log_factorial: np.ndarray
+def upper_tails(
+    overlaps: np.ndarray,
+    sizes: np.ndarray,
+    draws: np.ndarray,
+    universes: np.ndarray,
+    log_factorial: np.ndarray,
 ) -> np.ndarray:
     """The chance of each overlap or more. SciPy's takes most of a second to import, and 50 µs a value."""
     tails = np.ones(len(sizes))
     for index, size in enumerate(sizes):
-        universe = universes[index]
+        drawn, universe = draws[index], universes[index]
         ways = log_factorial[universe] - log_factorial[drawn] - log_factorial[universe - drawn]
         others = universe - size
         if overlaps[index] <= max(0, drawn - others):
