@@ -70,6 +70,7 @@ class SideFiles:
             from patternfold.stats.enrichment import match_gene_sets
 
             self._gene_sets = read_gene_sets(gene_sets, code_page_of(matrix))
+            self._gene_set_file = gene_sets.name
             match_gene_sets(self.matrix, self._gene_sets)
         if samples is not None:
             groups = sample_groups(matrix, samples)
@@ -86,7 +87,8 @@ class SideFiles:
             from patternfold.stats.enrichment import match_gene_sets, searched_rows
 
             sets = match_gene_sets(found.matrix, self._gene_sets, is_searched=searched_rows(found))
-            _add_table(found, "gene_sets", sets.test(found), [sets.summary], "are enriched")
+            summary = f"{self._gene_set_file}: {sets.summary}"
+            _add_table(found, "gene_sets", sets.test(found), [summary], "are enriched")
         if (table := self.sample_tests(found, found.matrix)) is not None:
             verb = "follow the sheet" if self._sheet else "follow the columns' annotations"
             _add_table(found, "samples", table, table.attrs["notes"], verb)
@@ -101,9 +103,10 @@ class SideFiles:
         from patternfold.stats.samples import enrich_samples
 
         table = enrich_samples(activities, self._sheet, **self._design)
-        n_unmapped = table.attrs["unmapped"]
         summary = f"{table.attrs['sets_tested']:,} sample groups and traits tested"
-        summary += f"; {n_unmapped:,} of {matrix.shape[1]:,} columns are not in the sheet" * bool(self._sheet)
+        if self._sheet:
+            unlisted = f"{table.attrs['unmapped']:,} of {matrix.shape[1]:,} columns are not in the sheet"
+            summary = f"{self._sheet.name}: {summary}; {unlisted}"
         table.attrs["notes"].insert(0, f"{summary}.")
         return table
 

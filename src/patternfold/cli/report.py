@@ -17,7 +17,7 @@ def report(
     ] = None,
     n_clusters: Annotated[
         int, typer.Option("--n-clusters", "-n", min=1, help="The most clusters to show.")
-    ] = 50,
+    ] = 100,
     title: Annotated[str | None, typer.Option(help="The page's heading.")] = None,
     figures: Annotated[
         Path | None,

@@ -56,7 +56,9 @@ def profiles(
 
 
 def heatmap(cluster: Cluster, *, aligned: bool = True, groups: Any = None, ax: Axes | None = None) -> Axes:
-    """A cluster's cells, framed, beside a sample of the other rows and columns. Missing cells are grey.
+    """A cluster's entries, framed, beside a sample of the other rows and columns. Missing ones are grey.
+
+    Of a fitted pattern with more than 25 rows, the 15 best correlated are drawn, then an even sample.
 
     Parameters
     ----------
@@ -120,7 +122,10 @@ def overview(found: Clusters, n_clusters: int = 30, *, of: str = "columns", ax: 
 
 
 def overlap(found: Clusters, n_clusters: int = 30, *, of: str = "cells", ax: Axes | None = None) -> Axes:
-    """How much of each cluster lies in each other one, in "cells", "rows" or "columns". See `overview`."""
+    """How much of each cluster lies in each other one, in "cells", "rows" or "columns". See `overview`.
+
+    "cells" counts single cells where the columns are such, and otherwise the matrix's entries.
+    """
     return draw(of_clusters.overlap(*_numbered(found, n_clusters), of), ax)
 
 

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import FixedLocator, NullLocator
 
-from patternfold.plot.chart import Axis, Box, Cells, Chart, Dots, Lines, Mark, Tag, shorten, text_room
+from patternfold.plot.chart import Axis, Box, Cells, Chart, Dots, Lines, Mark, Tag, text_room
 from patternfold.plot.palette import INK, ColourScale
 from patternfold.plot.ticks import number_ticks
 from patternfold.results.storage import PathLike, atomic_file
@@ -57,7 +57,7 @@ def save(chart: Chart, path: PathLike) -> None:
 
 
 def _figure_options(chart: Chart) -> dict[str, Any]:
-    width = 960 if chart.wide else 640
+    width = 820 + max(140, chart.y.name_room()) if chart.wide else 640
     below = 0 if chart.x.fits_level(0.7 * width) else chart.x.name_room()
     size = np.array([width, 1.1 * chart.height + 120 + below]) / _PIXELS_PER_INCH
     return {"figsize": tuple(size), "layout": "constrained"}
@@ -105,8 +105,9 @@ def _draw_mark(ax: Axes, mark: Mark, paint: ScalarMappable | None) -> Any:
 def _draw_axis(target: Any, axis: Axis, pixels: float, rotation: int) -> None:
     target.set_label_text(axis.label, fontsize=9, **_PLAIN)
     if axis.names is not None:
-        shown = [place for place in axis.legible(pixels) if axis.names[place]]
-        target.set_ticks(shown, [shorten(axis.names[place]) for place in shown], rotation=rotation, **_PLAIN)
+        texts = axis.texts()
+        shown = [place for place in axis.legible(pixels) if texts[place]]
+        target.set_ticks(shown, [texts[place] for place in shown], rotation=rotation, **_PLAIN)
         target.set_tick_params(length=0)
     elif axis.log:
         ticks = number_ticks(axis)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from patternfold.plot.numbers import Numbers
 from patternfold.plot.palette import ColourScale
 
 LABEL_PITCH = 13  # Pixels from one name on an axis to the next.
-_LONGEST_LABEL = 26
+_LONGEST_LABEL, _LONGEST_BESIDE = 26, 120  # Beside a plot there is room for the whole name of a gene set.
 
 
 class Axis(NamedTuple):
@@ -56,14 +57,17 @@ class Axis(NamedTuple):
         step = math.ceil(LABEL_PITCH * abs(self.stop - self.start) / (pixels + 1))
         return range(0, len(self.names or ()), step)
 
+    def texts(self) -> list[str]:
+        """The names as they are drawn."""
+        most = _LONGEST_BESIDE if self.start > self.stop else _LONGEST_LABEL
+        return [shorten(name, most) for name in self.names or ()]
+
     def name_room(self) -> float:
-        return text_room(map(shorten, self.names or ()))
+        return text_room(self.texts())
 
     def fits_level(self, pixels: float) -> bool:
         """Whether all the names can stand side by side, unturned."""
-        if self.names is None:
-            return True
-        return all((text_room([shorten(name)]) + 5) * len(self.names) <= pixels for name in self.names)
+        return (self.name_room() + 5) * len(self.names or ()) <= pixels
 
 
 class Lines(NamedTuple):
@@ -116,6 +120,7 @@ class Chart:
     """Marks in the order in which they are drawn.
 
     `height` is that of the plotting area, in pixels. With `same_units`, a unit is as long on both axes.
+    Unless `is_whole`, the `numbers` are only a sample, and a page offers no table of them.
     """
 
     title: str
@@ -129,6 +134,7 @@ class Chart:
     wide: bool = False
     same_units: bool = False
     numbers: Numbers | None = None
+    is_whole: bool = True
 
 
 def evenly(items: np.ndarray, most: int) -> np.ndarray:
@@ -143,7 +149,9 @@ def some_of(shown: int, count: int, noun: str) -> str:
 
 def text_room(texts: Iterable[str]) -> float:
     """The pixels that the longest text needs, in a wide font."""
-    return max((sum(6.2 if c.islower() or c in " ." else 7.6 for c in text) for text in texts), default=0)
+    return max(
+        (sum(6.2 if c.islower() or c in " ." else 7.6 for c in text) for text in set(texts)), default=0
+    )
 
 
 def shorten(name: str, most: int = _LONGEST_LABEL) -> str:

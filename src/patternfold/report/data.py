@@ -1,7 +1,7 @@
 """What the page's script needs of a section: every name, each card's members, and the figures' numbers.
 
 It travels as one deflated block, which page/data.js reads: the length of a JSON text, that text, and then the
-arrays that it refers to. Equal arrays are held once, and so is a cell that several figures show.
+arrays that it refers to. Equal arrays are held once, and so is an entry that several figures show.
 """
 
 import base64
@@ -36,7 +36,7 @@ class PageData:
         figure = {"kind": type(numbers).__name__, **numbers._asdict()}
         figure["axes"] = [(float(axis.start), float(axis.stop), axis.log) for axis in (chart.x, chart.y)]
         if isinstance(numbers, CellNumbers):
-            key = tuple(np.sort(numbers.cols).tolist())
+            key = tuple(np.union1d(numbers.cols, numbers.own_cols).tolist())
             figure["block"], rows = self._blocks.setdefault(key, (len(self._blocks), []))
             rows.append(numbers.rows)
             if scale:
@@ -45,14 +45,17 @@ class PageData:
         return len(self._figures) - 1
 
     def encoded(self) -> str:
-        matrix, blocks = self._section.matrix, []
+        matrix, blocks = self._section.result.matrix, []
         for key, (_, parts) in self._blocks.items():
             rows, cols = np.unique(np.concatenate(parts)), np.array(key, int)
             blocks.append({"rows": rows, "cols": cols, "values": matrix.block(rows, cols)})
         return _pack(
             {
                 "names": {axis: _names(matrix, axis) for axis in ("row", "column")},
-                "cards": [{"holds": card.positions(), "terms": card.terms} for card in self._section.cards],
+                "cards": [
+                    {"holds": card.positions(), "inverted": card.inverted, "terms": card.terms}
+                    for card in self._section.cards
+                ],
                 "figures": self._figures,
                 "blocks": blocks,
             }
@@ -63,7 +66,9 @@ def _names(matrix: Matrix, axis: str) -> dict[str, Any]:
     """`ids` is None where positions stand for them."""
     count = matrix.shape[axis != "row"]
     ids = matrix.given_row_names if axis == "row" else matrix.given_col_names
-    annotations = [[cell[:LONGEST_ANNOTATION] for cell in cells] for cells in shown_annotations(matrix, axis)]
+    annotations = [
+        [cell[:LONGEST_ANNOTATION] for cell in cells] for cells in shown_annotations(matrix, axis).values()
+    ]
     titles = titles_of(matrix, range(count), axis) if annotations else None
     return {
         "count": count,
@@ -77,8 +82,10 @@ def _pack(contents: Any) -> str:
     starts: dict[bytes, int] = {}
     size = 0
 
-    def refer(array: np.ndarray) -> dict[str, Any]:
+    def refer(array: np.ndarray) -> Any:
         nonlocal size
+        if array.dtype == object:
+            return array.tolist()
         array = _compact(np.ravel(array))
         if (raw := array.tobytes()) not in starts:
             starts[raw], size = size, size + len(raw)

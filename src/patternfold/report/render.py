@@ -16,8 +16,7 @@ from patternfold.core.errors import InputError, check_choice, check_integer
 from patternfold.core.progress import progress_bar
 from patternfold.plot.chart import Chart, shorten
 from patternfold.report.data import PageData
-from patternfold.report.glossary import Glossary
-from patternfold.report.model import Card, Number, Section, number
+from patternfold.report.model import Card, Number, number
 from patternfold.report.svg import lay_out
 from patternfold.report.views import card_of, section_of
 from patternfold.results.storage import PathLike, atomic_file
@@ -29,7 +28,7 @@ _IN_NOTEBOOK = 10
 _SCRIPTS = ("data.js", "search.js", "figures.js", "download.js", "report.js")
 
 
-def write_report(result: Any, path: PathLike, *, n_clusters: int = 50, title: str | None = None) -> None:
+def write_report(result: Any, path: PathLike, *, n_clusters: int = 100, title: str | None = None) -> None:
     """Write a page that needs no other file and no network, replacing what is at `path`.
 
     Parameters
@@ -43,19 +42,16 @@ def write_report(result: Any, path: PathLike, *, n_clusters: int = 50, title: st
     title : str, optional
         By default, the kind of result and the name of its file.
     """
-    sections = _sections(result, n_clusters)
+    most = check_integer("n_clusters", n_clusters, 1)
+    sections = [section_of(each, most) for each in (result if isinstance(result, list | tuple) else [result])]
     script = "\n".join(map(_asset, _SCRIPTS))
-    page = (
-        _templates()
-        .get_template("report.html")
-        .render(
-            title=title or " · ".join(section.title for section in sections),
-            sections=sections,
-            style=_asset("report.css") + _asset("chart.css"),
-            script=script,
-            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-            version=__version__,
-        )
+    page = _render(
+        "report.html",
+        title=title or " · ".join(section.title for section in sections),
+        sections=sections,
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        version=__version__,
     )
     with atomic_file(path) as file:
         file.write(page.encode(errors="replace"))
@@ -72,21 +68,11 @@ def check_page(path: Path, overwrite: bool) -> None:
 def notebook_html(result: Any) -> str:
     """A short form of the report, with no script: of a result, or of one cluster, block or explanation."""
     card = card_of(result)
-    section = None if card else section_of(result, _IN_NOTEBOOK)
-    return (
-        _templates()
-        .get_template("notebook.html")
-        .render(
-            card=card,
-            section=section,
-            glossary=Glossary(section.glossary if section else {}),
-            style=_asset("report.css") + _asset("chart.css"),
-        )
-    )
+    return _render("notebook.html", card=card, section=None if card else section_of(result, _IN_NOTEBOOK))
 
 
 def save_figures(
-    result: Any, folder: PathLike, format: str = "png", *, n_clusters: int = 50, progress: bool = False
+    result: Any, folder: PathLike, format: str = "png", *, n_clusters: int = 100, progress: bool = False
 ) -> list[Path]:
     """Draw each of a report's figures with matplotlib, as a "png", "svg" or "pdf" file. Returns the files."""
     from patternfold.plot.canvas import save
@@ -94,7 +80,7 @@ def save_figures(
     check_choice("format", format, FORMATS)
     section = section_of(result, check_integer("n_clusters", n_clusters, 1))
     charts: dict[Path, Chart] = {}
-    owned: list[tuple[Card | None, Chart]] = [(None, chart) for chart in section.lead + section.charts]
+    owned: list[tuple[Card | None, Chart]] = [(None, chart) for chart in (*section.lead, *section.charts)]
     owned += [(card, chart) for card in section.cards for chart in card.charts]
     for card, chart in owned:
         name = "-".join(re.findall(r"[^\W_]+", f"{card.key if card else ''} {chart.title}".lower()))[:100]
@@ -110,9 +96,9 @@ def save_figures(
     return list(charts)
 
 
-def _sections(result: Any, n_clusters: int) -> list[Section]:
-    most = check_integer("n_clusters", n_clusters, 1)
-    return [section_of(each, most) for each in (result if isinstance(result, list | tuple) else [result])]
+def _render(template: str, **contents: Any) -> str:
+    style = _asset("report.css") + _asset("chart.css")
+    return _templates().get_template(template).render(style=style, **contents)
 
 
 def _asset(name: str) -> str:
@@ -128,6 +114,6 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"lay_out": lay_out, "number": number, "Glossary": Glossary, "PageData": PageData}
+    environment.globals |= {"lay_out": lay_out, "number": number, "PageData": PageData}
     environment.tests["numeric"] = lambda cell: isinstance(cell, Number)
     return environment

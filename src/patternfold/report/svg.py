@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from patternfold.plot.chart import Axis, Box, Cells, Chart, Dots, Lines, Mark, Tag, shorten, text_room
+from patternfold.plot.chart import Axis, Box, Cells, Chart, Dots, Lines, Mark, Tag, text_room
 from patternfold.plot.ticks import number_ticks
 
 _WIDTH, _HEIGHT = 1000, 600
@@ -52,7 +52,8 @@ class Drawing(NamedTuple):
 
 
 def lay_out(chart: Chart) -> Drawing:
-    x_labels = _labels(chart.x, _WIDTHS)
+    # A chart of half the page is never large, and labels are much of a page's size.
+    x_labels = _labels(chart.x, _WIDTHS if chart.wide else _WIDTHS | {"l": _WIDTHS["m"]})
     y_labels = [
         label._replace(place=round(100 - label.place, 2)) for label in _labels(chart.y, {"": chart.height})
     ]
@@ -88,9 +89,10 @@ def _labels(axis: Axis, widths: dict[str, int]) -> list[Label]:
             Label(round(100 * float(axis.shares(at)), 2), text) for at, text in number_ticks(axis).items()
         ]
     legible = {name: axis.legible(pixels) for name, pixels in widths.items()}
+    texts = axis.texts()
     places = (100 * axis.shares(np.arange(len(axis.names)))).round(2).tolist()
     return [
-        Label(places[at], shorten(name), name, " ".join(width for width in widths if at in legible[width]))
+        Label(places[at], texts[at], name, " ".join(width for width in widths if at in legible[width]))
         for at in sorted(set().union(*legible.values()))
         if (name := axis.names[at])
     ]

@@ -15,7 +15,9 @@ from patternfold.results.groups import groupings
 _MOST_NAMED, _MOST_IN_ORDER = 3, 12
 # Sample groups are named if they explain this share of the pattern's variance (adjusted R²). Below it, the
 # difference between groups is small beside that between columns, and would hide it.
-_LEAST_EXPLAINED = 1 / 3
+LEAST_EXPLAINED = 1 / 3
+# Activity borrows from like cells. Below this share of its cells with a gene detected, "on" would mislead.
+_MOSTLY_DETECTED = 0.9
 _WHOLE = ("", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 
 
@@ -77,6 +79,10 @@ def describe_program(cluster: Block, activity: np.ndarray, units: str | None) ->
     """
     is_on, is_known = np.isin(np.arange(len(activity)), cluster.cols), ~np.isnan(activity)
     sentence = f"These {len(cluster.rows):,} genes are on in {is_on.sum():,} of {is_known.sum():,} cells"
+    n_detected = np.count_nonzero((cluster.matrix.values[cluster.rows][:, cluster.cols] > 0).sum(axis=0))
+    if n_detected < _MOSTLY_DETECTED * is_on.sum():
+        sentence = sentence.replace("are on", "are inferred, from similar cells, to be on")
+        sentence += f" (only {n_detected:,} of which have any of them detected)"
     if (is_known & ~is_on).any():
         gap = activity[is_on].mean() - activity[is_known & ~is_on].mean()
         amount = "of the input's units" if units in (None, INPUT_UNITS) else units
@@ -108,7 +114,7 @@ def _by_column(matrix: Matrix, cols: np.ndarray, levels: np.ndarray) -> _Contras
 
 def _by_group(matrix: Matrix, cols: np.ndarray, levels: np.ndarray) -> _Contrast | None:
     """By the annotation that explains the most, if any explains enough."""
-    best, most = None, _LEAST_EXPLAINED
+    best, most = None, LEAST_EXPLAINED
     for factor, every_label in groupings(matrix).items():
         labels = np.array(every_label)[cols]
         names, codes, sizes = np.unique(labels[labels != ""], return_inverse=True, return_counts=True)
@@ -128,19 +134,19 @@ def _by_group(matrix: Matrix, cols: np.ndarray, levels: np.ndarray) -> _Contrast
 
 def _groups(names: list[str], end: str) -> str:
     if len(names) <= _MOST_NAMED + 1:
-        return _joined(names, "or")
-    return f"one of {len(names)} groups ({end} in {_joined(names[:_MOST_NAMED])})"
+        return joined(names, "or")
+    return f"one of {len(names)} groups ({end} in {joined(names[:_MOST_NAMED])})"
 
 
 def _side(matrix: Matrix, cols: np.ndarray, noun: str, lead: str) -> str:
     """A few columns by name, or many by their number and the first of them."""
     is_few = len(cols) <= _MOST_NAMED + 1
     names = titles_of(matrix, cols if is_few else cols[:_MOST_NAMED])
-    listed = f"{noun}{'s' * (len(cols) > 1)} " * all(name.isdigit() for name in names) + _joined(names)
+    listed = f"{noun}{'s' * (len(cols) > 1)} " * all(name.isdigit() for name in names) + joined(names)
     return listed if is_few else f"{len(cols):,} {noun}s ({lead} {listed})"
 
 
-def _joined(names: list[str], conjunction: str = "and") -> str:
+def joined(names: list[str], conjunction: str = "and") -> str:
     *first, last = names
     comma = "; " if any("," in name for name in names) else ", "
     return f"{comma.join(first)}{f' {conjunction} ' * bool(first)}{last}"

@@ -8,14 +8,15 @@ from patternfold.core.preparation import INPUT_UNITS
 from patternfold.core.tightness import pattern_values
 from patternfold.plot.chart import Axis, Box, Chart, Dots, Lines, Mark, evenly, shorten, some_of
 from patternfold.plot.charts import context
-from patternfold.plot.charts.excerpt import Excerpt
+from patternfold.plot.charts.excerpt import N_HUBS, Excerpt, hubs_and_sample
 from patternfold.plot.numbers import CellNumbers
 from patternfold.plot.palette import BLUE, GREY, INK, SHADE, VERMILION, ColourScale, category
 from patternfold.results.cluster import Cluster
 
 _MOST_NAMED = 6
-_MOST_LINES, _MOST_CORNERS = 60, 2500
+_MOST_LINES, _MOST_CORNERS = 60, 1600
 _MOST_DOTTED = 60
+_SAMPLED_ROWS = 10  # after the hubs, in a heatmap that names every row
 _ALIGNED = {
     "shift": ("Offsets removed", "value − row offset"),
     "scale": ("Factors removed", "value / row factor"),
@@ -26,10 +27,12 @@ _ALIGNED = {
 
 def profiles(part: Excerpt, aligned: bool = False) -> Chart:
     cluster, width, cols, own = part.cluster, part.width, part.cols, slice(part.n_members)
-    drawn = evenly(np.arange(part.n_members), min(_MOST_LINES, _MOST_CORNERS // len(cols)))
-    numbers, values = CellNumbers(part.rows[own], cols, drawn, joins=part.joins), part.values[own]
-    title, label = "Values", "value" if cluster.units in (None, INPUT_UNITS) else f"value, {cluster.units}"
     is_inverted = part.factors[own] < 0
+    # With the inverted rows last, an even sample holds one of them.
+    drawn = evenly(np.argsort(is_inverted, kind="stable"), min(_MOST_LINES, _MOST_CORNERS // len(cols)))
+    numbers, values = part.numbers(drawn)._replace(joins=part.joins), part.values[own]
+    is_whole = part.n_members * len(part.own_cols) == cluster.volume
+    title, label = "Values", "value" if cluster.units in (None, INPUT_UNITS) else f"value, {cluster.units}"
     if aligned:
         offsets, factors = (each[own] for each in part.alignment())
         numbers = numbers._replace(offsets=offsets, factors=factors)
@@ -54,16 +57,14 @@ def profiles(part: Excerpt, aligned: bool = False) -> Chart:
     marks: list[Mark] = [Box((width - 0.5, x.stop), (y.start, y.stop), SHADE)] if others else []
     inside, beside = slice(width), slice(width, None)
     if len(cluster.rows) <= _MOST_NAMED:
-        names = short_names(cluster.matrix, part.rows[own])
-        legend = [
-            (shorten(name) + ", inverted" * bool(is_inverted[i]), category(i)) for i, name in enumerate(names)
-        ]
+        legend = [(name, category(i)) for i, name in enumerate(_row_names(part, np.arange(part.n_members)))]
         for line, (_, colour) in zip(values[:, None], legend, strict=True):
             marks += _broken_lines(part.joins, beside, line, colour, 1.2, 0.45)
             marks += _broken_lines(part.joins, inside, line, colour, 1.6 if width <= _MOST_DOTTED else 1, 1)
             if width <= _MOST_DOTTED:
                 marks.append(Dots(np.arange(width), line[0, inside], colour, 5 if width <= 40 else 3))
-        return Chart(title, x, y, marks, legend, numbers=numbers)
+        numbers = numbers._replace(colours=[colour for _, colour in legend])
+        return Chart(title, x, y, marks, legend, numbers=numbers, is_whole=is_whole)
 
     opacity, legend = float(np.clip(2 / len(drawn) ** 0.5, 0.25, 0.7)), []
     marks += _broken_lines(part.joins, beside, values[drawn], GREY, 0.9, opacity)
@@ -78,27 +79,34 @@ def profiles(part: Excerpt, aligned: bool = False) -> Chart:
     marks += _broken_lines(part.joins, inside, means[None], INK, 1.8 if width <= _MOST_DOTTED else 1.2, 1)
     mean = f"{'weighted mean' if is_magnified else 'mean'} of {np.count_nonzero(weights):,} rows"
     legend.append((mean, INK))
-    return Chart(title, x, y, marks, legend, numbers=numbers._replace(extra={mean: means}))
+    return Chart(title, x, y, marks, legend, numbers=numbers._replace(extra={mean: means}), is_whole=is_whole)
 
 
 def heatmap(part: Excerpt, aligned: bool = True) -> Chart:
-    members = evenly(np.arange(part.n_members), context.MOST_ROWS)
+    cluster, every = part.cluster, np.arange(part.n_members)
+    members = hubs_and_sample(every, _SAMPLED_ROWS) if cluster.fitted else evenly(every, context.MOST_ROWS)
     drawn = np.r_[members, part.n_members : len(part.rows)]
-    numbers, values = CellNumbers(part.rows, part.cols, drawn), part.values[drawn]
+    numbers, values = part.numbers(drawn), part.values[drawn]
     if aligned:
-        log = part.cluster.pattern == "scale" and not part.cluster.fitted
+        log = cluster.pattern == "scale" and not cluster.fitted
         offsets, factors = part.alignment(log)
         numbers = numbers._replace(offsets=offsets, factors=factors, log=log)
         values = pattern_values(values, "scale" if log else "shift")
         values = (values - offsets[drawn, None]) / factors[drawn, None]
-        label = relative_label("scale") if log else _ALIGNED[part.cluster.pattern][1]
-    is_signed = aligned and (part.cluster.pattern != "scale" or numbers.log or (values < 0).any())
+        label = relative_label("scale") if log else _ALIGNED[cluster.pattern][1]
+    is_signed = aligned and (cluster.pattern != "scale" or numbers.log or (values < 0).any())
     scale = (ColourScale.about_zero if is_signed else ColourScale.over)(values, label if aligned else "value")
-    chart = context.framed_heatmap(
-        "In context", part.cluster, part.rows[drawn], part.cols, values, scale, part.groups
-    )
-    chart.numbers = numbers
+    names = _row_names(part, drawn)
+    chart = context.framed_heatmap("In context", cluster, numbers, names, values, scale, part.groups)
+    if cluster.fitted and len(members) < len(cluster.rows):
+        chart.caption = f"The {N_HUBS} best correlated rows, then an even sample of the rest."
+    chart.wide = True
     return chart
+
+
+def _row_names(part: Excerpt, drawn: np.ndarray) -> list[str]:
+    names = zip(short_names(part.cluster.matrix, part.rows[drawn]), part.factors[drawn], strict=True)
+    return [shorten(name) + ", inverted" * bool(factor < 0) for name, factor in names]
 
 
 def relative_label(pattern: str) -> str:
@@ -129,7 +137,7 @@ def pair(cluster: Cluster, first: int | None = None) -> Chart:
     caption = "Dots mark the columns on which the two move together. The others are shaded." * (
         not shared.all()
     )
-    numbers = CellNumbers(rows, cols, np.arange(2), joins=joins)
+    numbers = CellNumbers(rows, cols, np.arange(2), 2, compared, joins=joins, colours=colours)
     return Chart("Both rows", x, y, marks, legend, caption=caption, height=220, wide=True, numbers=numbers)
 
 
@@ -138,14 +146,12 @@ def _broken_lines(
 ) -> list[Mark]:
     """Lines over a span of the columns, and a dot for each value that is joined to none."""
     places = np.arange(len(joins) + 1, dtype=float)[span]
-    if not len(places):
+    if not values[:, span].size:
         return []
     breaks = np.flatnonzero(~joins[span][: len(places) - 1]) + 1
     x, y = np.insert(places, breaks, np.nan), np.insert(values[:, span], breaks, np.nan, axis=1)
     present = np.pad(~np.isnan(y), ((0, 0), (1, 1)))
     is_alone = present[:, 1:-1] & ~present[:, :-2] & ~present[:, 2:]
     lines, at = np.nonzero(is_alone)
-    return [
-        Lines(x, np.where(is_alone, np.nan, y), colour, width, opacity),
-        Dots(x[at], y[lines, at], colour, 2 + width, max(opacity, 0.5)),
-    ]
+    dots = [Dots(x[at], y[lines, at], colour, 2 + width, max(opacity, 0.5))] if len(at) else []
+    return [Lines(x, np.where(is_alone, np.nan, y), colour, width, opacity), *dots]

@@ -7,20 +7,21 @@ from typing import Any
 import numpy as np
 
 from patternfold.core.errors import InputError
-from patternfold.core.ids import short_names, titles_of
+from patternfold.core.ids import titles_of
 from patternfold.core.matrix import Matrix
 from patternfold.plot.chart import LABEL_PITCH, Axis, Box, Cells, Chart, Mark, evenly, shorten, some_of
+from patternfold.plot.numbers import CellNumbers
 from patternfold.plot.palette import INK, MISSING, ColourScale, category
 from patternfold.results.groups import groupings, traits
 
 Groups = Mapping[str, list[str]]
 
 MOST_ROWS, MOST_COLS = 120, 200
-# Members are kept, to be drawn when a reader finds them, up to this many cells: a megabyte of the report.
-MOST_KEPT_CELLS = 250_000
+# Members are kept, to be drawn when a reader finds them, up to this many entries: a megabyte of the report.
+MOST_KEPT_ENTRIES = 250_000
 _MOST_FACTORS, _MOST_ALL_NAMED = 3, 48
 _CANDIDATES = 2000
-_MOST_OTHER_ROWS = 20
+_FEWEST_OTHER_ROWS, _MOST_OTHER_ROWS = 5, 20
 # More than a sentence names, and few enough to leave a sample of columns representative.
 _NAMED_EXTREMES = 5
 _STRIP_PIXELS = 11
@@ -29,6 +30,10 @@ _STRIP_PIXELS = 11
 def column_labels(matrix: Matrix, cols: np.ndarray) -> list[str]:
     """Barcodes say nothing on an axis."""
     return [""] * len(cols) if matrix.preparation.kind == "cells" else titles_of(matrix, cols)
+
+
+def column_noun(matrix: Matrix) -> str:
+    return "cell" if matrix.preparation.kind == "cells" else "column"
 
 
 def other_cols(matrix: Matrix, rows: np.ndarray, taken: np.ndarray, most: int) -> np.ndarray:
@@ -131,7 +136,7 @@ def with_extremes(levels: np.ndarray, most: int) -> np.ndarray:
 
 
 def other_row_room(n_rows: int) -> int:
-    return int(np.clip(n_rows // 2, 5, _MOST_OTHER_ROWS))
+    return int(np.clip(n_rows // 2, _FEWEST_OTHER_ROWS, _MOST_OTHER_ROWS))
 
 
 def grid_height(n_rows: int) -> int:
@@ -139,41 +144,34 @@ def grid_height(n_rows: int) -> int:
     return int(np.clip((LABEL_PITCH + 3) * n_rows, 110, 440))
 
 
-def block_in_context(
-    block: Any, rows: np.ndarray, cols: np.ndarray, groups: Groups
-) -> tuple[np.ndarray, np.ndarray]:
-    """The rows and columns to draw of a block, followed by others."""
-    matrix = block.matrix
-    more_rows = other_rows(matrix, block.rows, cols, other_row_room(len(rows)))
-    room = min(max(12, 2 * len(cols)), MOST_COLS + 20 - len(cols))
-    more_cols = other_cols(matrix, rows, block.cols, room)
-    return np.r_[rows, more_rows], np.r_[cols, by_group(more_cols, groups)]
-
-
 def framed_heatmap(
     title: str,
     block: Any,
-    rows: np.ndarray,
-    cols: np.ndarray,
+    numbers: CellNumbers,
+    names: list[str],
     values: np.ndarray,
     scale: ColourScale,
     groups: Groups,
 ) -> Chart:
-    """The `values` of some rows and columns, of which the block's come first and get a frame."""
-    matrix = block.matrix
-    height, width = int(np.isin(rows, block.rows).sum()), int(np.isin(cols, block.cols).sum())
+    """The `values` and `names` of the rows drawn. The block's own come first, and get a frame."""
+    matrix, cols = block.matrix, numbers.cols
+    height, width = int((numbers.drawn < numbers.n_members).sum()), int(np.isin(cols, block.cols).sum())
     frame = Box((-0.5, width - 0.5), (-0.5, height - 0.5), INK, filled=False)
-    size = f"{some_of(height, len(block.rows), 'row')} on {some_of(width, len(block.cols), 'column')}"
+    across = some_of(width, len(block.cols), column_noun(matrix))
     around = ", amid others" * (values.shape != (height, width))
     chart = Chart(
         title,
-        Axis.across(column_labels(matrix, cols), f"framed: {size}{around}"),
-        Axis.down(short_names(matrix, rows)),
+        Axis.across(
+            column_labels(matrix, cols),
+            f"framed: {some_of(height, len(block.rows), 'row')} on {across}{around}",
+        ),
+        Axis.down(names),
         [Cells(values), frame],
         [("missing", MISSING)] * bool(np.isnan(values).any()),
         scale,
-        height=max(grid_height(len(rows)), LABEL_PITCH * len(rows) * (len(rows) <= _MOST_ALL_NAMED)),
-        wide=True,
+        height=max(grid_height(len(names)), LABEL_PITCH * len(names) * (len(names) <= _MOST_ALL_NAMED)),
+        numbers=numbers,
+        is_whole=numbers.n_members * len(numbers.own_cols) == len(block.rows) * len(block.cols),
     )
     return with_groups(chart, cols, groups)
 

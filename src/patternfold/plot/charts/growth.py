@@ -25,11 +25,9 @@ def growth_curves(found: DimensionClusters, cluster: int | None = None) -> Chart
     clusters = range(found.n_clusters) if cluster is None else [cluster]
     curves: list[Mark] = []
     fits: list[Mark] = []
-    drawn = []
     for each in clusters:
-        own = evenly(np.flatnonzero(found.labels[rows] == each), max(2, _MOST_CURVES // len(clusters)))
+        own = np.flatnonzero(found.labels[rows] == each)
         curves.append(_lines(found.curves, own, category(each)))
-        drawn.append(own)
         own = rows[own][found.dimension[rows[own]] > 0]
         if len(own):
             ranks = np.argsort(np.argsort([found.dimension[own], found.density[own]]))
@@ -38,9 +36,13 @@ def growth_curves(found: DimensionClusters, cluster: int | None = None) -> Chart
             fits.append(Lines(ends, window, INK, 2, dashed=True))
     chart = bare_curves(found.curves)
     chart.marks = [Box(chart.x[:2], (chart.y.start, window[0]), SHADE), *curves, *fits]
-    chart.numbers = _corners(found.curves, np.concatenate(drawn))
+    drawn = np.flatnonzero(np.isin(found.labels[rows], clusters))
+    chart.numbers = _corners(found.curves, drawn)
     chart.legend = [*(cluster_legend(found) if cluster is None else []), ("a typical point's fit", INK)]
-    chart.caption = "The slope of a point's curve, above the shaded part, is its dimension."
+    chart.caption = (
+        f"The curves of {some_of(len(drawn), int(np.isin(found.labels, clusters).sum()), 'point')}. "
+        "The slope of each, above the shaded part, is its dimension."
+    )
     return chart
 
 
@@ -56,19 +58,14 @@ def bare_curves(curves: GrowthCurves) -> Chart:
     )
 
 
-def _steps(curves: GrowthCurves) -> np.ndarray:
-    return np.unique(np.geomspace(1, len(curves.fractions), _MOST_STEPS).round().astype(int)) - 1
-
-
 def _corners(curves: GrowthCurves, chosen: np.ndarray) -> Records:
-    steps = _steps(curves)
-    radii, shares = curves.radii[chosen][:, steps].ravel(), np.tile(curves.fractions[steps], len(chosen))
+    radii, shares = curves.radii[chosen].ravel(), np.tile(curves.fractions, len(chosen))
     columns = {"radius r": radii, "share of points within r": shares}
-    return Records(radii, shares, columns, "row", np.repeat(curves.rows[chosen], len(steps)))
+    return Records(radii, shares, columns, "row", np.repeat(curves.rows[chosen], len(curves.fractions)))
 
 
 def _lines(curves: GrowthCurves, chosen: np.ndarray, colour: str) -> Lines:
-    steps = _steps(curves)
+    steps = np.unique(np.geomspace(1, len(curves.fractions), _MOST_STEPS).round().astype(int)) - 1
     return Lines(curves.radii[chosen][:, steps], curves.fractions[steps], colour, 1, 0.45)
 
 

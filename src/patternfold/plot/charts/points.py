@@ -13,7 +13,7 @@ from patternfold.plot.numbers import CellNumbers, Records
 from patternfold.plot.palette import GREY, VIRIDIS, ColourScale, category
 
 _MOST_POINTS, _FEWEST_OF_A_CLUSTER = 5000, 100
-_MOST_FEATURES, _MOST_PROFILE_COLS = 200, 60
+MOST_FEATURES, _MOST_PROFILE_COLS = 200, 60
 # Every point of a cloud up to this size is kept, to be drawn when a reader finds it. Each costs 20 bytes.
 _MOST_KEPT, _MOST_PROJECTED_CELLS = 150_000, 5_000_000
 _MOST_IN_LEGEND = 8
@@ -33,10 +33,11 @@ def plane(found: DimensionClusters) -> Chart:
         f"{some_of(len(rows), len(found.labels), 'point')}{f'; {beyond:,} beyond the axes' * bool(beyond)}. "
         "A cluster's number stands at its medians."
     )
+    chart = Chart("Dimension and density", x, y, marks, cluster_legend(found), caption=caption, height=300)
     kept = _kept(found, rows)
-    numbers = _records(found, kept, rows, {x.label: found.dimension[kept], y.label: found.density[kept]})
-    legend = cluster_legend(found)
-    return Chart("Dimension and density", x, y, marks, legend, caption=caption, height=300, numbers=numbers)
+    return _with_records(
+        chart, found, kept, rows, {x.label: found.dimension[kept], y.label: found.density[kept]}
+    )
 
 
 def points(
@@ -50,22 +51,22 @@ def points(
     rows = _sample(found)
     matrix = found.coordinates
     kept = _kept(found, rows)
-    places, axis_names = _flatten(matrix, rows, kept)
+    places, axis_names = flatten(matrix, rows, kept)
     places, labels = places.T[_VIEWS[view]], [axis_names[axis] for axis in _VIEWS[view]]
     across, up = places[:, np.searchsorted(kept, rows)]
     x, y = Axis.around(_usual(across), labels[0]), Axis.around(_usual(up), labels[1])
     chart = Chart(f"Points by {by}", x, y, [], height=340)
+    chart.caption = f"A dot for each of {some_of(len(rows), len(found.labels), 'point')}."
     # Two columns may have one name, and the table needs both.
     columns = {labels[0]: places[0], labels[1] + " (up)" * (labels[0] == labels[1]): places[1]}
     if by != "cluster":
         columns[f"local {by}"] = getattr(found, by)[kept]
-    chart.numbers = _records(found, kept, rows, columns)
     # Unequal units would bend shapes, but are better than a cloud squeezed into a line.
     chart.same_units = 0.5 <= (x.stop - x.start) / (y.stop - y.start) <= 2.5
     if matrix.shape[1] == 3:
         chart.title += f", from the {view}"
     elif matrix.shape[1] > 3:
-        chart.caption = f"A projection of {matrix.shape[1]:,} columns. Points that look close may not be."
+        chart.caption += f" A projection of {matrix.shape[1]:,} columns. Points that look close may not be."
     if only is not None:
         own, size = found.labels[rows] == only, _dot_size(len(rows))
         chart.marks = [
@@ -80,7 +81,7 @@ def points(
         values = getattr(found, by)[rows]
         chart.marks = [Dots(across, up, values, _dot_size(len(rows)), 0.9)]
         chart.scale = ColourScale.over(values, f"local {by}", VIRIDIS)
-    return chart
+    return _with_records(chart, found, kept, rows, columns)
 
 
 def dimensions(found: DimensionClusters) -> Chart:
@@ -92,7 +93,7 @@ def dimensions(found: DimensionClusters) -> Chart:
         Box((edges[bar], edges[bar + 1]), (tops[c, bar] - counts[c][bar], tops[c, bar]), category(c))
         for c, bar in np.argwhere(counts).tolist()
     ]
-    y = Axis(0, 1.05 * tops.max() or 1, "points")
+    y = Axis(0, 1.05 * tops.max() or 1, some_of(int(tops[-1].sum()), len(found.labels), "point"))
     columns = {"d from": edges[:-1], "d to": edges[1:]} | {f"cluster {c}": n for c, n in enumerate(counts)}
     numbers = Records((edges[:-1] + edges[1:]) / 2, tops[-1], columns)
     return Chart("Local dimensions", x, y, bars, cluster_legend(found), height=300, numbers=numbers)
@@ -101,7 +102,7 @@ def dimensions(found: DimensionClusters) -> Chart:
 def rows_of(found: DimensionClusters, cluster: int) -> Chart:
     """What some of a cluster's points look like, column by column."""
     matrix, members = found.coordinates, np.flatnonzero(found.labels == cluster)
-    kept = evenly(members, context.MOST_KEPT_CELLS // _MOST_PROFILE_COLS)
+    kept = evenly(members, context.MOST_KEPT_ENTRIES // _MOST_PROFILE_COLS)
     rows = evenly(kept, 30)
     cols = context.other_cols(matrix, rows, np.empty(0, int), _MOST_PROFILE_COLS)
     values = matrix.block(rows, cols)
@@ -111,9 +112,8 @@ def rows_of(found: DimensionClusters, cluster: int) -> Chart:
         Axis.around(values, "value"),
         [Lines(np.arange(len(cols)), values, category(cluster), 1, 0.55)],
         [(some_of(len(rows), len(members), "point"), category(cluster))],
-        numbers=CellNumbers(
-            kept, cols, np.searchsorted(kept, rows), joins=np.ones(max(len(cols) - 1, 0), bool)
-        ),
+        numbers=CellNumbers(kept, cols, kept.searchsorted(rows), len(kept), cols, joins=np.diff(cols) > 0),
+        is_whole=len(kept) * len(cols) == len(members) * matrix.shape[1],
     )
 
 
@@ -137,18 +137,23 @@ def _sample(found: DimensionClusters) -> np.ndarray:
 
 def _kept(found: DimensionClusters, drawn: np.ndarray) -> np.ndarray:
     count, width = found.coordinates.shape
-    is_small = count <= _MOST_KEPT and count * min(width, _MOST_FEATURES) <= _MOST_PROJECTED_CELLS
-    return np.flatnonzero(found.labels >= 0) if is_small else drawn
+    is_small = count <= _MOST_KEPT and count * min(width, MOST_FEATURES) <= _MOST_PROJECTED_CELLS
+    return np.arange(count) if is_small else drawn
 
 
-def _records(
-    found: DimensionClusters, kept: np.ndarray, drawn: np.ndarray, columns: dict[str, np.ndarray]
-) -> Records:
+def _with_records(
+    chart: Chart,
+    found: DimensionClusters,
+    kept: np.ndarray,
+    drawn: np.ndarray,
+    columns: dict[str, np.ndarray],
+) -> Chart:
     """The first two `columns` place the points."""
     x, y, *_ = columns.values()
-    return Records(
-        x, y, columns | {"in cluster": found.labels[kept]}, "row", kept, np.searchsorted(kept, drawn)
-    )
+    columns |= {"in cluster": found.labels[kept]}
+    chart.numbers = Records(x, y, columns, "row", kept, kept.searchsorted(drawn))
+    chart.is_whole = len(kept) == len(found.labels)
+    return chart
 
 
 def _usual(values: np.ndarray) -> np.ndarray:
@@ -160,15 +165,15 @@ def _usual(values: np.ndarray) -> np.ndarray:
     return known[np.abs(known - (low + high) / 2) <= 0.8 * (high - low)]
 
 
-def _flatten(matrix: Matrix, rows: np.ndarray, kept: np.ndarray) -> tuple[np.ndarray, list[str]]:
+def flatten(matrix: Matrix, rows: np.ndarray, kept: np.ndarray) -> tuple[np.ndarray, list[str]]:
     """Two or three coordinates for each row kept, and what they are. `rows` among them decide the axes."""
     if matrix.shape[1] <= 3:
         names = matrix.given_col_names or [f"column {j}" for j in range(matrix.shape[1])]
         return np.c_[matrix.block(kept), kept], [*map(shorten, names), "row"]
     cols = np.arange(matrix.shape[1])
-    if len(cols) > _MOST_FEATURES:
+    if len(cols) > MOST_FEATURES:
         few = matrix.block(evenly(rows, max(20, 2_000_000 // len(cols))))
-        cols = np.argsort(-np.square(_centred(few)).sum(axis=0), kind="stable")[:_MOST_FEATURES]
+        cols = np.argsort(-np.square(_centred(few)).sum(axis=0), kind="stable")[:MOST_FEATURES]
     values = _centred(matrix.block(kept, cols))
     sample = values[np.searchsorted(kept, rows)]
     variances, directions = np.linalg.eigh(sample.T @ sample)

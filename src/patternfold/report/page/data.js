@@ -33,12 +33,11 @@ function indexIn(sorted, value) {
 }
 
 // The numbers of a grid's ith row, as they are drawn.
-function gridLine(data, grid, i) {
+function gridLine(data, grid, i, cols = grid.cols) {
   const block = data.blocks[grid.block];
   const start = indexIn(block.rows, grid.rows[i]) * block.cols.length;
-  grid.places ??= grid.cols.map((col) => indexIn(block.cols, col));
-  return Array.from(grid.places, (place) => {
-    const cell = block.values[start + place];
+  return Array.from(cols, (col) => {
+    const cell = block.values[start + indexIn(block.cols, col)];
     const value = grid.log ? Math.log2(Math.abs(cell) || NaN) : cell;
     return (value - (grid.offsets?.[i] ?? 0)) / (grid.factors?.[i] ?? 1);
   });

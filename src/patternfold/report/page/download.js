@@ -1,6 +1,6 @@
 // A figure as SVG or PNG, and its numbers as a table, from the page alone.
 
-const EXPORT_WIDTHS = { wide: 1000, narrow: 620 };
+const EXPORT_WIDTHS = { wide: 920, narrow: 570 }; // Beside the names on the left, which are never cut.
 const PNG_PIXELS = 3; // For each of the page's: about 300 dots an inch.
 
 function tableOf(data, figure) {
@@ -15,11 +15,10 @@ function tableOf(data, figure) {
     return [[figure.heading, ...figure.col_names], ...figure.names.map(line)];
   }
   if (figure.kind === "CellNumbers") {
-    const blanks = named("row").slice(1).fill("");
+    const line = (row, i) => [...named("row", row), ...gridLine(data, figure, i, figure.own_cols)];
     return [
-      [...named("row"), ...Array.from(figure.cols, (col) => idOf(data.names.column, col))],
-      ...Array.from(figure.rows, (row, i) => [...named("row", row), ...gridLine(data, figure, i)]),
-      ...Object.entries(figure.extra ?? {}).map(([name, values]) => [name, ...blanks, ...values]),
+      [...named("row"), ...Array.from(figure.own_cols, (col) => idOf(data.names.column, col))],
+      ...Array.from(figure.rows.subarray(0, figure.n_members), line),
     ];
   }
   const { axis, positions, columns } = figure;
@@ -107,10 +106,11 @@ function swatchOf(swatch, box) {
 // The browser lays out a copy at a set width, whatever the screen's, and every part is put where it lands.
 async function svgOf(shown, title) {
   const copy = shown.cloneNode(true);
-  copy.querySelectorAll(".pf-downloads, .pf-terms").forEach((part) => part.remove());
+  copy.querySelectorAll(".pf-downloads, .pf-no-table").forEach((part) => part.remove());
   copy.querySelector("h4").textContent = title;
   copy.classList.add("pf-export");
-  copy.style.width = `${EXPORT_WIDTHS[shown.matches(".pf-wide") ? "wide" : "narrow"]}px`;
+  const names = parseFloat(copy.querySelector(".pf-plot").style.getPropertyValue("--left"));
+  copy.style.width = `${EXPORT_WIDTHS[shown.matches(".pf-wide") ? "wide" : "narrow"] + names}px`;
   document.body.append(copy);
   try {
     const whole = copy.getBoundingClientRect();
@@ -144,7 +144,7 @@ async function pngOf(svg) {
 
 function addDownloads(shown, data, figure) {
   const heading = shown.querySelector("h4");
-  const title = [shown.closest(".pf-card")?.querySelector("summary b").textContent, heading.textContent].filter(Boolean).join(": ");
+  const title = [heading.dataset.owner, heading.textContent].filter(Boolean).join(": ");
   const name = title.toLowerCase().match(/[\p{L}\d]+/gu).join("-").slice(0, 100);
   const buttons = heading.appendChild(element("span", "", "pf-downloads"));
   for (const [label, ending, make] of [
@@ -152,6 +152,7 @@ function addDownloads(shown, data, figure) {
     ["PNG", "png", async () => pngOf(await svgOf(shown, title))],
     ["Table", "tsv", () => new Blob([tsvOf(tableOf(data, figure))], { type: "text/tab-separated-values" })],
   ]) {
+    if (ending === "tsv" && !("whole" in shown.dataset)) continue;
     const button = buttons.appendChild(element("button", label));
     button.title = `Download ${name}.${ending}`;
     button.addEventListener("click", async () => {

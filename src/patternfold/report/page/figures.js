@@ -1,7 +1,10 @@
 // Names what is pointed at in a figure, and draws what a search found.
 
-const FIND_COLOUR = "#c2007b";
-const [MOST_FINDS, MOST_TAGS, LONGEST_TAG] = [200, 10, 32];
+// Dark enough for text. A figure uses those that are unlike every colour of its legend.
+const FIND_COLOURS = ["#c2007b", "#00801c", "#6a1fd0", "#7a4a00", "#e00000", "#008b8b", "#0000c8", "#6b7500", "#ff00e1", "#5c0030", "#004d33", "#8a63ff"];
+const UNLIKE = 70; // The least distance between two colours, in red, green and blue.
+const INK = "#1f2933";
+const [MOST_LINES, MOST_TAGS, LONGEST_TAG] = [200, 10, 32];
 const REACH = 14; // Pixels within which the pointer means a line or dot.
 const FIND_REACH = 3; // And within which it means a find, which lies on top.
 
@@ -34,7 +37,8 @@ function nearest(items, distance, reach = REACH) {
 // For each kind of figure: the lines of text on what lies at `left` and `top`, which go from 0 to 1.
 const DESCRIBE = {
   Summary(data, figure, left, top) {
-    const [i, j] = [indexAt(figure.axes[1], 1 - top), indexAt(figure.axes[0], left)];
+    const [i, x] = [indexAt(figure.axes[1], 1 - top), indexAt(figure.axes[0], left)];
+    const j = figure.drawn ? figure.drawn[x] : x;
     if (!(i in figure.names && j in figure.col_names)) return null;
     const value = figure.values[i * figure.col_names.length + j];
     return [`${figure.heading} ${figure.names[i]}`, `${figure.col_names[j]}: ${isNaN(value) ? "–" : shortNumber(value)}`];
@@ -86,12 +90,19 @@ function addPointing(area, data, figure, tip) {
   area.addEventListener("pointerleave", (event) => (tip.hidden ||= event.pointerType !== "touch"));
 }
 
+function coloursUnlikeLegend(shown) {
+  const swatches = [...shown.querySelectorAll(".pf-legend i:not(.pf-scale)")];
+  const taken = swatches.map((swatch) => swatch.style.backgroundColor.match(/\d+/g));
+  const distance = (hex, rgb) => Math.hypot(...hex.match(/\w\w/g).map((pair, k) => parseInt(pair, 16) - rgb[k]));
+  return FIND_COLOURS.filter((colour) => taken.every((rgb) => distance(colour, rgb) > UNLIKE)).slice(0, MOST_TAGS);
+}
+
 // Draws over a figure, in the units of its axes.
 class Overlay {
-  constructor(area, figure) {
-    const picture = area.querySelector("svg");
-    Object.assign(this, { area, figure, size: picture.viewBox.baseVal, nTags: 0 });
-    this.group = picture.appendChild(svgElement("g", { class: "pf-find", stroke: FIND_COLOUR, "stroke-width": 2 }));
+  constructor(shown, figure) {
+    const [area, picture] = [".pf-area", "svg"].map((css) => shown.querySelector(css));
+    Object.assign(this, { shown, area, figure, size: picture.viewBox.baseVal, nTags: 0, colours: coloursUnlikeLegend(shown) });
+    this.group = picture.appendChild(svgElement("g", { class: "pf-find", stroke: INK, "stroke-width": 2 }));
   }
 
   at(x, y) {
@@ -100,7 +111,7 @@ class Overlay {
   }
 
   // With a white edge. A point that is joined to none shows as a dot.
-  path(xs, ys, joins, width) {
+  path(xs, ys, joins, width, stroke) {
     const steps = ys.map((y, j) => {
       const place = this.at(xs[j], y).map((each) => each.toFixed(1)).join(" ");
       if (!Number.isFinite(y)) return "";
@@ -108,7 +119,7 @@ class Overlay {
     });
     const d = steps.join("");
     this.group.append(svgElement("path", { d, stroke: "#fff", "stroke-width": width + 2.5 }));
-    this.group.append(svgElement("path", { d, "stroke-width": width }));
+    this.group.append(svgElement("path", { d, stroke, "stroke-width": width }));
   }
 
   box(left, top, right, bottom, look = {}) {
@@ -116,37 +127,42 @@ class Overlay {
     this.group.append(svgElement("rect", { x, y, width: x2 - x, height: y2 - y, ...look }));
   }
 
-  tag(x, y, name) {
+  tag(x, y, name, colour = INK) {
     if (this.nTags++ >= MOST_TAGS) return;
     const text = name.length > LONGEST_TAG ? `${name.slice(0, LONGEST_TAG - 11)}…${name.slice(-10)}` : name;
     const place = placeOf(this.figure, x, y);
     const [left, top] = place.map((share) => Math.min(Math.max(share, 0), 1));
     const tag = element("b", left === place[0] && top === place[1] ? text : `${text} (off the axes)`, "pf-find");
-    tag.style = `left:${100 * left}%;top:${100 * top}%;translate:${-100 * left}% ${top < 0.1 ? "6px" : "calc(-100% - 5px)"}`;
+    tag.style = `color:${colour};left:${100 * left}%;top:${100 * top}%;translate:${-100 * left}% ${top < 0.1 ? "6px" : "calc(-100% - 5px)"}`;
     this.area.append(tag);
   }
 }
 
-function drawLines(overlay, data, grid) {
+// A line that the legend names keeps its colour.
+function drawLines(overlay, data, grid, nameOf) {
   grid.found.forEach((i, nth) => {
     const values = gridLine(data, grid, i);
-    overlay.path([...values.keys()], values, grid.joins, 2.2);
+    const colour = grid.colours[i] ?? overlay.colours[nth % overlay.colours.length] ?? INK;
+    overlay.path([...values.keys()], values, grid.joins, grid.colours[i] ? 3.5 : 2.2, colour);
     const known = [...values.keys()].filter((j) => Number.isFinite(values[j]));
     const j = known[Math.floor(((nth + 0.5) / Math.min(grid.found.length, MOST_TAGS)) * known.length)];
-    if (j !== undefined) overlay.tag(j, values[j], titleOf(data.names.row, grid.rows[i]));
+    if (j !== undefined) overlay.tag(j, values[j], nameOf(grid.rows[i]), colour);
   });
 }
 
-// A row that the heatmap left out takes the place of the nearest one that it has.
-function drawCells(overlay, data, grid) {
+// A row that the heatmap left out takes the place of the nearest member that it has, and of its name.
+function drawCells(overlay, data, grid, nameOf) {
   const [low, high, table] = grid.scale;
   const colours = table.match(/.{6}/g);
   const blank = colours.pop();
   const end = grid.cols.length - 0.5;
+  const labels = new Map([...overlay.shown.querySelectorAll(".pf-y span")].map((label) => {
+    return [indexAt(grid.axes[1], 1 - parseFloat(label.style.getPropertyValue("--at")) / 100), label];
+  }));
   grid.found.forEach((i, nth) => {
     let slot = grid.slots.indexOf(i);
     if (slot < 0) {
-      const free = [...grid.slots.keys()].filter((each) => !grid.found.includes(grid.slots[each]));
+      const free = [...grid.slots.keys()].filter((each) => grid.slots[each] < grid.n_members && !grid.found.includes(grid.slots[each]));
       slot = free.sort((a, b) => Math.abs(grid.drawn[a] - i) - Math.abs(grid.drawn[b] - i))[0];
       grid.slots[slot] = i;
       gridLine(data, grid, i).forEach((value, j) => {
@@ -154,36 +170,62 @@ function drawCells(overlay, data, grid) {
         overlay.box(j - 0.5, slot - 0.5, j + 0.5, slot + 0.5, { fill: `#${colours[level] ?? blank}`, stroke: "none" });
       });
     }
-    overlay.box(-0.5, slot - 0.5, end, slot + 0.5, { "stroke-width": 1.2 });
-    const along = (nth + 0.5) / Math.min(grid.found.length, MOST_TAGS);
-    overlay.tag(along * end, slot - 0.5, titleOf(data.names.row, grid.rows[i]));
+    overlay.box(-0.5, slot - 0.5, end, slot + 0.5, { "stroke-width": 1.5 });
+    const [label, name] = [labels.get(slot), nameOf(grid.rows[i])];
+    if (!label) return overlay.tag(((nth + 0.5) / Math.min(grid.found.length, MOST_TAGS)) * end, slot - 0.5, name);
+    const own = element("span", grid.drawn[slot] === i ? label.textContent : name, "pf-find pf-found-row");
+    label.after(Object.assign(own, { style: label.style.cssText, title: name }));
+    label.hidden = true;
   });
 }
 
-// `finds` has a set of positions for each axis.
-function drawFinds(area, data, figure, finds) {
-  area.querySelectorAll(".pf-find").forEach((old) => old.remove());
-  const among = (positions, axis, most) =>
-    finds[axis].size ? [...positions.keys()].filter((i) => finds[axis].has(positions[i])).slice(0, most) : [];
-  if (figure.kind === "CellNumbers") {
-    const overlay = new Overlay(area, figure);
-    figure.found = among(figure.rows, "row", figure.joins ? MOST_FINDS : Math.ceil(figure.drawn.length * 0.6));
-    figure.slots = [...figure.drawn];
-    (figure.joins ? drawLines : drawCells)(overlay, data, figure);
-    const [bottom, top] = figure.axes[1];
-    for (const [nth, j] of among(figure.cols, "column", MOST_TAGS).entries()) {
-      overlay.box(j - 0.5, top, j + 0.5, bottom, { "stroke-width": 1 });
-      overlay.tag(j, top + ((bottom - top) * (nth + 1.2)) / (MOST_TAGS + 1), titleOf(data.names.column, figure.cols[j]));
+// A few are named, each in a colour of its own. Many are one kind of thing, and share one.
+function drawDots(overlay, records, nameOf) {
+  const { x, y, positions } = records;
+  const finds = Map.groupBy(records.found, (i) => positions[i]); // A curve has many corners.
+  const size = finds.size === records.found.length && finds.size <= MOST_TAGS ? 9 : 3;
+  const draw = (own, colour) => overlay.path(own.map((i) => x[i]), own.map((i) => y[i]), [], size, colour);
+  if (finds.size > MOST_TAGS) return draw(records.found, INK);
+  [...finds].forEach(([position, own], nth) => {
+    const colour = overlay.colours[nth] ?? INK;
+    draw(own, colour);
+    overlay.tag(x[own.at(-1)], y[own.at(-1)], nameOf(position), colour);
+  });
+}
+
+// `finds` has a set of positions for each axis, and the rows that are `inverted`.
+function drawFinds(shown, data, figure, finds) {
+  shown.querySelectorAll(".pf-find").forEach((old) => old.remove());
+  shown.querySelectorAll(".pf-y [hidden]").forEach((label) => (label.hidden = false));
+  [figure.found, figure.slots] = [[], figure.kind === "CellNumbers" ? [...figure.drawn] : null];
+  const axes = (figure.kind === "CellNumbers" ? ["row", "column"] : [figure.axis]).filter((axis) => finds[axis]?.size);
+  if (!axes.length) return;
+  const overlay = new Overlay(shown, figure);
+  for (const axis of axes) {
+    const among = (positions) => [...positions.keys()].filter((i) => finds[axis].has(positions[i]));
+    const nameOf = (position) => titleOf(data.names[axis], position) + (axis === "row" && finds.inverted?.has(position) ? ", inverted" : "");
+    let nMarked;
+    if (figure.axis) {
+      figure.found = among(figure.positions).filter((i) => Number.isFinite(figure.x[i] + figure.y[i]));
+      drawDots(overlay, figure, nameOf);
+      nMarked = new Set(figure.found.map((i) => figure.positions[i])).size;
+    } else if (axis === "row") {
+      const room = figure.joins ? MOST_LINES : figure.drawn.filter((i) => i < figure.n_members).length;
+      figure.found = among(figure.rows).slice(0, room);
+      (figure.joins ? drawLines : drawCells)(overlay, data, figure, nameOf);
+      nMarked = figure.found.length;
+    } else {
+      if (finds.column.size > MOST_TAGS) continue; // Frames on so many would hide the picture.
+      const [[bottom, top], cols] = [figure.axes[1], among(figure.cols)];
+      for (const [nth, j] of cols.entries()) {
+        overlay.box(j - 0.5, top, j + 0.5, bottom, { "stroke-width": 1 });
+        overlay.tag(j, top + ((bottom - top) * (nth + 1.2)) / (MOST_TAGS + 1), nameOf(figure.cols[j]));
+      }
+      nMarked = cols.length;
     }
-  } else if (figure.axis) {
-    const { x, y, axis, positions } = figure;
-    const overlay = new Overlay(area, figure);
-    figure.found = among(positions, axis, MOST_FINDS).filter((i) => Number.isFinite(x[i] + y[i]));
-    for (const i of figure.found) {
-      // A curve's corners follow each other under one position.
-      const isCorner = positions[i] === positions[i - 1] || positions[i] === positions[i + 1];
-      overlay.path([x[i]], [y[i]], [], isCorner ? 4 : 9);
-      if (positions[i] !== positions[i + 1]) overlay.tag(x[i], y[i], titleOf(data.names[axis], positions[i]));
+    if (nMarked < finds[axis].size || nMarked > MOST_TAGS) {
+      const words = ` Marked: ${nMarked.toLocaleString("en")} of the ${counted(finds[axis].size, axis)} found.`;
+      shown.querySelector("figcaption").append(element("b", words, "pf-find"));
     }
   }
 }

@@ -23,7 +23,7 @@ function addSorting(table, entries) {
   });
 }
 
-// Marks what was found in a card's line of the table, and in its lists, whose lines follow its positions.
+// Marks what was found in a card's line of the table, and in its lists, whose lines follow a heading.
 function markHits({ row, card, holds }, labels, finds) {
   row.querySelector(".pf-found")?.remove();
   if (labels.length) {
@@ -37,7 +37,7 @@ function markHits({ row, card, holds }, labels, finds) {
     const parts = [""];
     list.textContent.split("\n").forEach((line, index) => {
       if (index) parts[parts.length - 1] += "\n";
-      if (finds[axis].has(holds[axis][index])) parts.push(element("mark", line), "");
+      if (finds[axis].has(holds[axis][index - 1])) parts.push(element("mark", line), "");
       else parts[parts.length - 1] += line;
     });
     list.replaceChildren(...parts);
@@ -45,16 +45,24 @@ function markHits({ row, card, holds }, labels, finds) {
   }
 }
 
-function findsOf(hits) {
-  const on = (axis) => new Set(hits.filter((hit) => hit.axis === axis).map((hit) => hit.position));
-  return { row: on("row"), column: on("column") };
+// The rows and columns of some hits: those that a card holds, if one is given.
+function findsOf(hits, card) {
+  const on = (axis) => {
+    const positions = hits.filter((hit) => hit.axis === axis).flatMap((hit) => hit.positions);
+    return new Set(card ? positions.filter((position) => card.sets[axis].has(position)) : positions);
+  };
+  return { row: on("row"), column: on("column"), inverted: card?.inverted };
 }
 
 function addSearch(section, data, entries) {
   const [input, output] = section.querySelector(".pf-search").children;
-  const draw = (figures, finds) => {
-    for (const shown of figures) drawFinds(shown.querySelector(".pf-area"), data, data.figures[shown.dataset.figure], finds);
-  };
+  const draw = (figures, finds) => figures.forEach((shown) => drawFinds(shown, data, data.figures[shown.dataset.figure], finds));
+  data.cards.forEach((card, place) => {
+    card.sets = { row: new Set(card.holds.row), column: new Set(card.holds.column) };
+    card.inverted = new Set(card.inverted);
+    // "Cluster 3" is a name. A film's title or a neighbour's id is a row's or a column's already.
+    card.title = entries[place].link.textContent.match(new RegExp(`^${output.dataset.noun} [^:]+`, "i"))?.[0];
+  });
   input.parentNode.hidden = false;
   input.addEventListener("input", () => {
     const answers = input.value.trim() ? search(data, input.value) : [];
@@ -63,8 +71,9 @@ function addSearch(section, data, entries) {
     entries.forEach((entry, place) => {
       const own = hits.filter((hit) => hit.holders.has(place));
       for (const part of [entry.row, entry.card]) part.classList.toggle("pf-left-out", answers.length > 0 && !own.length);
-      markHits(entry, [...new Set(own.map((hit) => labelOf(data, hit)))], findsOf(own));
-      draw(entry.card.querySelectorAll("figure"), findsOf(own));
+      const finds = findsOf(own, data.cards[place]);
+      markHits(entry, [...new Set(own.filter((hit) => !hit.isCard).map((hit) => labelOf(data, hit)))], finds);
+      draw(entry.card.querySelectorAll("figure"), finds);
     });
     draw(section.querySelectorAll("figure:not(.pf-card *)"), findsOf(hits));
   });
@@ -135,7 +144,7 @@ async function setUp(section, tip) {
 }
 
 function openAllForPrint() {
-  const closed = [...document.querySelectorAll(".pf-card:not([open])")];
+  const closed = [...document.querySelectorAll("details:not([open])")];
   closed.forEach((card) => (card.open = true));
   addEventListener("afterprint", () => closed.forEach((card) => (card.open = false)), { once: true });
 }

@@ -7,10 +7,11 @@ from patternfold.dimension.result import ClusterSummary, DimensionClusters
 from patternfold.plot.charts.growth import correlation_integral, growth_curves, intrinsic_dimension
 from patternfold.plot.charts.points import dimensions, has_coordinates, plane, points, rows_of, views
 from patternfold.plot.palette import category
-from patternfold.report.model import Card, Section, members, number
-from patternfold.report.views import run
+from patternfold.report.model import Card, Line, Section, Table, members, number
+from patternfold.results.groups import MOST_GROUPS, coded
 
 _FEWEST_PROFILE_COLS = 4
+_N_ESTIMATES = 5  # The columns of a result's table before the input's annotations.
 _GLOSSARY = {
     "Intrinsic dimension": "The number of directions in which the points vary, from the distances and angles "
     "between neighbours. A cluster's is measured on its own points alone. This is the value to quote.",
@@ -41,21 +42,39 @@ def section(found: DimensionClusters, most: int) -> Section:
         headline += f" {whose} a correlation dimension of {found.correlation.dimension:.2f}."
     cards = [_card(found, summary) for summary in found.clusters[:most]]
     return Section(
-        run.title("Dimension clusters", found.matrix),
+        found,
+        "Dimension clusters",
         headline,
         f"{(found.labels >= 0).sum():,} of {len(found.labels):,} points have a cluster.",
-        run.what_was_read(found.matrix),
-        run.what_was_chosen(found.parameters, n_clusters=found.parameters["n_clusters"] or "automatic"),
-        found.notes,
         "cluster",
         cards,
-        charts,
+        found.n_clusters,
         _GLOSSARY,
-        run.first_of(len(cards), found.n_clusters),
-        matrix=found.matrix,
         lead=lead,
+        tables=_by_label(found),
+        charts=charts,
+        instead={"n_clusters": found.parameters["n_clusters"] or "automatic"},
         minor=("Share, %", "Confidence"),
     )
+
+
+def _by_label(found: DimensionClusters) -> list[Table]:
+    """For each annotation that puts the points in a few classes, how many of each class a cluster has."""
+    tables = []
+    for name, cells in list(found.table().items())[_N_ESTIMATES:]:
+        if not 2 <= len(set(cells)) <= min(MOST_GROUPS, len(cells) // 2):
+            continue
+        codes, labels = coded(map(str, cells))
+        counts = np.zeros((len(labels) + 1, found.n_clusters + 1), int)  # The last of each is for none.
+        np.add.at(counts, (codes, found.labels), 1)
+        headings = [*(f"Cluster {cluster}" for cluster in range(found.n_clusters)), "In none"]
+        lines: list[Line] = [
+            {"Label": label, **{headings[k]: number(own[k]) for k in np.flatnonzero(counts.any(axis=0))}}
+            for label, own in zip([*labels, "(blank)"], counts, strict=True)
+            if own.any()
+        ]
+        tables.append(Table(f"Points by {name} and cluster", lines))
+    return tables
 
 
 def excess_dimension(found: DimensionClusters, summary: ClusterSummary) -> str:
@@ -71,7 +90,7 @@ def excess_dimension(found: DimensionClusters, summary: ClusterSummary) -> str:
 
 def _card(found: DimensionClusters, summary: ClusterSummary) -> Card:
     cluster, rows = summary.cluster, np.flatnonzero(found.labels == summary.cluster)
-    figures = {
+    figures: Line = {
         "Points": number(summary.size),
         "Share, %": number(100 * summary.size / len(found.labels)),
         **(
@@ -97,8 +116,7 @@ def _card(found: DimensionClusters, summary: ClusterSummary) -> Card:
         f"cluster-{cluster}",
         f"Cluster {cluster}: {found.shapes[cluster]}" if found.shapes else f"Cluster {cluster}",
         f"{sentence.removesuffix(', and')}.",
-        dict(figures),
-        {name: figure.text for name, figure in figures.items()},
+        figures,
         charts,
         [members("Points", found.matrix, rows, "row")],
         colour=category(cluster),

@@ -3,11 +3,9 @@
 from typing import Any
 
 from patternfold.core.ids import titles_of
-from patternfold.core.words import counted
 from patternfold.plot.chart import some_of
 from patternfold.plot.charts.cluster import pair
-from patternfold.report.model import Card, Number, Section, members, number
-from patternfold.report.views import run
+from patternfold.report.model import Card, Line, Section, members, number, total
 from patternfold.results.neighbours import Neighbours
 
 _GLOSSARY = {
@@ -16,9 +14,12 @@ _GLOSSARY = {
     "Offset, factor": "On the shared columns, the neighbour is about the query plus its offset or, for a "
     "scaling pattern, times its factor.",
     "pScore": "How much the difference does vary on the shared columns.",
+}
+_SIMILARITY = {
     "Similarity": "What orders the list. It grows with the share of the compared columns that are shared, "
     "and of each row's own. Rows with few columns in common score far below 1, even the nearest.",
 }
+_WEAK_CORRELATION = 0.3  # Below it, two rows share under a tenth of their variance.
 _SIGNAL_GLOSSARY = {
     "Similarity": "What orders the list: the size of the two rows' correlation, once what many rows share "
     "has been played down. Compare it within the list only.",
@@ -27,16 +28,19 @@ _SIGNAL_GLOSSARY = {
 }
 
 
-def _by_signal(table: dict[str, list[Any]], index: int, query: str) -> tuple[dict[str, Number], str]:
-    figures = {
+def _by_signal(table: dict[str, list[Any]], index: int, query: str) -> tuple[Line, str]:
+    figures: Line = {
         name.title(): number(table[name][index], 2) for name in ("similarity", "correlation", "factor")
     }
-    return figures, f"Moves {'against' if table['factor'][index] < 0 else 'with'} {query}."
+    r = table["correlation"][index]
+    if abs(r) >= _WEAK_CORRELATION:
+        return figures, f"Moves {'against' if r < 0 else 'with'} {query}."
+    return figures, f"Has little correlation with {query} over all columns (r = {number(r, 2)})."
 
 
-def _at_delta(table: dict[str, list[Any]], index: int, query: str) -> tuple[dict[str, Number], str]:
+def _at_delta(table: dict[str, list[Any]], index: int, query: str) -> tuple[Line, str]:
     step = "factor" if "factor" in table else "offset"
-    figures = {
+    figures: Line = {
         "Shared": number(table["n_shared"][index]),
         "Compared": number(table["n_compared"][index]),
         step.title(): number(table[step][index]),
@@ -56,20 +60,19 @@ def section(found: Neighbours, most: int) -> Section:
     )
     table = shown.table()
     delta = found.parameters["delta"]
+    # Otherwise the similarity orders nothing, and would only mislead.
+    is_by_similarity = found.parameters["rank_by"] == "similarity"
     cards = []
     for index, (name, cluster) in enumerate(zip(names, shown, strict=True)):
         figures, sentence = (_at_delta if delta is not None else _by_signal)(table, index, query)
-        if (
-            found.parameters["rank_by"] == "similarity"
-        ):  # Otherwise it orders nothing, and would only mislead.
+        if is_by_similarity:
             figures["Similarity"] = number(table["similarity"][index], 2)
         cards.append(
             Card(
                 f"neighbour-{index}",
                 name,
                 sentence,
-                dict(figures),
-                {name: figure.text for name, figure in figures.items()},
+                figures,
                 [pair(cluster, found.query)],
                 [
                     members("Rows", matrix, cluster.rows, "row"),
@@ -82,19 +85,15 @@ def section(found: Neighbours, most: int) -> Section:
                 ],
             )
         )
-    total = counted(len(found), "neighbour") if len(found) else "No neighbour"
+    at_delta = "" if delta is None else f" at δ = {delta:g},"
     return Section(
-        run.title(f"Rows that move with {query}", matrix),
-        f"{total}{'' if delta is None else f' at δ = {delta:g},'} among {matrix.shape[0]:,} rows.",
+        found,
+        f"Rows that move with {query}",
+        f"{total(len(found), 'neighbour')}{at_delta} among {matrix.shape[0]:,} rows.",
         "Every row was compared.",
-        run.what_was_read(matrix),
-        run.what_was_chosen(found.parameters),
-        found.notes,
         "neighbour",
         cards,
-        [],
-        _SIGNAL_GLOSSARY if delta is None else _GLOSSARY,
-        run.first_of(len(cards), len(found)),
-        matrix=matrix,
+        len(found),
+        _SIGNAL_GLOSSARY if delta is None else _GLOSSARY | (_SIMILARITY if is_by_similarity else {}),
         minor=("pScore",),
     )

@@ -7,8 +7,8 @@ from patternfold.core.words import counted
 from patternfold.plot.charts.ratings import most_recommended, predictions, votes
 from patternfold.recommender.explanation import Explanation
 from patternfold.recommender.result import AllRecommendations, Recommendations
-from patternfold.report.model import Card, Facts, Number, Section, Table, number
-from patternfold.report.views import run
+from patternfold.report.model import Card, Line, Number, Section, Table, number, total
+from patternfold.report.run import Facts
 
 _MOST_CHARTED = 15
 _PREDICTION = {
@@ -33,24 +33,21 @@ def section(found: Recommendations | AllRecommendations, most: int) -> Section:
     if isinstance(found, AllRecommendations):
         return _all_users(found, most)
     items, user = found[:most], found.parameters["user"]
-    total = counted(len(found), "item") if len(found) else "No item"
     given = "events" if _is_log(found) else "ratings"
     cards = [card(item, position) for position, item in enumerate(items)]
     for each, item in zip(cards, items, strict=True):
         each.holds["column"] = np.flatnonzero(found.matrix.col_names == id_text(item.item))
     return Section(
-        run.title(f"Recommendations for user {user}", found.matrix),
-        f"{total} out of {found.matrix.shape[1]:,}, from the {given} of {found.matrix.shape[0]:,} users.",
+        found,
+        f"Recommendations for user {user}",
+        f"{total(len(found), 'item')} out of {found.matrix.shape[1]:,}, "
+        f"from the {given} of {found.matrix.shape[0]:,} users.",
         _order(found),
-        run.what_was_read(found.matrix),
-        run.what_was_chosen(found.parameters),
-        found.notes,
         "item",
         cards,
-        [predictions(items)] if items and not _is_log(found) else [],
+        len(found),
         _glossary(found),
-        run.first_of(len(items), len(found)),
-        matrix=found.matrix,
+        charts=[predictions(items)] if items and not _is_log(found) else [],
         minor=("Baseline", "Ratings", "Score"),
     )
 
@@ -68,16 +65,16 @@ def card(item: Explanation, position: int | None = None) -> Card:
         f"Item {item.title}" if item.title == str(item.item) else item.title,
         f"{opening}Main reason: {item.reason}.",
         {**figures, "Main reason": item.reason},
-        {"Id": str(item.item)} | {name: figure.text for name, figure in figures.items()},
         charts,
         tables=tables,
+        facts={"Id": str(item.item)},
     )
 
 
 def _affinity_table(item: Explanation) -> list[Table]:
     if item.affinity is None:
         return []
-    lines: list[dict[str, str | Number]] = [
+    lines: list[Line] = [
         {"Because": words, "Adds": _fixed(adds, 3)}
         for words, adds in [*item.affinity_terms(), ("Total: the affinity", item.affinity)]
     ]
@@ -87,7 +84,7 @@ def _affinity_table(item: Explanation) -> list[Table]:
 
 def _vote_table(item: Explanation) -> Table:
     terms = [term[1:] for term in item.prediction_terms()]
-    lines: list[dict[str, str | Number]] = [
+    lines: list[Line] = [
         {"Because": words, "Vote": _fixed(vote), "Weight, %": _fixed(100 * weight, 1)}
         for words, vote, weight in [*terms, ("Total: the weighted mean", item.mean_vote, 1.0)]
     ]
@@ -104,19 +101,16 @@ def _all_users(found: AllRecommendations, most: int) -> Section:
     bounds = [*np.flatnonzero(lines["rank"] == 1), len(found)][: most + 1]
     cards = [_user_card(found, slice(bounds[i], bounds[i + 1]), i) for i in range(len(bounds) - 1)]
     return Section(
-        run.title("Recommendations for all users", matrix),
+        found,
+        "Recommendations for all users",
         f"Lists for {counted(found.n_users, 'user')}, which hold {np.count_nonzero(counts):,} "
         f"of the {matrix.shape[1]:,} items.",
         _order(found),
-        run.what_was_read(matrix),
-        run.what_was_chosen(found.parameters),
-        found.notes,
         "user",
         cards,
-        [most_recommended(titles_of(matrix, top), counts[top])] if len(top) else [],
+        found.n_users,
         _glossary(found),
-        run.first_of(len(cards), found.n_users),
-        matrix=matrix,
+        charts=[most_recommended(titles_of(matrix, top), counts[top])] if len(top) else [],
     )
 
 
@@ -124,7 +118,7 @@ def _user_card(found: AllRecommendations, span: slice, position: int) -> Card:
     own = {name: cells[span] for name, cells in found.lines.items()}
     titles, user = titles_of(found.matrix, own["item"]), found.matrix.row_names[own["user"][0]]
     reasons = [found.reasons[code] for code in own["reason"]]
-    lines: list[dict[str, str | Number]] = [
+    lines: list[Line] = [
         {
             "Item": title,
             **{
@@ -141,10 +135,9 @@ def _user_card(found: AllRecommendations, span: slice, position: int) -> Card:
         f"User {user}",
         f"First is {titles[0]}: {reasons[0]}.",
         {"First item": titles[0], "Main reason": reasons[0]},
-        {"Id": user},
         [],
         tables=[Table("List", lines)],
-        holds={"row": own["user"][:1], "column": np.sort(own["item"])},
+        holds={"row": own["user"][:1], "column": own["item"]},
     )
 
 

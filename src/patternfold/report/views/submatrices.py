@@ -1,10 +1,8 @@
 """The result of `low_rank_submatrices`."""
 
-from patternfold.core.words import counted
 from patternfold.lowrank.result import Submatrices, Submatrix
 from patternfold.plot.charts.low_rank import singular_values, submatrix
-from patternfold.report.model import Card, Section, members, number
-from patternfold.report.views import run
+from patternfold.report.model import Card, Line, Section, members, number, total
 
 _GLOSSARY = {
     "Rank": "How many profiles it takes to mix every row of the block, but for noise.",
@@ -14,27 +12,22 @@ _GLOSSARY = {
 
 
 def section(found: Submatrices, most: int) -> Section:
-    cards = [card(block, position) for position, block in enumerate(found[:most])]
-    total = counted(len(found), "low-rank block") if len(found) else "No low-rank block"
+    n_rows, n_cols = found.matrix.shape
     return Section(
-        run.title("Low-rank blocks", found.matrix),
-        f"{total} in {found.matrix.shape[0]:,} rows × {found.matrix.shape[1]:,} columns.",
+        found,
+        "Low-rank blocks",
+        f"{total(len(found), 'low-rank block')} in {n_rows:,} rows × {n_cols:,} columns.",
         "The search ran to its end. It can miss a block that is small or noisy.",
-        run.what_was_read(found.matrix),
-        run.what_was_chosen(found.parameters),
-        found.notes,
         "block",
-        cards,
-        [],
+        [card(block, position) for position, block in enumerate(found[:most])],
+        len(found),
         _GLOSSARY,
-        run.first_of(len(cards), len(found)),
-        matrix=found.matrix,
         minor=("Explained, %",),
     )
 
 
 def card(block: Submatrix, position: int | None = None) -> Card:
-    figures = {
+    figures: Line = {
         "Rows": number(len(block.rows)),
         "Columns": number(len(block.cols)),
         "Rank": number(block.rank),
@@ -46,8 +39,7 @@ def card(block: Submatrix, position: int | None = None) -> Card:
         "Block" if position is None else f"Block {position}",
         f"On {len(block.cols):,} columns, these {len(block.rows):,} rows are "
         + (f"mixtures of {block.rank} profiles." if block.rank > 1 else "multiples of one profile."),
-        dict(figures),
-        {name: figure.text for name, figure in figures.items()},
+        figures,
         [submatrix(block), singular_values(block)],
         [
             members("Rows", block.matrix, block.rows, "row"),

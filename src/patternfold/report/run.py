@@ -6,14 +6,14 @@ from typing import Any
 
 from patternfold.core.matrix import Matrix
 from patternfold.io.summary import count_missing, value_range
-from patternfold.report.model import Facts
+
+Facts = dict[str, str]
 
 _WORDS = {
     "n": "most to list",
     "n_clusters": "clusters asked for",
     "max_blocks": "most blocks",
     "delta": "δ",
-    "units": "units",
     "min_rows": "fewest rows",
     "min_cols": "fewest columns",
     "min_ratings": "fewest ratings of an item",
@@ -48,18 +48,14 @@ def what_was_read(matrix: Matrix) -> Facts:
     return {name: text for name, text in facts.items() if text}
 
 
-def what_was_chosen(parameters: Mapping[str, Any], **instead: Any) -> Facts:
-    """Options that are off are left out. `instead` gives some of them in better words."""
-    values = {"method": parameters.get("method"), **parameters, **instead}
+def what_was_chosen(parameters: Mapping[str, Any]) -> Facts:
+    """Options that are off are left out."""
+    values = {"method": parameters.get("method"), **parameters}
     return {
         _WORDS.get(name, name.replace("_", " ")): _in_words(value)
         for name, value in values.items()
         if name not in _INTERNAL and value is not None and value is not False
     }
-
-
-def first_of(shown: int, count: int) -> str:
-    return f"This page shows the first {shown:,} of the {count:,}." * (shown < count)
 
 
 def _file_name(matrix: Matrix) -> str:
