@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 import patternfold as pf
 from benchmarks.common import best_time, data_file, peak_memory, print_table
+from patternfold.cli.annotations import SideFiles
 
 HEADER = ["Result", "Clusters", "`write_report`, s", "`patternfold report`, s", "Peak MB", "File, MB"]
 
@@ -34,6 +35,16 @@ def _yeast():
     return pf.read(data_file("yeast/yeast.matrix"), missing=-1, row_names=data_file("yeast/yeast.genes"))
 
 
+def _ucec():
+    """100 clusters, with their gene sets and sample tests."""
+    matrix, sheet, sets = (
+        data_file(f"known/modules/ucec_rna.{end}") for end in ("csv.gz", "samples.csv", "gmt")
+    )
+    side_files = SideFiles(pf.read(matrix), sets, sheet)
+    side_files.annotate(found := pf.discover(side_files.matrix))
+    return found
+
+
 def sizes():
     """Reports from saved folders. The command's time includes starting Python."""
     gasch = pf.discover(pf.read(data_file("expression/gasch_prelic_yeast.txt")), 50)
@@ -43,6 +54,8 @@ def sizes():
     with warnings.catch_warnings(action="ignore", category=pf.IncompleteWarning):
         million = pf.mine(_yeast(), 30, 30, 5, max_clusters=1_000_000)
     results = {
+        "Endometrial tumours, `discover` with gene sets and a sheet": _ucec(),
+        "Kang's 2,800 cells, `discover`": pf.discover(pf.read(data_file("known/cells/kang.h5ad"))),
         "Gasch, `discover` with GO enrichment": gasch,
         "MovieLens, `discover`": pf.discover(ratings),
         "Yeast, `mine` at δ = 5, 30 x 5": pf.mine(_yeast(), 5, 30, 5),

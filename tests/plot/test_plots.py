@@ -145,8 +145,8 @@ def test_profiles_of_a_wide_cluster_hold_its_extremes_and_join_only_neighbours()
     drawn = (pairwise(mark.x) for mark in chart.marks if isinstance(mark, Lines))
     assert {times[int(b)] - times[int(a)] for pairs in drawn for a, b in pairs if a < b} == {1}
     assert [text for text, _ in chart.legend] == [
-        "10 of 270 rows",
-        "2 of 30 inverted rows",
+        "7 of 270 rows",
+        "1 of 30 inverted rows",
         "mean of 270 rows",
     ]
 

@@ -14,22 +14,35 @@ import numpy as np
 import pandas as pd
 import pytest
 import samples
+import tables
 from PIL import Image
 
 import patternfold as pf
+from patternfold.plot.charts.cluster import heatmap
+from patternfold.plot.charts.excerpt import Excerpt
 from patternfold.results.tsv import escape
 
-AWKWARD, WIDE, CLOUD = "#part-1", "#part-2", "#part-3"
+AWKWARD, WIDE, CLOUD, CELLS, RATINGS, NEIGHBOURS, COMPARISON = (f"#part-{n}" for n in range(1, 8))
 SHOWN = "(css) => [...document.querySelectorAll(css)].filter((each) => each.checkVisibility())"
 
 
 @cache
 def cloud():
-    """100,000 points: the river, 50 times over."""
+    """30,000 points: the river, 15 times over. The first 1,519 are labelled "wire"."""
     river = samples.river()
     per_row = ("labels", "dimension", "density", "probabilities")
-    tiled = {name: np.concatenate([getattr(river, name)] * 50) for name in per_row}
-    return replace(river, matrix=pf.Matrix(np.tile(river.matrix.values, (50, 1))), **tiled)
+    tiled = {name: np.concatenate([getattr(river, name)] * 15) for name in per_row}
+    kinds = {"kind": ["wire"] * 1519 + ["soil"] * (30_000 - 1519)}
+    matrix = pf.Matrix(np.tile(river.matrix.values, (15, 1)), row_annotations=kinds)
+    return replace(river, matrix=matrix, **tiled)
+
+
+@cache
+def results():
+    """One for each part of the page."""
+    neighbours = pf.similar(samples.awkward().matrix, "g7", n=30, n_jobs=1)
+    named = [samples.awkward(), samples.wide(), cloud(), samples.cells(), samples.ratings(), neighbours]
+    return [*named, samples.comparison(), samples.blocks(), samples.recommendations()]
 
 
 class Page:
@@ -49,7 +62,10 @@ class Page:
         )
 
     def texts(self, css):
-        return self.run(f"(css) => ({SHOWN})(css).map((each) => each.textContent)", css)
+        return self.each(css, "each.textContent")
+
+    def each(self, css, expression):
+        return self.run(f"(css) => ({SHOWN})(css).map((each) => {expression})", css)
 
     def point(self, css, left=0.5, top=0.5, click=False):
         box = self.run(
@@ -122,8 +138,7 @@ class Page:
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "report.html"
-    others = [samples.blocks(), samples.ratings(), samples.neighbours(), samples.recommendations()]
-    pf.write_report([samples.awkward(), samples.wide(), cloud(), *others], path)
+    pf.write_report(results(), path)
     return path.as_uri()
 
 
@@ -138,8 +153,11 @@ def loaded(request, url, tmp_path_factory):
 def page(loaded):
     yield loaded
     loaded.browser.resize(1280)
-    for part in (AWKWARD, WIDE, CLOUD):
-        loaded.search(part, "")
+    loaded.run(
+        """() => document.querySelectorAll("[role=searchbox]").forEach((box) => {
+            if (box.value) Object.assign(box, { value: "" }).dispatchEvent(new Event("input"));
+        })"""
+    )
     loaded.run("() => document.querySelectorAll('details').forEach((c) => (c.open = /-0$/.test(c.id)))")
     assert not loaded.browser.trouble
 
@@ -179,7 +197,7 @@ def test_a_search_leaves_the_clusters_that_hold_a_name(page):
         page.search(AWKWARD, query)
         assert page.listed() == expected, query
     page.search(AWKWARD, "g7")
-    assert page.texts("#cluster-0 pre mark") == ["g7\tSYM7"]
+    assert page.texts("#cluster-0 pre mark") == ["g7    SYM7"]
 
 
 def test_a_name_is_not_taken_for_a_longer_one(page):
@@ -224,7 +242,7 @@ def test_a_set_is_found_beyond_those_listed(page):
 
 def test_every_point_of_a_large_cloud_is_found_drawn_and_copied(page):
     members = np.flatnonzero(cloud().labels == 0)
-    assert len(members) > 20_000
+    assert len(members) > 5000  # More than are drawn
     assert page.search(CLOUD, str(members[-1])) == [f"row {members[-1]}: in Cluster 0"]
     assert page.texts("#part-3-cluster-0 figure:first-child b.pf-find") == [str(members[-1])]
     assert page.copy("#part-3-cluster-0 .pf-members button") == list(map(str, members))
@@ -256,14 +274,14 @@ def test_a_link_shows_a_cluster_that_a_search_had_left_out(page):
 def test_names_stay_text(page):
     page.click("#cluster-1 summary")
     lines = page.texts("#cluster-1 pre")[0].split("\n")
-    assert [line.split("\t")[0] for line in lines] == samples.AWKWARD
+    assert [line.split("  ")[0] for line in lines[1:]] == samples.AWKWARD
     for place in (".pf-legend span", ".pf-x span"):
         assert {"<script>", "</script>", "$x_1$"} <= set(page.texts(f"#cluster-1 {place}"))
     page.search(AWKWARD, "\n".join(samples.AWKWARD))
-    heatmap = "#cluster-1 figure:last-child"
-    texts = ElementTree.fromstring(page.download(heatmap, 1)[1]).iterfind(".//{*}text")
+    figure = "#cluster-1 figure:last-child"
+    texts = ElementTree.fromstring(page.download(figure, 1)[1]).iterfind(".//{*}text")
     assert {"<script>", "_a&amp;b"} <= {text.text for text in texts}
-    assert set(map(escape, samples.AWKWARD)) <= set(page.table(heatmap).columns)
+    assert set(map(escape, samples.AWKWARD)) <= set(page.table(figure).columns)
     count = "(css) => document.querySelectorAll(css).length"
     assert (page.run(count, "script"), page.run(count, "img, u, h1 i, .pf-legend b")) == (1, 0)
     assert page.run("() => document.title").startswith("Pattern clusters in <i>genes.tsv")
@@ -271,14 +289,18 @@ def test_names_stay_text(page):
 
 def test_a_member_that_was_left_out_of_the_plots_is_drawn_and_named_once_found(page):
     cluster = samples.wide()[0]
-    row = int(np.argsort(-cluster.correlations, kind="stable")[1])  # The first is drawn, and not the second.
+    row = next(int(row) for row in cluster.hubs[16:] if row < 270)  # Just after the hubs that are drawn.
     name = f"GEN{row} ({5000 + row})"
+    labels = f"{wide_figure(5)} .pf-y span"
+    before = page.texts(labels)
     page.search(WIDE, f"gen{row}")
-    for nth in (3, 4, 5):
-        assert page.texts(f"{wide_figure(nth)} b.pf-find") == [name]
+    for nth in (3, 4):
+        assert page.texts(f"{wide_figure(nth)} .pf-area b") == [name]
+    # In the heatmap it takes another row's place, and so that row's name must go.
+    assert [new for old, new in zip(before, page.texts(labels), strict=True) if new != old] == [name]
 
     # Its line passes through its own highest value, and so do its cells.
-    cols = page.table(wide_figure(3)).columns[1:].tolist()
+    cols = heatmap(Excerpt.of(cluster)).x.names
     left = (cols.index("t137") + 0.5) / len(cols)
     for nth, part, top in ((3, "path", 0), (5, "rect:last-child", 0.5)):
         mark = page.run(
@@ -288,25 +310,185 @@ def test_a_member_that_was_left_out_of_the_plots_is_drawn_and_named_once_found(p
         page.point(f"{wide_figure(nth)} .pf-area", left, (mark[0] + top * mark[1]) / 600)
         assert page.texts(".pf-tip")[0].split("\n")[0] == name
     value = cluster.matrix.values[row]
-    expected = (value[137] - value[[int(col[1:]) for col in cols]].mean()) / cluster.factors[row]
+    expected = (value[137] - value.mean()) / cluster.factors[row]
     assert page.texts(".pf-tip") == [f"{name}\nt137: {expected:.3g}"]
+    page.search(WIDE, "")
+    assert page.texts(labels) == before
 
 
 def test_pointing_names_a_cell_of_the_activity(page):
-    page.point(f"{WIDE} figure .pf-area", 137.5 / 500, 0.6)
+    page.point(f"{WIDE} .pf-wide .pf-area", 137.5 / 500, 0.6)
     activity = samples.wide()[0].activity
     assert page.texts(".pf-tip")[0].split("\n")[1] == f"t137: {activity[137] - np.median(activity):.3g}"
 
 
-def test_a_figures_table_holds_its_numbers(page):
+def test_every_table_that_downloads_is_whole_and_agrees_with_the_saved_result(page, tmp_path):
+    if not isinstance(page.browser, browsers.Chromium):
+        pytest.skip("one browser is enough for the numbers")
+    lacking = []
+    for part, result in enumerate(results(), 1):
+        result.save(tmp_path / str(part))
+        saved = pf.load(tmp_path / str(part))
+        for key, title, text, caption in page.run(
+            """async (css) => {
+                let take;
+                URL.createObjectURL = (blob) => (take(blob.text()), "data:,");
+                HTMLAnchorElement.prototype.click = () => {};
+                const all = [];
+                for (const figure of document.querySelectorAll(css)) {
+                    const button = figure.querySelector("button:nth-child(3)");
+                    const text = button && (await new Promise((go) => ((take = go), button.click())));
+                    const [title, caption] = ["h4", "figcaption"].map((tag) => figure.querySelector(tag));
+                    const key = figure.closest("details")?.id;
+                    all.push([key, title.firstChild.data, text, caption.textContent]);
+                }
+                return all;
+            }""",
+            f"#part-{part} figure",
+        ):
+            if text is None:
+                assert "Too large for a table" in caption
+                lacking.append((key, title))
+            else:
+                tables.check(saved, int(key.split("-")[-1]) if key else None, title, text)
+    assert lacking == [("part-4-cluster-0", "In context")]  # 900 genes in 300 cells
+
+
+def test_the_page_opens_with_the_findings_then_a_map_and_the_clusters_by_name(page):
+    headline, largest, following, *others = page.texts(f"{CELLS} :is(.pf-headline, .pf-finding)")
+    assert "3 broad and 1 specific" in headline
+    assert f"is Cluster 1 ({samples.LONG_SET}), with 5.0% of the variance, up in cell_type B." in largest
+    assert re.findall(r"Cluster (\d).*?(\S+%)", following) == [("2", "3.0%"), ("0", "2.0%")]
+    assert others == [
+        "A third or more of the activity is explained by cell_type in 4 clusters.",
+        *samples.cells().notes,
+        "Flagged as possibly technical: Cluster 0 (follows depth), Cluster 1 (follows depth), "
+        "Cluster 2 (follows depth) +1 more.",
+    ]
+    assert page.each(f"{CELLS} :is(h3, h4)", "each.firstChild.data")[:2] == [
+        "Map of the cells, by cell_type",
+        "Clusters ",
+    ]
+    assert page.texts(f"{CELLS} .pf-index tr:nth-child(2) td")[:2] == [samples.LONG_SET, "broad"]
+    (methods,) = page.texts(f"{CELLS} .pf-methods")
+    assert "total of 1,500. Values were transformed to log2(1 + x)." in methods
+
+
+def test_a_figure_of_some_rows_says_how_many_of_those_on_the_page(page):
+    assert "800 of 1,100 rows that are in these clusters" in page.texts(f"{CELLS} .pf-x-title")
+
+
+def test_programs_in_the_same_cells_overlap_wholly(page):
+    figure = f"{CELLS} > .pf-grid figure:nth-child(3)"
+    assert page.texts(f"{figure} .pf-legend")[0].strip().startswith("% of its cells in the other")
+    page.point(f"{figure} .pf-area", 1.5 / 4, 0.5 / 4)
+    assert page.texts(".pf-tip") == ["cluster 0\n% in cluster 1: 100"]
+
+
+def test_a_faint_program_of_a_rare_type_shows_and_is_not_said_to_be_detected(page):
+    (source,) = page.run(
+        "(css) => [document.querySelector(css).getAttribute('href')]", f"{CELLS} .pf-wide image"
+    )
+    pixels = np.array(Image.open(io.BytesIO(base64.b64decode(source.split(",")[1]))).convert("RGB"), int)
+    assert (np.ptp(pixels[3], axis=1) > 100).sum() == 10
+    sentences = page.texts(f"{CELLS} .pf-card summary span")
+    assert "to be on in 10 of 1,000 cells (only 4 of which have any of them detected)" in sentences[3]
+    assert sentences[0].startswith("These 900 genes are on in 300 of 1,000 cells, and")
+
+
+def test_a_cell_type_selects_the_programs_that_are_up_in_it_and_lists_no_barcodes(page):
+    tested, counted = page.search(CELLS, "B")
+    assert re.fullmatch(
+        r"cell_type B: in Cluster [01] \(up.*, Cluster [01] \(up.*\. Down in Cluster 2", tested
+    )
+    assert counted == "B: 300 columns"
+    assert page.texts(f"{CELLS} .pf-index a") == ["Cluster 0", "Cluster 1"]
+    assert page.search(CELLS, "T") == ["T: 690 columns, in Cluster 2 (690)"]  # No test lists it.
+
+
+def test_a_label_marks_all_of_its_points_and_has_a_table_by_cluster(page):
+    counts = pd.crosstab(np.array(cloud().matrix.row_annotations["kind"]), cloud().labels)
+    (answer,) = page.search(CLOUD, "wire")
+    assert answer.startswith("wire: 1,519 rows, in ")
+    assert f"Cluster 0 ({counts.loc['wire', 0]:,})" in answer
+    path = page.each(f"{CLOUD} figure g.pf-find path", "each.getAttribute('d')")[0]
+    assert path.count("M") == 1519
+    assert page.texts(f"{CLOUD} .pf-table td") == [
+        text for kind in ("wire", "soil") for text in (kind, *(f"{count:,}" for count in counts.loc[kind]))
+    ]
+
+
+def test_a_long_list_is_answered_to_its_end_and_a_figure_says_what_it_leaves_out(page):
+    answers = page.search(WIDE, " ".join([*map(str, range(5000, 5400)), "XYZ9"]))
+    assert (len(answers), answers[-1]) == (401, "XYZ9: unknown as a name here")
+    assert page.texts(f"{WIDE} [role=status] p")[0].endswith("1 unknown: XYZ9")
+    assert page.texts(f"{wide_figure(3)} figcaption b") == [" Marked: 200 of the 300 rows found."]
+    assert page.texts(f"{wide_figure(5)} figcaption b") == [" Marked: 25 of the 300 rows found."]
+
+
+def test_finds_have_colours_of_their_own_unless_the_legend_gives_them_one(page):
+    strokes, swatches = "getComputedStyle(each).stroke", "each.style.backgroundColor"
+    answers = page.search(WIDE, "GEN1 GEN2 GEN280")
+    assert answers[1:] == ["GEN2 (5002): in Cluster 0", "GEN280 (5280): in Cluster 0 (inverted)"]
+    assert "GEN280 (5280), inverted" in page.texts(f"{wide_figure(4)} .pf-area b")
+    own = set(page.each(f"{wide_figure(4)} g.pf-find path:nth-child(even)", strokes))
+    assert len(own - set(page.each(f"{wide_figure(4)} .pf-legend i", swatches))) == 3
+
+    page.search(AWKWARD, "SYM1")
+    page.click("#cluster-1 summary")
+    figure = "#cluster-1 figure:nth-child(2)"
+    legend = dict(
+        zip(page.texts(f"{figure} .pf-legend span"), page.each(f"{figure} i", swatches), strict=True)
+    )
+    assert page.each(f"{figure} g.pf-find path:last-child", strokes) == [legend["SYM1"]]
+
+
+def test_members_come_hubs_first_under_headings_and_the_heatmap_names_the_top_ones(page):
     cluster = samples.wide()[0]
-    frame = cluster.matrix.to_frame()
-    values = page.table(wide_figure(3)).drop(columns="name").iloc[:-1]
-    assert sorted(values.index) == cluster.row_names
-    np.testing.assert_allclose(values, frame.loc[values.index, values.columns], rtol=1e-6)
-    by_dish = page.table(wide_figure(1))
-    assert by_dish["dish"].tolist() == cluster.matrix.col_annotations["dish"]
-    np.testing.assert_allclose(by_dish["activity, log2 units"], cluster.activity, rtol=1e-6)
+    hubs = np.argsort(-np.abs(cluster.correlations))
+    headings, *lines = (
+        re.split(" {2,}", line) for line in page.texts("#part-2-cluster-0 pre")[0].split("\n")
+    )
+    assert headings == ["id", "r", "IDENTIFIER", "gc"]
+    assert [int(line[0]) - 5000 for line in lines] == hubs.tolist()
+    assert [line[1] for line in lines] == [f"{r:.2f}" for r in cluster.correlations[hubs]]
+    assert max(len(line[3]) for line in lines) == len("0.3333")
+    symbols = cluster.matrix.row_annotations["IDENTIFIER"]
+    names = [symbols[row] + ", inverted" * (row >= 270) for row in hubs[:15].tolist()]
+    assert page.texts(f"{wide_figure(5)} .pf-y span")[:15] == names
+
+
+def test_a_sets_name_is_whole_on_the_page_and_in_a_saved_image(page):
+    figure, name = f"{CELLS} .pf-wide", f"1 · {samples.LONG_SET}"
+    assert name in page.texts(f"{figure} .pf-y span")
+    texts = ElementTree.fromstring(page.download(figure, 1)[1]).iterfind(".//{*}text")
+    assert {text.text: float(text.get("x")) for text in texts}[name] > 0
+
+
+def test_a_search_hides_no_term(page):
+    page.search(CELLS, "nonesuch")
+    assert {"Scope", "Explains", "q", "Fold", "Row factor"} <= set(page.texts(f"{CELLS} .pf-terms dt"))
+
+
+def test_a_cluster_is_found_by_its_number_and_a_film_by_its_spoken_title(page):
+    assert page.search(AWKWARD, "cluster 2") == ["Cluster 2"]
+    assert page.listed() == [2]
+    assert page.search(RATINGS, "The Sixth Sense")[-1] == "column Sixth Sense, The (1999): in Cluster 0"
+
+
+def test_a_neighbour_is_not_said_to_move_with_or_against_at_a_weak_correlation(page):
+    weak = (results()[5].to_frame()["correlation"].abs() < 0.3).tolist()
+    assert 0 < sum(weak) < len(weak)
+    assert [
+        not text.startswith("Moves") for text in page.texts(f"{NEIGHBOURS} .pf-card summary span")
+    ] == weak
+
+
+def test_a_comparison_opens_with_programs_by_run_and_keeps_its_genes_order(page):
+    assert page.each(f"{COMPARISON} h4", "each.firstChild.data")[0] == "Programs by run"
+    assert page.copy("#part-7-program-0 .pf-members button") == list(
+        map(escape, samples.comparison().genes[0])
+    )
 
 
 def test_a_figure_downloads_with_its_title(page):
@@ -328,10 +510,10 @@ def test_every_kind_fits_the_screen_and_no_labels_collide(page, width):
         "(css) => [...document.querySelectorAll(css)].filter((e) => e.scrollWidth > e.clientWidth).length"
     )
     assert page.run("() => innerWidth < 700") == (width < 700)
-    assert page.run(overflows, "html, .pf-index") == 0
-    assert {"Cluster 0", "300", "1e−09", "process number 0 (q 0.0001)"} <= set(
-        page.texts(f"{WIDE} .pf-index tr > *")
-    )
+    assert page.run(overflows, "html, .pf-scroll") == 0
+    heights = page.each(":is(.pf-downloads, .pf-members) button", "each.offsetHeight")
+    assert (min(heights) >= 44) == (width < 700)
+    assert {"Cluster 0", "300", "1e−09", "process number 0"} <= set(page.texts(f"{WIDE} .pf-index tr > *"))
     ids = page.run("() => [...document.querySelectorAll('[id]')].map((each) => each.id)")
     assert len(ids) == len(set(ids))
     for axis, start, stop in ((".pf-x", "left", "right"), (".pf-y", "top", "bottom")):
@@ -365,7 +547,8 @@ def test_a_printed_copy_has_every_plot_and_the_headings_on_each_page(loaded, url
     done = subprocess.run(["pdftotext", "-layout", "-", "-"], input=page.browser.pdf(), capture_output=True)
     Page(loaded.browser, url)
     sheets = done.stdout.decode().split("\f")
-    with_lines = [sheet for sheet in sheets if re.search(r"Cluster \d+ +2 +2 ", sheet)]
+    with_lines = [sheet for sheet in sheets if re.search(r"Cluster \d+ +\d+, \d+ +2 +2 ", sheet)]
     assert len(with_lines) >= 2
-    assert all(re.search(r"Cluster +Rows +Columns", sheet) for sheet in with_lines)
-    assert "".join(sheets).count("In context") == 45
+    assert all(re.search(r"Cluster +Name +Rows +Columns", sheet) for sheet in with_lines)
+    assert len(re.findall(r"Cluster \d+: +In context", "".join(sheets))) == 45
+    assert "row 7: in Cluster 7" in "".join(sheets)

@@ -4,6 +4,7 @@ import io
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 import samples
 from PIL import Image
@@ -74,13 +75,13 @@ def test_a_large_result_shows_its_top_clusters_under_their_own_numbers():
     for card, best in zip(section.cards, found.top(10), strict=True):
         numbered = found[int(card.title.split()[1])]
         assert (numbered.row_names, numbered.col_names) == (best.row_names, best.col_names)
-        assert card.members[0].text.split("\n") == best.row_names
+        assert card.members[0].text.split("\n") == ["id", *best.row_names]
 
 
 def test_significance_and_enrichment_go_with_their_cluster():
     cards = section_of(samples.awkward(), 50).cards
-    assert [card.facts["p-value"] for card in cards] == ["1e−20", "3e−07", "2e−100"]
-    assert [card.line["Best gene set"] for card in cards] == ["", "", "ribosome (q 1e−05)"]
+    assert [card.line["p-value"].text for card in cards] == ["1e−20", "3e−07", "2e−100"]
+    assert [card.line["Name"] for card in cards] == ["SYM6, SYM7, SYM8", "SYM0, SYM1, SYM2", "ribosome"]
     assert [len(card.tables[0].lines) for card in cards] == [0, 0, 1]
 
 
@@ -167,30 +168,44 @@ def test_saved_figures_have_names_of_their_own(tmp_path):
     assert sorted(saved) == sorted(tmp_path.iterdir())
 
 
-def test_activity_comes_first_and_each_term_is_explained_once_where_it_first_appears(report):
-    page = report(samples.wide())
-    text = re.sub(r"<(style|script|template)\b.*?</\1>|<(?!/?dt>)[^>]*>", " ", page, flags=re.DOTALL)
-    assert re.findall("<h4>(.*?)</h4>", page)[:3] == [
-        "Activity by cluster and sample",
-        "Activity by dish",
-        "Activity by age",
-    ]
-    places = [
-        text.index(words)
-        for words in (
-            "<dt>Activity</dt>",
-            "Clusters",
-            "<dt>Peak</dt>",
-            "<dt>q</dt>",
-            "Each cluster",
-            "<dt>Row factor</dt>",
-            "In context",
-            "<dt>Fold</dt>",
-        )
-    ]
-    assert places == sorted(places)
-    assert text.count("<dt>Activity</dt>") == 1
-    assert "δ" not in text
+def test_a_weak_gene_set_names_no_cluster():
+    found = samples.awkward()[:]
+    found.annotations["gene_sets"]["p_adjusted"] = [0.01]
+    assert section_of(found, 9).charts[0].y.names[2] == "2 · SYM10, SYM11, SYM12"
+
+
+def test_the_methods_follow_what_was_done():
+    counts = pf.datasets.make_noise((300, 12), "counts", random_state=0)
+    batch = pd.Series(list("ab") * 6, name="batch")
+    found = pf.discover(counts, 2, alpha=1, adjust_for=batch, top_rows=200, random_state=5, n_jobs=1)
+    methods = section_of(found, 9).methods
+    for words in (
+        "300 rows and 12 columns",
+        f"log2(1 + x / {found.preparation.pseudocount:.3g})",
+        "effects of batch",
+        "200 most variable rows",
+        "seed 5",
+        "p ≤ 1,",
+    ):
+        assert words in methods
+    exact = section_of(pf.mine(noise(9, 4), 0.5, 3, 2), 9).methods
+    assert "δ = 0.5, in at least 3 rows and 2 columns, by an exhaustive search" in exact
+    assert not re.search("log2|seed|batch|tested", exact)
+
+
+def test_the_map_of_the_samples_has_the_principal_components_of_the_most_variable_rows():
+    values = samples.wide().matrix.values
+    values = np.nan_to_num(values - np.nanmean(values, axis=1, keepdims=True))
+    _, sizes, axes = np.linalg.svd(
+        values[np.argsort(-np.square(values).sum(axis=1))[:200]], full_matrices=False
+    )
+    (chart,) = section_of(samples.wide(), 9).lead
+    np.testing.assert_allclose(np.abs(chart.numbers.x), np.abs(sizes[0] * axes[0]), atol=1e-6)
+
+
+def test_all_that_discover_lists_by_default_are_shown(report):
+    found = samples.clusters_of(pf.Matrix(noise(101, 2)), [([i, i + 1], [0, 1]) for i in range(100)])
+    assert report(found).count('class="pf-card"') == 100
 
 
 def test_a_dimension_above_the_number_of_columns_is_explained():

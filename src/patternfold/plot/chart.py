@@ -149,9 +149,12 @@ def some_of(shown: int, count: int, noun: str) -> str:
 
 def text_room(texts: Iterable[str]) -> float:
     """The pixels that the longest text needs, in a wide font."""
-    return max(
-        (sum(6.2 if c.islower() or c in " ." else 7.6 for c in text) for text in set(texts)), default=0
-    )
+    return max(map(_width, texts), default=0)
+
+
+@lru_cache(4096)  # Every figure of a report has the same columns.
+def _width(text: str) -> float:
+    return sum(6.2 if c.islower() or c in " ." else 7.6 for c in text)
 
 
 def shorten(name: str, most: int = _LONGEST_LABEL) -> str:

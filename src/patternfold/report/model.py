@@ -51,10 +51,14 @@ class Members(NamedTuple):
 
 
 class Term(NamedTuple):
-    """A gene set, sample group or the like. A search names its card, and selects it unless `is_down`."""
+    """A gene set, sample group or the like.
+
+    A search for it names the cards in order of `rank`, and selects each unless it `is_down` there.
+    """
 
     names: list[str]
     remark: str
+    rank: float
     is_down: bool
 
 

@@ -25,7 +25,7 @@ _WORDS = {
     "k_min": "nearest neighbour fitted",
     "k_max": "farthest neighbour fitted",
 }
-_INTERNAL = ("query", "transposed")
+_INTERNAL = ("query", "transposed", "pruning")  # None of them changes what is found.
 
 
 def title(kind: str, matrix: Matrix) -> str:

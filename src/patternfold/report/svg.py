@@ -40,7 +40,6 @@ class Shape(NamedTuple):
 
 
 class Drawing(NamedTuple):
-    view_box: str
     shapes: list[Shape]
     tags: list[tuple[float, float, str]]
     x_labels: list[Label]
@@ -49,6 +48,7 @@ class Drawing(NamedTuple):
     left: int
     below: int
     ratio: float | None
+    view_box: str = f"0 0 {_WIDTH} {_HEIGHT}"
 
 
 def lay_out(chart: Chart) -> Drawing:
@@ -59,14 +59,9 @@ def lay_out(chart: Chart) -> Drawing:
     ]
     x_turned = any(len(label.text) > 2 for label in x_labels) and not chart.x.fits_level(_WIDTHS["s"])
     return Drawing(
-        f"0 0 {_WIDTH} {_HEIGHT}",
         [shape for mark in chart.marks for shape in _shapes(chart, mark) if shape.elements],
         [
-            (
-                round(100 * float(chart.x.shares(tag.x)), 2),
-                round(100 - 100 * float(chart.y.shares(tag.y)), 2),
-                tag.text,
-            )
+            (_percent(chart.x, tag.x), 100 - _percent(chart.y, tag.y), tag.text)
             for tag in chart.marks
             if isinstance(tag, Tag)
         ],
@@ -79,18 +74,20 @@ def lay_out(chart: Chart) -> Drawing:
     )
 
 
+def _percent(axis: Axis, values: Any) -> Any:
+    return (100 * axis.shares(values)).round(2).tolist()
+
+
 def _room(labels: list[Label]) -> int:
     return round(text_room(label.text for label in labels)) + 11
 
 
 def _labels(axis: Axis, widths: dict[str, int]) -> list[Label]:
     if axis.names is None:
-        return [
-            Label(round(100 * float(axis.shares(at)), 2), text) for at, text in number_ticks(axis).items()
-        ]
+        return [Label(_percent(axis, at), text) for at, text in number_ticks(axis).items()]
     legible = {name: axis.legible(pixels) for name, pixels in widths.items()}
     texts = axis.texts()
-    places = (100 * axis.shares(np.arange(len(axis.names)))).round(2).tolist()
+    places = _percent(axis, range(len(axis.names)))
     return [
         Label(places[at], texts[at], name, " ".join(width for width in widths if at in legible[width]))
         for at in sorted(set().union(*legible.values()))

@@ -80,7 +80,7 @@ def describe_program(cluster: Block, activity: np.ndarray, units: str | None) ->
     is_on, is_known = np.isin(np.arange(len(activity)), cluster.cols), ~np.isnan(activity)
     sentence = f"These {len(cluster.rows):,} genes are on in {is_on.sum():,} of {is_known.sum():,} cells"
     n_detected = np.count_nonzero((cluster.matrix.values[cluster.rows][:, cluster.cols] > 0).sum(axis=0))
-    if n_detected < _MOSTLY_DETECTED * is_on.sum():
+    if cluster.matrix.preparation.undetected == "zero" and n_detected < _MOSTLY_DETECTED * is_on.sum():
         sentence = sentence.replace("are on", "are inferred, from similar cells, to be on")
         sentence += f" (only {n_detected:,} of which have any of them detected)"
     if (is_known & ~is_on).any():

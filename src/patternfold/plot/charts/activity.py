@@ -42,18 +42,17 @@ def activity(clusters: Sequence[Cluster], names: Sequence[str], groups: Any = No
     factors = context.column_groups(matrix, groups)
     levels = np.array([cluster.activity for cluster in clusters])
     levels -= np.nanmedian(levels, axis=1, keepdims=True)
-    cols = context.by_group(context.with_extremes(levels, _MOST_COLS), factors)
-    values, label, noun = (
-        levels[:, cols],
-        _label("activity − its median", clusters[0]),
-        context.column_noun(matrix),
-    )
-    scale = ColourScale.about_zero(values, label)
-    if clusters[0].is_of_cells:  # On one scale, the programs of faint genes would be blank.
-        values = values / np.maximum(np.nanmax(np.abs(values), axis=1, keepdims=True), 1e-300)
-        scale = scale._replace(
-            low=-1, high=1, label="activity − its median, as a share of the program's largest"
-        )
+    cols, label = context.with_extremes(levels, _MOST_COLS), _label("activity − its median", clusters[0])
+    values, caption = levels, ""
+    if clusters[0].is_of_cells:
+        # On one scale, and in an even sample of the cells, a rare type's program would be a blank line.
+        own = [evenly(cluster.cols, _MOST_COLS // 2 // len(clusters)) for cluster in clusters]
+        cols = np.union1d(context.with_extremes(levels, _MOST_COLS // 2), np.concatenate(own))
+        values = levels / np.maximum(np.nanmax(np.abs(levels[:, cols]), axis=1, keepdims=True), 1e-300)
+        label = "activity − its median, as a share of the program's largest"
+        caption = "Every program has some of its own cells drawn, so rare types take more than their share."
+    cols = context.by_group(cols, factors)
+    values, noun = values[:, cols], context.column_noun(matrix)
     kept = np.arange(matrix.shape[1]) if levels.size <= _MOST_SUMMARISED else np.sort(cols)
     order = f", by {' and '.join(factors)}" if factors else ""
     chart = Chart(
@@ -62,7 +61,8 @@ def activity(clusters: Sequence[Cluster], names: Sequence[str], groups: Any = No
         Axis.down(names, "cluster"),
         [Cells(values)],
         [("missing", MISSING)] * bool(np.isnan(values).any()),
-        scale,
+        ColourScale.about_zero(values, label),
+        caption,
         height=max(context.grid_height(len(names)), (LABEL_PITCH + 1) * min(len(names), _MOST_ALL_NAMED)),
         wide=True,
         numbers=Summary(
@@ -125,17 +125,22 @@ def sample_maps(clusters: Sequence[Cluster]) -> list[Chart]:
     if matrix.embedding:
         axes, places = _MAPS[matrix.embedding[0]], matrix.embedding[1]
     else:
-        points, source = Matrix(matrix.values.T, absent=matrix.absent), f"{MOST_FEATURES} most variable rows"
+        points = Matrix(matrix.values.T, absent=matrix.absent)
+        source = f" From the {min(MOST_FEATURES, matrix.shape[0])} most variable rows."
         if clusters[0].is_of_cells:  # Single genes are mostly counting noise.
-            points, source = Matrix(np.transpose([c.activity for c in clusters])), "programs' activities"
+            points, source = (
+                Matrix(np.transpose([c.activity for c in clusters])),
+                " From the programs' activities.",
+            )
         if points.shape[1] <= 3:
             return []
         places, axes = flatten(points, cols, every)
-        source = f" From the {source if matrix.shape[0] > MOST_FEATURES else 'values searched'}."
     charts = []
     for factor, every_label in list(groupings(matrix).items())[:2] or [("", [""] * len(every))]:
         labels, colours = np.array(every_label, object), _colours(matrix, factor, every_label)
-        title = "Map of the samples" + f", by {factor}" * bool(factor)
+        title = f"Map of the {'cells' if clusters[0].is_of_cells else 'samples'}" + f", by {factor}" * bool(
+            factor
+        )
         chart = _map(title, matrix, places, axes, cols, {factor: labels} if factor else {})
         chart.marks = [
             _dots(places, cols, colour, labels[cols] == group)

@@ -28,16 +28,11 @@ def plane(found: DimensionClusters) -> Chart:
     y = Axis.around([*_usual(density), *(each.density for each in centres)], "local density c")
     marks = _dots_by_cluster(dimension, density, found.labels[rows])
     marks += [Tag(each.dimension, each.density, str(each.cluster)) for each in centres]
-    beyond = int(((np.abs(x.shares(dimension) - 0.5) > 0.5) | (np.abs(y.shares(density) - 0.5) > 0.5)).sum())
-    caption = (
-        f"{some_of(len(rows), len(found.labels), 'point')}{f'; {beyond:,} beyond the axes' * bool(beyond)}. "
-        "A cluster's number stands at its medians."
-    )
-    chart = Chart("Dimension and density", x, y, marks, cluster_legend(found), caption=caption, height=300)
+    chart = Chart("Dimension and density", x, y, marks, cluster_legend(found), height=300)
+    chart.caption = "A cluster's number stands at its medians."
     kept = _kept(found, rows)
-    return _with_records(
-        chart, found, kept, rows, {x.label: found.dimension[kept], y.label: found.density[kept]}
-    )
+    columns = {x.label: found.dimension[kept], y.label: found.density[kept]}
+    return _with_records(chart, found, kept, rows, columns)
 
 
 def points(
@@ -56,7 +51,6 @@ def points(
     across, up = places[:, np.searchsorted(kept, rows)]
     x, y = Axis.around(_usual(across), labels[0]), Axis.around(_usual(up), labels[1])
     chart = Chart(f"Points by {by}", x, y, [], height=340)
-    chart.caption = f"A dot for each of {some_of(len(rows), len(found.labels), 'point')}."
     # Two columns may have one name, and the table needs both.
     columns = {labels[0]: places[0], labels[1] + " (up)" * (labels[0] == labels[1]): places[1]}
     if by != "cluster":
@@ -66,7 +60,7 @@ def points(
     if matrix.shape[1] == 3:
         chart.title += f", from the {view}"
     elif matrix.shape[1] > 3:
-        chart.caption += f" A projection of {matrix.shape[1]:,} columns. Points that look close may not be."
+        chart.caption = f"A projection of {matrix.shape[1]:,} columns. Points that look close may not be."
     if only is not None:
         own, size = found.labels[rows] == only, _dot_size(len(rows))
         chart.marks = [
@@ -87,16 +81,20 @@ def points(
 def dimensions(found: DimensionClusters) -> Chart:
     x = Axis.around(_usual(found.dimension[_sample(found)]), "local dimension d")
     edges = np.linspace(x.start, x.stop, int(np.clip(len(found.labels) ** 0.5, 12, 60)) + 1)
-    counts = [np.histogram(found.dimension[found.labels == c], edges)[0] for c in range(found.n_clusters)]
+    bins = np.r_[-np.inf, edges[1:-1], np.inf]
+    counts = [np.histogram(found.dimension[found.labels == c], bins)[0] for c in range(found.n_clusters)]
     tops = np.cumsum(counts, axis=0)
     bars: list[Mark] = [
         Box((edges[bar], edges[bar + 1]), (tops[c, bar] - counts[c][bar], tops[c, bar]), category(c))
         for c, bar in np.argwhere(counts).tolist()
     ]
-    y = Axis(0, 1.05 * tops.max() or 1, some_of(int(tops[-1].sum()), len(found.labels), "point"))
-    columns = {"d from": edges[:-1], "d to": edges[1:]} | {f"cluster {c}": n for c, n in enumerate(counts)}
+    y = Axis(0, 1.05 * tops.max() or 1, "points")
+    columns = {"d from": bins[:-1], "d to": bins[1:]} | {f"cluster {c}": n for c, n in enumerate(counts)}
     numbers = Records((edges[:-1] + edges[1:]) / 2, tops[-1], columns)
-    return Chart("Local dimensions", x, y, bars, cluster_legend(found), height=300, numbers=numbers)
+    caption = "The first and last bars also hold the points beyond them."
+    return Chart(
+        "Local dimensions", x, y, bars, cluster_legend(found), caption=caption, height=300, numbers=numbers
+    )
 
 
 def rows_of(found: DimensionClusters, cluster: int) -> Chart:
@@ -151,8 +149,13 @@ def _with_records(
     """The first two `columns` place the points."""
     x, y, *_ = columns.values()
     columns |= {"in cluster": found.labels[kept]}
-    chart.numbers = Records(x, y, columns, "row", kept, kept.searchsorted(drawn))
+    chart.numbers = Records(x, y, columns, "row", kept, places := kept.searchsorted(drawn))
     chart.is_whole = len(kept) == len(found.labels)
+    is_beyond = np.abs(np.array([chart.x.shares(x[places]), chart.y.shares(y[places])]) - 0.5) > 0.5
+    beyond = f"; {count:,} lie beyond the axes" if (count := is_beyond.any(axis=0).sum()) else ""
+    chart.caption = (
+        f"A dot for each of {some_of(len(drawn), len(found.labels), 'point')}{beyond}. {chart.caption}"
+    )
     return chart
 
 

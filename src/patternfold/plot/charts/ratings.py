@@ -19,24 +19,11 @@ _PITCH = 22
 def predictions(items: Sequence[Explanation]) -> Chart:
     _refuse_log(*items)
     ends = np.array([(item.baseline, item.prediction) for item in items])
-    places = np.arange(len(items))
-    titles = [item.title for item in items]
-    return Chart(
-        "What the patterns add",
-        Axis.around(ends, "rating"),
-        Axis.down(titles),
-        [
-            Lines(ends, places[:, None], GREY, 1.5),
-            Dots(ends[:, 0], places, GREY, 7),
-            Dots(ends[:, 1], places, BLUE, 9),
-        ],
-        [("from the user's and item's averages", GREY), ("prediction", BLUE)],
-        height=_PITCH * max(len(items), 3),
-        numbers=Records(
-            ends[:, 1], places, {"item": titles, "baseline": ends[:, 0], "prediction": ends[:, 1]}
-        ),
-        wide=True,
-    )
+    columns = {"baseline": ends[:, 0], "prediction": ends[:, 1]}
+    chart = _lollipops("What the patterns add", "rating", [item.title for item in items], ends, columns)
+    chart.marks.insert(1, Dots(ends[:, 0], np.arange(len(items)), GREY, 7))
+    chart.legend = [("from the user's and item's averages", GREY), ("prediction", BLUE)]
+    return chart
 
 
 def votes(item: Explanation) -> Chart:
@@ -70,14 +57,22 @@ def _refuse_log(*items: Explanation) -> None:
 
 
 def most_recommended(titles: Sequence[str], counts: np.ndarray) -> Chart:
-    places = np.arange(len(titles))
-    ends = np.c_[np.zeros(len(counts)), counts]
+    return _lollipops(
+        "The items on most lists", "lists", titles, np.c_[0 * counts, counts], {"lists": counts}
+    )
+
+
+def _lollipops(
+    title: str, label: str, items: Sequence[str], ends: np.ndarray, columns: dict[str, np.ndarray]
+) -> Chart:
+    """For each item, a line between its two `ends`, with a dot at the second."""
+    places = np.arange(len(items))
     return Chart(
-        "The items on most lists",
-        Axis.around(ends, "lists"),
-        Axis.down(list(titles)),
-        [Lines(ends, places[:, None], GREY, 1.5), Dots(counts, places, BLUE, 9)],
-        height=_PITCH * max(len(titles), 3),
-        numbers=Records(counts, places, {"item": titles, "lists": counts}),
+        title,
+        Axis.around(ends, label),
+        Axis.down(items),
+        [Lines(ends, places[:, None], GREY, 1.5), Dots(ends[:, 1], places, BLUE, 9)],
+        height=_PITCH * max(len(items), 3),
+        numbers=Records(ends[:, 1], places, {"item": items, **columns}),
         wide=True,
     )

@@ -185,7 +185,7 @@ function drawDots(overlay, records, nameOf) {
   const finds = Map.groupBy(records.found, (i) => positions[i]); // A curve has many corners.
   const size = finds.size === records.found.length && finds.size <= MOST_TAGS ? 9 : 3;
   const draw = (own, colour) => overlay.path(own.map((i) => x[i]), own.map((i) => y[i]), [], size, colour);
-  if (finds.size > MOST_TAGS) return draw(records.found, INK);
+  if (finds.size > MOST_TAGS) return draw(records.found, overlay.colours[0] ?? INK);
   [...finds].forEach(([position, own], nth) => {
     const colour = overlay.colours[nth] ?? INK;
     draw(own, colour);
@@ -224,8 +224,8 @@ function drawFinds(shown, data, figure, finds) {
       nMarked = cols.length;
     }
     if (nMarked < finds[axis].size || nMarked > MOST_TAGS) {
-      const words = ` Marked: ${nMarked.toLocaleString("en")} of the ${counted(finds[axis].size, axis)} found.`;
-      shown.querySelector("figcaption").append(element("b", words, "pf-find"));
+      const words = ` Marked: ${nMarked < finds[axis].size ? `${nMarked.toLocaleString("en")} of the` : "all"} ${counted(finds[axis].size, axis)} found.`;
+      shown.querySelector("figcaption").appendChild(element("b", words, "pf-find")).style.color = figure.axis ? overlay.colours[0] : INK;
     }
   }
 }

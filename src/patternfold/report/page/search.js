@@ -38,18 +38,17 @@ function indexNames(data) {
     }
   }
   const terms = new Map();
-  data.cards.forEach((card, place) => {
-    if (card.title) add(card.title, { term: card.title, cards: new Map([[place, ""]]), isCard: true });
-    for (const [names, remark, isDown] of card.terms) {
-      const term = names.join(" ");
-      if (!terms.has(term)) {
-        terms.set(term, { term, cards: new Map(), down: new Map() });
-        for (const name of names) add(name, terms.get(term));
-      }
-      const remarks = terms.get(term)[isDown ? "down" : "cards"];
-      if (!remarks.has(place)) remarks.set(place, remark); // The first is the best.
+  data.cards.forEach(({ title }, place) => title && add(title, { term: title, cards: new Map([[place, ""]]), isCard: true }));
+  const tests = data.cards.flatMap((card, place) => card.terms.map(([names, remark, rank, isDown]) => ({ place, names, remark, rank, isDown })));
+  for (const { place, names, remark, isDown } of tests.sort((a, b) => a.rank - b.rank)) {
+    const term = names.join(" ");
+    if (!terms.has(term)) {
+      terms.set(term, { term, cards: new Map(), down: new Map() });
+      for (const name of names) add(name, terms.get(term));
     }
-  });
+    const remarks = terms.get(term)[isDown ? "down" : "cards"];
+    if (!remarks.has(place)) remarks.set(place, isDown ? "" : remark);
+  }
   index.delete("");
   return index;
 }
@@ -118,7 +117,8 @@ function groupOf(data, name, axis, positions, isTested) {
 function hitsOf(data, name) {
   const { term = [], ...byAxis } = Object.groupBy(bearersOf(data, name), (bearer) => bearer.axis ?? "term");
   const others = Object.entries(byAxis).flatMap(([axis, bearers]) => {
-    if (bearers.length <= MOST_BEARERS[axis]) return bearers.map((bearer) => hitOf(data, bearer));
+    const isId = ({ position }) => keyOf(idOf(data.names[axis], position)) === keyOf(name);
+    if (bearers.length <= MOST_BEARERS[axis] || bearers.some(isId)) return bearers.map((bearer) => hitOf(data, bearer));
     return [groupOf(data, name, axis, bearers.map((bearer) => bearer.position), term.length > 0)];
   });
   return [...term.map((bearer) => hitOf(data, bearer)), ...others];
@@ -159,7 +159,7 @@ function answerLine(data, entries, noun, hit, typed) {
   } else if (hit.holders.size) list(hit.holders, "in ");
   else if (hit.term) line.append(`up in no ${noun} here`);
   else if (!hit.group) line.append(`measured, but in no ${noun} here`);
-  if (hit.down?.size) list(hit.down, ". Lower in this group: ");
+  if (hit.down?.size) list(hit.down, ". Down in ");
   return line;
 }
 

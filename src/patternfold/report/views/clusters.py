@@ -1,7 +1,5 @@
 """The results of `discover` and `mine`."""
 
-from typing import Any
-
 import numpy as np
 
 from patternfold.core.ids import abridge, titles_of
@@ -77,16 +75,19 @@ _OF_CELLS = {
 # A list of every column would say nothing, once for each cluster.
 _MOST_LISTED_OF_ALL = 30
 _MOST_COLS_AT_HALF_WIDTH = 60
-_MINOR = ("Rank", "Correlation", "Stability", "Groups", "Score", "pScore", "Residue")
-# Columns that are not drawn are kept for the tables of the first clusters, up to so many entries in all.
-_MOST_TABLED = 1_500_000
+# Of a fitted pattern. The table needs its width for names.
+_NOT_IN_TABLE = ("Correlation", "Score")
+_MINOR = ("Rank", "Stability", "Groups", "Score", "pScore", "Residue")
+# The smaller clusters keep undrawn columns for their tables, up to so many entries in all: 1 to 2 MB.
+_MOST_TABLED = 400_000
 
 
 def section(found: Clusters, most: int) -> Section:
     positions = best_positions(found, most)
     shown = found[positions]
     clusters, labels = list(shown), cluster_labels(shown)
-    has_room = np.cumsum([cluster.volume for cluster in clusters]) <= _MOST_TABLED
+    volumes = shown.n_rows * shown.n_cols
+    has_room = [volumes[volumes <= own].sum() <= _MOST_TABLED for own in volumes]
     cards = list(map(card, clusters, positions, has_room, strict=True))
     is_picked = not is_ranked(found) and len(cards) < len(found)
     for place, (each, cluster) in enumerate(zip(cards, clusters, strict=True)):
@@ -112,12 +113,12 @@ def section(found: Clusters, most: int) -> Section:
         | (enrichment.GLOSSARY if found.annotations else {})
         | ({"p-value": _CHANCE_OF_RATINGS} if any(map(_is_of_ratings, clusters)) else {})
         | (_OF_CELLS if found.preparation.kind == "cells" else {}),
-        findings=findings(shown, cards, labels) if cards else (),
+        findings=findings(shown, cards) if cards else (),
         lead=sample_maps(clusters) if found.profiles else (),
         charts=_overviews(clusters, list(map(str, positions)), labels["name"]) if cards else (),
         methods=methods(found),
         minor=(*_MINOR, "Columns") if found.profiles else _MINOR,
-        instead=_in_better_words(found),
+        instead={"including": _included(found) or None},
         shown=f"This page shows the best {len(cards):,} distinct clusters of the {len(found):,}, "
         "under their numbers in the whole result." * is_picked,
         complete=found.complete,
@@ -141,8 +142,8 @@ def card(cluster: Cluster, position: int | None = None, has_room: bool = True) -
         line,
         charts,
         _members(cluster),
-        # A fitted pattern's score orders nothing, so it stays out of the table.
-        facts={"Scope": cluster.scope or "", "Score": line.pop("Score", "")} if cluster.fitted else {},
+        facts={name: line.pop(name) for name in _NOT_IN_TABLE if cluster.fitted and name in line}
+        | {"Scope": cluster.scope or ""},
         inverted=cluster.sides.get("inverted"),
     )
 
@@ -191,6 +192,10 @@ def _overviews(clusters: list[Cluster], numbers: list[str], names: list[str]) ->
     are_narrow = not first.is_of_cells and any(2 * len(c.cols) < c.matrix.shape[1] for c in clusters)
     if not first.fitted or are_narrow:
         charts.append(overview(clusters, numbers))
+    rows = np.concatenate([cluster.rows for cluster in clusters])
+    if len(np.unique(rows)) == len(rows) and not first.is_of_cells:
+        charts[-1].caption = "No two of these clusters share a row."
+        return charts
     return [*charts, overview(clusters, numbers, "rows"), overlap(clusters, numbers)]
 
 
@@ -215,11 +220,6 @@ def _status(found: Clusters) -> str:
     )
 
 
-def _in_better_words(found: Clusters) -> dict[str, Any]:
-    parameters, matrix = found.parameters, found.matrix
-    including = parameters.get("including") or {"rows": [], "cols": []}
-    names = [*matrix.row_names[including["rows"]], *matrix.col_names[including["cols"]]]
-    words: dict[str, Any] = {"including": names or None}
-    if parameters.get("delta") is None and not found.profiles:
-        words["delta"] = "one per cluster"
-    return words if parameters.get("algorithm") == "pairs" else words | {"pruning": None}
+def _included(found: Clusters) -> list[str]:
+    including = found.parameters.get("including") or {"rows": [], "cols": []}
+    return [*found.matrix.row_names[including["rows"]], *found.matrix.col_names[including["cols"]]]

@@ -67,13 +67,13 @@ def _by_label(found: DimensionClusters) -> list[Table]:
         codes, labels = coded(map(str, cells))
         counts = np.zeros((len(labels) + 1, found.n_clusters + 1), int)  # The last of each is for none.
         np.add.at(counts, (codes, found.labels), 1)
-        headings = [*(f"Cluster {cluster}" for cluster in range(found.n_clusters)), "In none"]
+        headings = [*(_title(found, cluster) for cluster in range(found.n_clusters)), "In none"]
         lines: list[Line] = [
             {"Label": label, **{headings[k]: number(own[k]) for k in np.flatnonzero(counts.any(axis=0))}}
             for label, own in zip([*labels, "(blank)"], counts, strict=True)
             if own.any()
         ]
-        tables.append(Table(f"Points by {name} and cluster", lines))
+        tables.append(Table(f"Points by {name.removeprefix('input_')} and cluster", lines))
     return tables
 
 
@@ -86,6 +86,10 @@ def excess_dimension(found: DimensionClusters, summary: ClusterSummary) -> str:
         f"That is more than {counted(n_cols, 'column')} can hold: the estimate reads high where the "
         "neighbours come into reach all at once, as beside a denser region"
     )
+
+
+def _title(found: DimensionClusters, cluster: int) -> str:
+    return f"Cluster {cluster}: {found.shapes[cluster]}" if found.shapes else f"Cluster {cluster}"
 
 
 def _card(found: DimensionClusters, summary: ClusterSummary) -> Card:
@@ -114,7 +118,7 @@ def _card(found: DimensionClusters, summary: ClusterSummary) -> Card:
         charts.insert(0, rows_of(found, cluster) if is_wide else points(found, only=cluster))
     return Card(
         f"cluster-{cluster}",
-        f"Cluster {cluster}: {found.shapes[cluster]}" if found.shapes else f"Cluster {cluster}",
+        _title(found, cluster),
         f"{sentence.removesuffix(', and')}.",
         figures,
         charts,

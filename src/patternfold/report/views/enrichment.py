@@ -8,7 +8,8 @@ GLOSSARY = {
     "q": "A p-value adjusted for the number of gene sets or sample groups tested: of the results with a q "
     "this small, the share expected to be chance.",
     "Fold": "How many times as common a set's members are in the cluster as in the data.",
-    "Follows": "The sample group or trait that explains most of a cluster's activity, and that share.",
+    "Follows": "The clearest group or trait of the annotation that explains most of a cluster's activity. "
+    "R² is the share that the whole annotation explains.",
     "Effect": "A group's mean activity less that of the control, or else of the other samples; or the change "
     "in activity for each unit of a trait.",
 }
@@ -33,22 +34,21 @@ def add_enrichment(cards: list[Card], found: Clusters) -> None:
 
 
 def _follows(hit: Hit) -> str:
-    share = f"explains {hit['explained']:.0%}, " if "explained" in hit else ""
-    return f"{hit_name(hit)} ({share}{_q(hit)})"
+    share = f" (R²\N{NO-BREAK SPACE}{hit['explained']:.2f})" if "explained" in hit else ""
+    return hit_name(hit, " ") + share + ", no replicates" * (hit["p_adjusted"] is None)
 
 
 def _term(hit: Hit) -> Term:
     names = [hit["set"], hit["description"]] if "set" in hit else [hit["factor"], hit["group"]]
     within = hit.get("within") and f"within {hit['within']}"
     side = "inverted genes" * (hit.get("side") == "inverted")
-    remark = ", ".join(filter(None, [hit.get("direction"), within, side, _q(hit)]))
+    q = "no replicates" if hit["p_adjusted"] is None else f"q {chance(hit['p_adjusted'])}"
+    remark = ", ".join(filter(None, [hit.get("direction"), within, side, q]))
     # A cluster that falls with a trait follows it, but one that is down in a cell type is not that type's.
     is_down = hit.get("direction") == "down" and bool(hit["group"])
-    return Term([name for name in dict.fromkeys(names) if name], remark, is_down)
-
-
-def _q(hit: Hit) -> str:
-    return "no replicates" if hit["p_adjusted"] is None else f"q {chance(hit['p_adjusted'])}"
+    # Among many cells a slight difference has a tiny q, so groups go by how well they match the activity.
+    rank = -abs(hit["correlation"] or 0) if "correlation" in hit else hit["p_adjusted"]
+    return Term([name for name in dict.fromkeys(names) if name], remark, rank, is_down)
 
 
 def _line(hit: Hit) -> Line:

@@ -3,10 +3,15 @@
 from collections.abc import Iterator
 
 from patternfold.core.preparation import BASES
+from patternfold.core.words import counted
 from patternfold.results.clusters import Clusters
 from patternfold.results.sentence import joined
 
-_KINDS = {"bulk": "a matrix", "cells": "single cells, a matrix", "ratings": "a table of ratings"}
+_KINDS = {
+    "bulk": "a matrix of {:,} rows and {:,} columns",
+    "cells": "{:,} genes in {:,} single cells",
+    "ratings": "a table of ratings with {:,} rows and {:,} columns",
+}
 _UNDETECTED = {
     "missing": "Zeros were treated as missing.",
     "row minimum": "Each gene's least value was taken to mean undetected.",
@@ -21,8 +26,7 @@ _MODELS = {
 
 
 def methods(found: Clusters) -> str:
-    n_rows, n_cols = found.matrix.shape
-    data = f"{_KINDS[found.preparation.kind]} of {n_rows:,} rows and {n_cols:,} columns"
+    data = _KINDS[found.preparation.kind].format(*found.matrix.shape)
     return " ".join(
         [f"We analysed {data} with patternfold.", *_preparation(found), *_search(found), *_tests(found)]
     )
@@ -39,7 +43,9 @@ def _preparation(found: Clusters) -> Iterator[str]:
     if preparation.depth == "unchanged rows":
         yield "Columns were brought to one depth with size factors."
     if offset is not None:
-        yield f"Values were transformed to {f'log2(1 + x / {offset:.3g})' if offset else 'log2(x)'}."
+        yield f"Values were transformed to {f'log2(1 + x / {offset:.3g})' if offset else 'log2(x)'}.".replace(
+            " / 1)", ")"
+        )
     if covariates := preparation.covariates:
         yield f"The effects of {joined(list(covariates))} were removed by least squares."
     if top_rows := found.parameters.get("top_rows"):
@@ -67,8 +73,8 @@ def _search(found: Clusters) -> Iterator[str]:
         yield "Each group of columns was searched apart, and the programs of two or more groups were kept."
     if "alpha" in chosen:
         yield (
-            f"Clusters were kept at p ≤ {chosen['alpha']:g}, where p bounds the chance that independent rows "
-            "would give a cluster as good anywhere in the matrix."
+            f"We report {counted(len(found), 'cluster')} with p ≤ {chosen['alpha']:g}, where p bounds the "
+            "chance that independent rows would give a cluster as good anywhere in the matrix."
         )
     if not found.complete:
         yield f"The search stopped early ({found.stopped})."
