@@ -16,10 +16,12 @@ import pytest
 import samples
 import tables
 from PIL import Image
+from scipy.spatial import KDTree
 
 import patternfold as pf
 from patternfold.plot.charts.cluster import heatmap
 from patternfold.plot.charts.excerpt import Excerpt
+from patternfold.plot.charts.points import points
 from patternfold.results.tsv import escape
 
 AWKWARD, WIDE, CLOUD, CELLS, RATINGS, NEIGHBOURS, COMPARISON = (f"#part-{n}" for n in range(1, 8))
@@ -411,8 +413,12 @@ def test_a_label_marks_all_of_its_points_and_has_a_table_by_cluster(page):
     (answer,) = page.search(CLOUD, "wire")
     assert answer.startswith("wire: 1,519 rows, in ")
     assert f"Cluster 0 ({counts.loc['wire', 0]:,})" in answer
+    assert page.texts(f"{CLOUD} figcaption b")[0] == " Marked: all 1,519 rows found."
     path = page.each(f"{CLOUD} figure g.pf-find path", "each.getAttribute('d')")[0]
-    assert path.count("M") == 1519
+    chart, (across, up) = points(cloud()), cloud().matrix.values[:1519].T
+    places = np.c_[1000 * chart.x.shares(across), 600 * (1 - chart.y.shares(up))]
+    marks = KDTree(np.array(re.findall(r"M(\S+) (\S+?)h", path), float))
+    assert marks.query(places)[0].max() < 5  # Of the picture's 1,000 by 600 units.
     assert page.texts(f"{CLOUD} .pf-table td") == [
         text for kind in ("wire", "soil") for text in (kind, *(f"{count:,}" for count in counts.loc[kind]))
     ]

@@ -97,10 +97,10 @@ def holed(values):
 
 UNUSUAL = {
     "no cluster": (lambda: pf.mine(noise(9, 4), 0, 5, 3), "No maximal pattern cluster"),
-    "constant": (lambda: pf.mine(np.zeros((9, 4)), 0, 2, 2), "9 × 4"),
+    "constant": (lambda: pf.mine(np.zeros((9, 4)), 0, 2, 2), "9 rows on 4 columns"),
     "two by two": (lambda: pf.mine([[1, 2], [3, 4]], 0, 2, 2), "2 × 2"),
-    "huge values": (lambda: pf.mine(1e150 * noise(9, 4), 1e151, 2, 2), "9 × 4"),
-    "tiny values": (lambda: pf.mine(1e-150 * noise(9, 4), 1e-149, 2, 2), "9 × 4"),
+    "huge values": (lambda: pf.mine(1e150 * noise(9, 4), 1e151, 2, 2), "9 rows on 4 columns"),
+    "tiny values": (lambda: pf.mine(1e-150 * noise(9, 4), 1e-149, 2, 2), "9 rows on 4 columns"),
     "scaling": (lambda: pf.mine([[1, 2, 0], [-2, -4, 0], [3, 6, None]], 0, 3, 2, pattern="scale"), "Factors"),
     "sparse zeros": (lambda: pf.mine(csr_array(np.eye(8)), 0, 4, 3, absent="zero"), "Cluster"),
     "no neighbour": (lambda: pf.similar(noise(5, 6), 0, delta=0), "No neighbour"),

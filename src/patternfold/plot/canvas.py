@@ -52,6 +52,7 @@ def save(chart: Chart, path: PathLike) -> None:
     """Draw into a file, with no window and none of pyplot's state."""
     figure = Figure(**_figure_options(chart))
     draw(chart, figure.add_subplot())
+    figure.supxlabel(chart.caption, x=0.01, ha="left", fontsize=7, **_PLAIN)  # It says what is sampled.
     with atomic_file(path) as file:
         figure.savefig(file, format=Path(path).suffix[1:], dpi=200)
 

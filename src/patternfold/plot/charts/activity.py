@@ -14,7 +14,7 @@ from patternfold.plot.charts.points import MOST_FEATURES, flatten
 from patternfold.plot.numbers import Records, Summary
 from patternfold.plot.palette import BLUE, GREY, INK, MISSING, ON_GREY, ColourScale
 from patternfold.results.cluster import Cluster
-from patternfold.results.groups import as_trait, groupings
+from patternfold.results.groups import as_trait, coded, groupings
 
 Columns = dict[str, np.ndarray]
 
@@ -49,8 +49,11 @@ def activity(clusters: Sequence[Cluster], names: Sequence[str], groups: Any = No
         own = [evenly(cluster.cols, _MOST_COLS // 2 // len(clusters)) for cluster in clusters]
         cols = np.union1d(context.with_extremes(levels, _MOST_COLS // 2), np.concatenate(own))
         values = levels / np.maximum(np.nanmax(np.abs(levels[:, cols]), axis=1, keepdims=True), 1e-300)
-        label = "activity − its median, as a share of the program's largest"
-        caption = "Every program has some of its own cells drawn, so rare types take more than their share."
+        label = "relative activity"
+        caption = (
+            "Each program's activity less its median, as a share of its largest. "
+            "Some of each one's own cells are drawn, so rare types take more than their share."
+        )
     cols = context.by_group(cols, factors)
     values, noun = values[:, cols], context.column_noun(matrix)
     kept = np.arange(matrix.shape[1]) if levels.size <= _MOST_SUMMARISED else np.sort(cols)
@@ -81,7 +84,8 @@ def activity_by(cluster: Cluster, by: Any = None) -> Chart:
         raise InputError("the columns have no groups or traits; give some with by=")
     ((factor, every_label),) = factors.items()
     levels, places, labels = cluster.activity, as_trait(every_label), np.array(every_label, object)
-    cols = np.flatnonzero(np.isfinite(levels) & (labels != ""))
+    codes = coded(every_label)[0]
+    cols = np.flatnonzero(np.isfinite(levels) & (codes >= 0))
     y = Axis.around(levels[cols], _label("activity", cluster))
     drawn = cols[context.with_extremes(levels[None, cols], _MOST_DOTS)]
     size = float(np.clip(70 / max(len(drawn), 1) ** 0.5, 3, 8))
@@ -92,8 +96,8 @@ def activity_by(cluster: Cluster, by: Any = None) -> Chart:
         colours, places = _colours(matrix, factor, every_label), np.full(len(levels), np.nan)
         x = Axis.across(list(colours), factor)
         chart = Chart(f"Activity by {factor}", x, y, [], caption="A bar is the mean of a group.")
-        for code, (group, colour) in enumerate(colours.items()):
-            own = cols[labels[cols] == group]
+        for code, colour in enumerate(colours.values()):
+            own = cols[codes[cols] == code]
             places[own] = code + 0.5 * ((0.5 + _GOLDEN * np.arange(len(own))) % 1 - 0.5)
             drawn = np.union1d(drawn, evenly(own, _FEWEST_DOTS))
             shown = np.intersect1d(own, drawn, assume_unique=True)
@@ -125,16 +129,19 @@ def sample_maps(clusters: Sequence[Cluster]) -> list[Chart]:
     if matrix.embedding:
         axes, places = _MAPS[matrix.embedding[0]], matrix.embedding[1]
     else:
-        points = Matrix(matrix.values.T, absent=matrix.absent)
-        source = f" From the {min(MOST_FEATURES, matrix.shape[0])} most variable rows."
+        kept = every if len(every) <= _MOST_KEPT else cols
         if clusters[0].is_of_cells:  # Single genes are mostly counting noise.
             points, source = (
-                Matrix(np.transpose([c.activity for c in clusters])),
-                " From the programs' activities.",
+                Matrix(np.transpose([c.activity[kept] for c in clusters])),
+                " From the activities.",
             )
-        if points.shape[1] <= 3:
+        else:
+            points = Matrix(matrix.values[:, kept].T, absent=matrix.absent)
+            source = f" From the {min(MOST_FEATURES, matrix.shape[0])} most variable rows."
+        if points.shape[1] <= 3:  # Too few for principal components.
             return []
-        places, axes = flatten(points, cols, every)
+        places = np.full((len(every), 3), np.nan)
+        places[kept], axes = flatten(points, kept.searchsorted(cols), np.arange(len(kept)))
     charts = []
     for factor, every_label in list(groupings(matrix).items())[:2] or [("", [""] * len(every))]:
         labels, colours = np.array(every_label, object), _colours(matrix, factor, every_label)
@@ -176,15 +183,10 @@ def _with_records(
     chart: Chart, matrix: Matrix, places: np.ndarray, drawn: np.ndarray, columns: Columns
 ) -> Chart:
     """`places` and `columns` cover all of the matrix's columns, and the page keeps them if they are few."""
-    chart.is_whole = len(places) <= _MOST_KEPT
-    kept = np.arange(len(places)) if chart.is_whole else drawn
+    kept = np.arange(len(places)) if len(places) <= _MOST_KEPT else drawn
     columns = {name: values[kept] for name, values in columns.items()}
-    chart.numbers = Records(
-        places[kept, 0], places[kept, 1], columns, "column", kept, kept.searchsorted(drawn)
-    )
-    dots = some_of(len(drawn), len(places), context.column_noun(matrix))
-    chart.caption = f"A dot for each of {dots}. {chart.caption}".rstrip()
-    return chart
+    records = Records(places[kept, 0], places[kept, 1], columns, "column", kept, kept.searchsorted(drawn))
+    return context.with_records(chart, records, len(places), context.column_noun(matrix))
 
 
 def _label(words: str, cluster: Cluster) -> str:

@@ -60,9 +60,9 @@ def profiles(part: Excerpt, aligned: bool = False) -> Chart:
         legend = [(name, category(i)) for i, name in enumerate(_row_names(part, np.arange(part.n_members)))]
         for line, (_, colour) in zip(values[:, None], legend, strict=True):
             marks += _broken_lines(part.joins, beside, line, colour, 1.2, 0.45)
-            marks += _broken_lines(part.joins, inside, line, colour, 1.6 if width <= _MOST_DOTTED else 1, 1)
+            marks += _broken_lines(part.joins, inside, line, colour, 1.3, 1)
             if width <= _MOST_DOTTED:
-                marks.append(Dots(np.arange(width), line[0, inside], colour, 5 if width <= 40 else 3))
+                marks.append(Dots(np.arange(width), line[0, inside], colour, 4))
         numbers = numbers._replace(colours=[colour for _, colour in legend])
         return Chart(title, x, y, marks, legend, numbers=numbers, is_whole=is_whole)
 
@@ -76,7 +76,7 @@ def profiles(part: Excerpt, aligned: bool = False) -> Chart:
         if count:
             marks += _broken_lines(part.joins, inside, values[chosen], colour, 0.9, opacity)
             legend.append((some_of(len(chosen), count, noun), colour))
-    marks += _broken_lines(part.joins, inside, means[None], INK, 1.8 if width <= _MOST_DOTTED else 1.2, 1)
+    marks += _broken_lines(part.joins, inside, means[None], INK, 1.5, 1)
     mean = f"{'weighted mean' if is_magnified else 'mean'} of {np.count_nonzero(weights):,} rows"
     legend.append((mean, INK))
     return Chart(title, x, y, marks, legend, numbers=numbers._replace(extra={mean: means}), is_whole=is_whole)

@@ -10,7 +10,7 @@ from patternfold.core.errors import InputError
 from patternfold.core.ids import titles_of
 from patternfold.core.matrix import Matrix
 from patternfold.plot.chart import LABEL_PITCH, Axis, Box, Cells, Chart, Mark, evenly, shorten, some_of
-from patternfold.plot.numbers import CellNumbers
+from patternfold.plot.numbers import CellNumbers, Records
 from patternfold.plot.palette import INK, MISSING, ColourScale, category
 from patternfold.results.groups import groupings, traits
 
@@ -174,6 +174,16 @@ def framed_heatmap(
         is_whole=numbers.n_members * len(numbers.own_cols) == len(block.rows) * len(block.cols),
     )
     return with_groups(chart, cols, groups)
+
+
+def with_records(chart: Chart, records: Records, count: int, noun: str) -> Chart:
+    """Give a chart of dots its numbers, and say how many of the `count` it shows."""
+    places = np.array([chart.x.shares(records.x[records.drawn]), chart.y.shares(records.y[records.drawn])])
+    n_beyond = int((np.abs(places - 0.5) > 0.5).any(axis=0).sum())
+    dots = some_of(places.shape[1], count, noun) + f"; {n_beyond:,} beyond the axes" * bool(n_beyond)
+    chart.caption = f"A dot for each of {dots}. {chart.caption}".rstrip()
+    chart.numbers, chart.is_whole = records, len(records.x) == count
+    return chart
 
 
 def with_groups(chart: Chart, cols: np.ndarray, groups: Groups) -> Chart:

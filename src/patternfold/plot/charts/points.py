@@ -149,14 +149,8 @@ def _with_records(
     """The first two `columns` place the points."""
     x, y, *_ = columns.values()
     columns |= {"in cluster": found.labels[kept]}
-    chart.numbers = Records(x, y, columns, "row", kept, places := kept.searchsorted(drawn))
-    chart.is_whole = len(kept) == len(found.labels)
-    is_beyond = np.abs(np.array([chart.x.shares(x[places]), chart.y.shares(y[places])]) - 0.5) > 0.5
-    beyond = f"; {count:,} lie beyond the axes" if (count := is_beyond.any(axis=0).sum()) else ""
-    chart.caption = (
-        f"A dot for each of {some_of(len(drawn), len(found.labels), 'point')}{beyond}. {chart.caption}"
-    )
-    return chart
+    records = Records(x, y, columns, "row", kept, kept.searchsorted(drawn))
+    return context.with_records(chart, records, len(found.labels), "point")
 
 
 def _usual(values: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ const FIND_COLOURS = ["#c2007b", "#00801c", "#6a1fd0", "#7a4a00", "#e00000", "#0
 const UNLIKE = 70; // The least distance between two colours, in red, green and blue.
 const INK = "#1f2933";
 const [MOST_LINES, MOST_TAGS, LONGEST_TAG] = [200, 10, 32];
+const DOT_GRID = 6; // Units of the view box: about three pixels.
 const REACH = 14; // Pixels within which the pointer means a line or dot.
 const FIND_REACH = 3; // And within which it means a find, which lies on top.
 
@@ -101,7 +102,8 @@ function coloursUnlikeLegend(shown) {
 class Overlay {
   constructor(shown, figure) {
     const [area, picture] = [".pf-area", "svg"].map((css) => shown.querySelector(css));
-    Object.assign(this, { shown, area, figure, size: picture.viewBox.baseVal, nTags: 0, colours: coloursUnlikeLegend(shown) });
+    const { width, height } = picture.viewBox.baseVal;
+    Object.assign(this, { shown, area, figure, size: { width, height }, nTags: 0, colours: coloursUnlikeLegend(shown) });
     this.group = picture.appendChild(svgElement("g", { class: "pf-find", stroke: INK, "stroke-width": 2 }));
   }
 
@@ -120,6 +122,12 @@ class Overlay {
     const d = steps.join("");
     this.group.append(svgElement("path", { d, stroke: "#fff", "stroke-width": width + 2.5 }));
     this.group.append(svgElement("path", { d, stroke, "stroke-width": width }));
+  }
+
+  // Dots that would lie on one another are drawn once: Firefox takes a second for 10,000.
+  dots(places, stroke) {
+    const steps = places.map(([x, y]) => `M${this.at(x, y).map((each) => DOT_GRID * Math.round(each / DOT_GRID)).join(" ")}h.01`);
+    this.group.append(svgElement("path", { d: [...new Set(steps)].join(""), stroke, "stroke-width": 3.5 }));
   }
 
   box(left, top, right, bottom, look = {}) {
@@ -183,12 +191,10 @@ function drawCells(overlay, data, grid, nameOf) {
 function drawDots(overlay, records, nameOf) {
   const { x, y, positions } = records;
   const finds = Map.groupBy(records.found, (i) => positions[i]); // A curve has many corners.
-  const size = finds.size === records.found.length && finds.size <= MOST_TAGS ? 9 : 3;
-  const draw = (own, colour) => overlay.path(own.map((i) => x[i]), own.map((i) => y[i]), [], size, colour);
-  if (finds.size > MOST_TAGS) return draw(records.found, overlay.colours[0] ?? INK);
+  if (finds.size > MOST_TAGS) return overlay.dots(records.found.map((i) => [x[i], y[i]]), overlay.colours[0] ?? INK);
   [...finds].forEach(([position, own], nth) => {
     const colour = overlay.colours[nth] ?? INK;
-    draw(own, colour);
+    overlay.path(own.map((i) => x[i]), own.map((i) => y[i]), [], own.length > 1 ? 3 : 9, colour);
     overlay.tag(x[own.at(-1)], y[own.at(-1)], nameOf(position), colour);
   });
 }

@@ -24,7 +24,6 @@ _COLOURS = {"present": BLUE, "absent": MISSING}
 def section(shared: Comparison, most: int) -> Section:
     table, matrix = shared.table(), shared.matrix
     cards = [_card(shared, table, position) for position in range(min(most, len(shared)))]
-    labels = [f"{position} · {name}" for position, name in enumerate(table["name"][:most])]
     n_runs = matrix.shape[1]
     everywhere = f", and {table['n_runs'].count(n_runs):,} in all" * (n_runs > 2)
     return Section(
@@ -37,11 +36,12 @@ def section(shared: Comparison, most: int) -> Section:
         len(shared),
         _GLOSSARY,
         read={"runs": ", ".join(matrix.col_names), "genes": f"{matrix.shape[0]:,}"},
-        lead=[_presence(shared, labels)] if cards else [],
+        lead=[_presence(shared, table["name"][:most])] if cards else [],
     )
 
 
-def _presence(shared: Comparison, labels: list[str]) -> Chart:
+def _presence(shared: Comparison, names: list[str]) -> Chart:
+    labels = [f"{position} · {name}" for position, name in enumerate(names)]
     statuses, runs = shared.presence.to_numpy()[: len(labels)], shared.matrix.col_names.tolist()
     marks: list[Mark] = []
     for status, colour in _COLOURS.items():

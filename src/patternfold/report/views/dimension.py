@@ -4,6 +4,7 @@ import numpy as np
 
 from patternfold.core.words import counted
 from patternfold.dimension.result import ClusterSummary, DimensionClusters
+from patternfold.plot.chart import evenly
 from patternfold.plot.charts.growth import correlation_integral, growth_curves, intrinsic_dimension
 from patternfold.plot.charts.points import dimensions, has_coordinates, plane, points, rows_of, views
 from patternfold.plot.palette import category
@@ -11,6 +12,7 @@ from patternfold.report.model import Card, Line, Section, Table, members, number
 from patternfold.results.groups import MOST_GROUPS, coded
 
 _FEWEST_PROFILE_COLS = 4
+_SAMPLED_LABELS = 100_000  # Enough to tell classes from a measurement.
 _N_ESTIMATES = 5  # The columns of a result's table before the input's annotations.
 _GLOSSARY = {
     "Intrinsic dimension": "The number of directions in which the points vary, from the distances and angles "
@@ -62,7 +64,7 @@ def _by_label(found: DimensionClusters) -> list[Table]:
     """For each annotation that puts the points in a few classes, how many of each class a cluster has."""
     tables = []
     for name, cells in list(found.table().items())[_N_ESTIMATES:]:
-        if not 2 <= len(set(cells)) <= min(MOST_GROUPS, len(cells) // 2):
+        if not 2 <= len(set(evenly(cells, _SAMPLED_LABELS))) <= min(MOST_GROUPS, len(cells) // 2):
             continue
         codes, labels = coded(map(str, cells))
         counts = np.zeros((len(labels) + 1, found.n_clusters + 1), int)  # The last of each is for none.
