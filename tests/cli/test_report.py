@@ -65,3 +65,18 @@ def test_demo_shows_both_methods_and_spares_an_earlier_one(command, tmp_path):
     assert "<h2>Pattern clusters</h2>" in page
     assert "<h2>Dimension clusters</h2>" in page
     assert (tmp_path / "patternfold-demo/report.html").read_text() == "mine"
+
+
+def test_the_notes_name_the_side_files_but_not_their_folder(command, tmp_path):
+    (tmp_path / "private").mkdir()
+    (tmp_path / "private/go.gmt").write_text("set\t\t" + "\t".join(f"g{i}" for i in range(6)))
+    (tmp_path / "private/sheet.csv").write_text("id,dose\na,low\nb,low\nc,high\nd,high\n")
+    (tmp_path / "m.csv").write_text(
+        "id,a,b,c,d\n" + "".join(f"g{i},{i},{i},{i + 2},{i + 2}\n" for i in range(8))
+    )
+    options = ["--gene-sets", "private/go.gmt", "--samples", "private/sheet.csv"]
+    assert command("discover", "m.csv", *options, "-o", "run").returncode == 0
+    page = (tmp_path / "run/report.html").read_text("utf-8")
+    assert "<li>go.gmt: 1 gene set" in page
+    assert "<li>sheet.csv: " in page
+    assert "private" not in page

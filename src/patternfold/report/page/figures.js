@@ -124,7 +124,7 @@ class Overlay {
     this.group.append(svgElement("path", { d, stroke, "stroke-width": width }));
   }
 
-  // Dots that would lie on one another are drawn once: Firefox takes a second for 10,000.
+  // Dots that would lie on one another are drawn once, since a label may have 100,000.
   dots(places, stroke) {
     const steps = places.map(([x, y]) => `M${this.at(x, y).map((each) => DOT_GRID * Math.round(each / DOT_GRID)).join(" ")}h.01`);
     this.group.append(svgElement("path", { d: [...new Set(steps)].join(""), stroke, "stroke-width": 3.5 }));

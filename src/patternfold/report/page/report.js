@@ -33,15 +33,15 @@ function markHits({ row, card, holds }, labels, finds) {
   }
   for (const list of card.querySelectorAll("pre")) {
     const axis = list.dataset.axis;
-    if (!finds[axis].size && !list.firstElementChild) continue;
-    const parts = [""];
-    list.textContent.split("\n").forEach((line, index) => {
-      if (index) parts[parts.length - 1] += "\n";
-      if (finds[axis].has(holds[axis][index - 1])) parts.push(element("mark", line), "");
+    if (!finds[axis].size && !list.querySelector("mark")) continue;
+    const parts = [list.firstElementChild, ""];
+    list.textContent.split("\n").slice(1).forEach((line, index) => {
+      parts[parts.length - 1] += "\n";
+      if (finds[axis].has(holds[axis][index])) parts.push(element("mark", line), "");
       else parts[parts.length - 1] += line;
     });
     list.replaceChildren(...parts);
-    list.scrollTop = (list.firstElementChild?.offsetTop ?? 0) - 40;
+    list.scrollTop = (list.querySelector("mark")?.offsetTop ?? 0) - 40;
   }
 }
 
