@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+import time
+import timeit
 import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,7 +12,15 @@ import patternfold as pf
 from benchmarks.common import best_time, data_file, peak_memory, print_table
 from patternfold.cli.annotations import SideFiles
 
-HEADER = ["Result", "Clusters", "`write_report`, s", "`patternfold report`, s", "Peak MB", "File, MB"]
+HEADER = [
+    "Result",
+    "Clusters",
+    "`write_report`, s",
+    "CPU s",
+    "`patternfold report`, s",
+    "Peak MB",
+    "File, MB",
+]
 
 
 def _report(folder):
@@ -25,6 +35,7 @@ def _measure(name, result):
             name,
             getattr(result, "n_clusters", None) or len(result),
             best_time(lambda: _report(folder), 2)[0],
+            timeit.timeit(lambda: _report(folder), timer=time.process_time, number=1),
             best_time(lambda: subprocess.run(command, check=True, capture_output=True), 1)[0],
             peak_memory(_report, folder)[0],
             Path(folder, "report.html").stat().st_size / 1e6,

@@ -479,7 +479,9 @@ def test_a_search_hides_no_term(page):
 def test_a_cluster_is_found_by_its_number_and_a_film_by_its_spoken_title(page):
     assert page.search(AWKWARD, "cluster 2") == ["Cluster 2"]
     assert page.listed() == [2]
-    assert page.search(RATINGS, "The Sixth Sense")[-1] == "column Sixth Sense, The (1999): in Cluster 0"
+    assert page.search(RATINGS, "The Sixth Sense") == [
+        "The Sixth Sense, column Sixth Sense, The (1999): in Cluster 0"
+    ]
 
 
 def test_a_neighbour_is_not_said_to_move_with_or_against_at_a_weak_correlation(page):

@@ -29,7 +29,9 @@ function indexNames(data) {
       const bearer = { axis, position };
       for (const column of columns) {
         add(column[position], bearer);
-        if (CATALOGUED.test(column[position])) add(column[position].replace(CATALOGUED, "$2 $1$3"), bearer);
+        if (CATALOGUED.test(column[position])) {
+          for (const form of ["$2 $1", "$2 $1$3"]) add(column[position].replace(CATALOGUED, form), bearer);
+        }
         // The phrases of a title, and numbers in a list, are not ids.
         const parts = column[position].split(JOINT).map(keyOf);
         if (parts.length < 2 || parts.some((part) => part.includes(" "))) continue;
