@@ -164,3 +164,17 @@ def test_the_proteasome_is_found_inside_the_cytosol(data):
     found = pf.discover(pf.read(data / "known/modules/lopit.csv.gz"))
     shares = [np.mean([name.startswith("PSM") for name in cluster.row_names]) for cluster in found]
     assert max(shares) > 0.7
+
+
+@pytest.mark.parametrize("shape", [(30, 12), (80, 12), (30, 60)])
+def test_a_small_panel_shows_its_program_and_its_noise_does_not(shape):
+    rng = np.random.default_rng(0)
+    values, pattern = rng.normal(0, 0.5, shape), rng.normal(size=shape[1])
+    assert not len(pf.discover(values))
+    values[:10] += pattern / pattern.std()
+    assert best_f1(pf.discover(values), range(10)) > 0.85
+
+
+def test_depth_makes_no_program_in_a_small_table_of_counts_plus_one():
+    for seed in range(3):
+        assert not len(pf.discover(counts_of(np.zeros((0, 20)), 80, -2, seed) + 1))

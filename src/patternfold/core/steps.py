@@ -90,10 +90,11 @@ def on_search_scale(matrix: Matrix, steps: Steps) -> Matrix:
     )
     offset, formula = float(has_zeros), "log2(x + 1), since there are zeros" if has_zeros else "log2(x)"
     if is_guessed and not steps.is_plain:
-        if has_zeros:
+        offset = 0.0 if has_zeros else _noise_at_floor(sample_of(matrix))
+        if has_zeros or offset:  # With a pseudocount, depth would move high rows more than low ones.
             reason = "The columns were brought to one depth."
             matrix = _noted(divided(matrix, _depths(matrix)), reason, depth="unchanged rows")
-        if offset := (_pseudocount if has_zeros else _noise_at_floor)(sample_of(matrix)):
+            offset = offset or _pseudocount(sample_of(matrix))
             formula = f"log2(1 + x / {offset:.3g}), which damps the noise of low values"
     changes = {"scale": "linear", "pseudocount": offset, "units": "log2 units"}
     return _noted(logarithms(matrix, offset), f"The search ran on {formula}.", **changes)

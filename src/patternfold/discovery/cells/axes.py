@@ -5,6 +5,8 @@ in its own unit, less its mean, its covariates and what depth does to any gene o
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +15,7 @@ from patternfold.core.adjustment import covariate_basis
 from patternfold.core.chunks import unit_rows
 from patternfold.core.large import line_pieces
 from patternfold.core.single_cells import column_sums, row_sums
-from patternfold.core.subspace import leading_subspace
+from patternfold.core.subspace import leading_subspace, orthonormal
 from patternfold.discovery.cells.passes import WIDTH, Passes, Run
 
 _FEWEST_DETECTIONS = 3
@@ -27,7 +29,8 @@ _PASSES = 4  # three lose a little on labelled studies, and six gain nothing
 _ABOVE_EDGE = 1.15  # Shallow cells are noisier than deep ones, which lifts noise up to 8% over its edge.
 
 
-class CellAxes(NamedTuple):
+@dataclass(frozen=True)
+class CellAxes:
     """`scores` are cells x axes and orthonormal, and `loadings` each gene's products with them.
 
     A gene's residuals have the length `weights`. `depths` is a basis for what depth and covariates can do to
@@ -44,29 +47,29 @@ class CellAxes(NamedTuple):
     scores: np.ndarray
     variances: np.ndarray
 
-    @property
+    @cached_property
     def noise(self) -> float:
         """The variance of an axis of noise: that of the last, or of the middle one of a small panel."""
         last = min(WIDTH - 1, len(self.genes) // 2, self.is_cell.sum() // 2)
         # Values with no noise at all have fewer axes.
         return max(float(self.variances[last : last + 1].sum()), 1e-3 * self.weights.max() ** 2)
 
-    @property
+    @cached_property
     def reliabilities(self) -> np.ndarray:
         """The share of each axis that is not noise."""
         return 1 - self.noise / np.maximum(self.variances, self.noise)
 
-    @property
+    @cached_property
     def stretch(self) -> np.ndarray:
         """What each axis counts for in comparing cells: more if it is strong, and nothing if it is noise."""
         return np.sqrt(self.reliabilities * np.sqrt(self.variances), dtype=np.float32)
 
-    @property
+    @cached_property
     def points(self) -> np.ndarray:
         """The cells as unit vectors."""
         return unit_rows(self.scores[self.is_cell] * self.stretch)
 
-    @property
+    @cached_property
     def n_clear(self) -> int:
         """How many axes lie above the largest that noise could give (Marchenko and Pastur 1967)."""
         squares = self.weights**2
@@ -121,7 +124,6 @@ class _Residuals(NamedTuple):
 
     def there_and_back(self, by_gene: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The products with cells, and theirs with genes, in one pass."""
-        by_gene = np.pad(by_gene, ((0, 0), (0, WIDTH - by_gene.shape[1])))
         shared = by_gene * self.scales[:, None], self.fits.T @ by_gene, self.depths, self.is_cell
         by_cell, sums = np.empty((len(self.is_cell), WIDTH), np.float32), np.zeros_like(by_gene)
         for span, own_cells, own_sums in self.passes.map(_run_there_and_back, shared):
@@ -138,11 +140,11 @@ def _leading_axes(residuals: _Residuals) -> tuple[np.ndarray, np.ndarray, np.nda
 
     def shifted(basis: np.ndarray) -> np.ndarray:
         """Shifted into the middle of the noise, the axes above it stand out sooner."""
-        products = residuals.there_and_back(basis)[1][:, : basis.shape[1]]
+        products = residuals.there_and_back(basis)[1]
         return products - basis * (np.linalg.eigvalsh(basis.T @ products)[0] / 2)
 
     scores = np.random.default_rng(0).standard_normal((len(residuals.is_cell), WIDTH), np.float32)
-    start = np.linalg.qr(residuals.to_genes(scores * residuals.is_cell[:, None])).Q
+    start = orthonormal(residuals.to_genes(scores * residuals.is_cell[:, None]))
     scores, loadings = residuals.there_and_back(leading_subspace(shifted, start, _PASSES - 1))
     rotation, variances = _principal_rotation(scores, loadings)
     return loadings @ rotation, scores @ rotation, variances

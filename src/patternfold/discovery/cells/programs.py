@@ -91,7 +91,8 @@ def _members(values: Any, axes: CellAxes, core: np.ndarray) -> np.ndarray:
     if 2 * pattern @ pattern < axes.loadings[core].sum(axis=0) ** 2 @ axes.reliabilities:
         return np.sort(core)  # Its pattern is too near the noise to tell a faint gene's from it.
     leans = loadings @ pattern > _LEAST_Z * errors * np.linalg.norm(pattern)
-    rows = np.setdiff1d(np.flatnonzero(leans), core)
+    leans[core] = False
+    rows = np.flatnonzero(leans)
     whitened, centre = loadings[rows] * stretch / errors[rows, None], pattern * stretch
     along = whitened @ (centre / (np.linalg.norm(centre) or 1))
     aside = np.maximum(np.sum(whitened**2, axis=1) - along**2 - stretch @ stretch, 0)  # less its noise

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -72,7 +73,8 @@ class CellSearch:
         self._values, self._axes, self._options = values, axes, options
         self._view, self._activities = gene_view(axes), Activities(axes)
         self._required = np.array(options.rows, np.int64)
-        self._profiles: dict[bytes, Profile] = {}
+        self._pattern = cache(lambda each: unit_rows(self._activities.pattern(each.rows)[None])[0])
+        self.profile = cache(lambda each: self._activities.profile(each.rows))
 
     def seed_tasks(self) -> list[SeedTask]:
         return [CellSearch._branches, CellSearch._broad_programs]
@@ -92,12 +94,6 @@ class CellSearch:
     def test(self) -> ChanceTest:
         return self._p_value
 
-    def profile(self, candidate: Candidate) -> Profile:
-        key = candidate.rows.tobytes()
-        if key not in self._profiles:
-            self._profiles[key] = self._activities.profile(candidate.rows)
-        return self._profiles[key]
-
     def cells_of(self, profile: Profile) -> np.ndarray:
         """Those in which the program is on, and no fewer than were asked for."""
         highest = np.argsort(-profile.activity, kind="stable")[: self._options.min_cols]
@@ -111,7 +107,7 @@ class CellSearch:
 
     def _p_value(self, candidate: Candidate, better: Sequence[Candidate]) -> float:
         """Infinite if the program is off in a cell that it must include."""
-        patterns = unit_rows(np.array([self._activities.pattern(each.rows) for each in (*better, candidate)]))
+        patterns = np.array([self._pattern(each) for each in (*better, candidate)])
         rows, known, likeness = candidate.rows, None, patterns[:-1] @ patterns[-1]
         if isinstance(candidate, BroadProgram):
             if likeness.max(initial=0) > _SAME:

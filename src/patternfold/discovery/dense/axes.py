@@ -1,8 +1,8 @@
 """The axes along which the columns differ beyond noise.
 
 The null is that of independent rows, in columns that differ only in their noise. Once each column is scaled
-by its noise, such a matrix has no singular value above √rows + √columns + t, but for a chance of exp(-t² / 2)
-(Davidson and Szarek 2001).
+by its noise, such a matrix's largest singular value is near √rows + √columns, and varies by Tracy and Widom's
+law (Johnstone 2001).
 """
 
 from typing import NamedTuple
@@ -21,7 +21,9 @@ _MOST_AXES, _MOST_ENTRIES = 256, 8_000_000
 _MOST_SCATTER_COLS, _ITERATED_AXES, _POWER_STEPS = 1200, 64, 3
 _SCALING_STEPS = 4
 _NOISE_WEIGHT = 2  # A row with this many times the usual variance gets half weight.
-_TOLERANCE = 1.2  # times the noise's variance is no axis, since no null is exact. Chosen on floors and holes.
+# No null is exact, so an axis's variance over the noise's is divided by the first, and lowered by the second for
+# each of so many columns. Chosen on floors and holes. With few rows, the column effects leave some more.
+_TOLERANCE, _MISFIT, _MISFIT_COLS, _FEW_ROWS = 1.1, 0.01, 40, 200
 _CLEAR_EVIDENCE = 5  # nats
 _DOMINANT = 8  # Axes this many times as strong as the next would hide it, as tissues hide a drug.
 
@@ -73,6 +75,8 @@ class ColumnAxes:
         squares = sums_of_squares(rows).astype(np.float64)
         self._n_rows = squares.sum() ** 2 / (squares @ squares + 1e-300)
 
+        self._misfit = _MISFIT * min(n_cols, _MISFIT_COLS) + residuals.shared * _FEW_ROWS / max(len(rows), _FEW_ROWS / 3)
+
         noise = sums_of_squares(rows.T) + np.float32(1e-6 * squares.max(initial=0) + 1e-30)
         for _ in range(_SCALING_STEPS):
             self.scales = np.sqrt(np.median(noise) / noise)
@@ -108,9 +112,15 @@ class ColumnAxes:
         )
 
     def _evidence(self, variances: np.ndarray, n_before: np.ndarray | int) -> np.ndarray:
+        """In nats, by the tail of Tracy and Widom's law, which falls more slowly than a far one does."""
         n_rows = np.maximum(self._n_rows - n_before, 1)
-        singular_values = np.sqrt(n_rows * variances / self._noise[n_before] / _TOLERANCE)
-        return np.maximum(singular_values - np.sqrt(n_rows) - np.sqrt(self._freedom[n_before]), 0) ** 2 / 2
+        roots = np.sqrt(n_rows), np.sqrt(self._freedom[n_before])
+        singular_values = np.sqrt(
+            n_rows * np.maximum(variances / self._noise[n_before] / _TOLERANCE - self._misfit, 0)
+        )
+        excess = np.maximum(singular_values - sum(roots), 0)
+        z = 2 * excess / (1 / roots[0] + 1 / roots[1]) ** (1 / 3)
+        return np.maximum(2 / 3 * z**1.5 + np.log1p(4 * np.sqrt(np.pi) * z**0.75), excess**2 / 2)
 
     def _column_noise(self, totals: np.ndarray) -> np.ndarray:
         """Each column's variance on the weaker axes, and beyond them. An axis of one column is its noise."""
