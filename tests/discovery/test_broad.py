@@ -178,3 +178,10 @@ def test_a_small_panel_shows_its_program_and_its_noise_does_not(shape):
 def test_depth_makes_no_program_in_a_small_table_of_counts_plus_one():
     for seed in range(3):
         assert not len(pf.discover(counts_of(np.zeros((0, 20)), 80, -2, seed) + 1))
+
+
+def test_a_hundred_changed_genes_in_a_transcriptome_are_found_both_ways():
+    found = pf.discover(counts_of(two_groups(50, 50, 3), 15_000))
+    sides = [set(rows) for cluster in found for rows in cluster.sides.values()]
+    for genes in (set(range(50)), set(range(50, 100))):
+        assert max(len(genes & side) / len(genes | side) for side in sides) > 0.7

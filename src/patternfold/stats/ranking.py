@@ -14,7 +14,7 @@ from patternfold.stats.signal import Scorer
 
 RANKINGS = ("signal", "volume")
 # Under "signal", a row counts this much as often as it is in a better cluster.
-REPEAT_WEIGHT = 0.5
+REPEAT_WEIGHT = 1 / 3
 # Ranking keeps some 30 bytes a cluster, so a result that is larger than this is first cut to a shortlist.
 _MOST_RANKED, _SHORTLIST = 10_000_000, 1_000_000
 
@@ -87,7 +87,7 @@ def pick_distinct(
 
     Picks only ever lower the scores of the rest, so a cluster is looked at again only when its old score
     could still win. With the clusters' `directions`, which are unit vectors or zero, a score is also weighed
-    by the sine of its angle to the nearest pick, so that each pattern comes once.
+    by the sine of its angle to the nearest pick, so that each pattern comes once. Its opposite is another.
     """
     repeat_weight = REPEAT_WEIGHT if rank_by == "signal" and max_overlap < 1 else 1.0
     starts = np.cumsum([0, *map(len, scores)])
@@ -121,7 +121,7 @@ def pick_distinct(
         weights[rows] *= repeat_weight
         n_picked += 1
         if directions is not None and repeat_weight < 1:
-            cosines = directions @ directions[starts[which] + index]
+            cosines = np.maximum(directions @ directions[starts[which] + index], 0)
             new_sines = np.minimum(sines, np.sqrt(np.maximum(1 - cosines**2, 1e-6)))
             for b, fall in enumerate(np.split(new_sines / sines, starts[1:-1])):
                 scores[b], bounds[b] = scores[b] * fall, np.where(bounds[b] < 0, -1, bounds[b] * fall)

@@ -78,9 +78,7 @@ def _program(axes: CellAxes, view: View, core: np.ndarray, rows: np.ndarray) -> 
     agreement = (np.sum(total**2) - np.sum(members**2)) / (len(core) * (len(core) - 1))
     value = float(signal(len(core), view.amplitudes[core].mean(), agreement))
     explained = float(np.sum((axes.loadings[rows] @ pattern / axes.weights[rows]) ** 2))
-    # The constant part keeps opposite programs apart, as the selection knows no signs.
-    direction = np.r_[1, unit_rows(total)[0]] / np.sqrt(2)
-    return Program(rows, ALL_CELLS, np.ones(len(rows)), value, explained, pattern, direction)
+    return Program(rows, ALL_CELLS, np.ones(len(rows)), value, explained, pattern, unit_rows(total)[0])
 
 
 def _members(values: Any, axes: CellAxes, core: np.ndarray) -> np.ndarray:
