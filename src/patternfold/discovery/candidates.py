@@ -34,6 +34,9 @@ class Candidate:
     rows: np.ndarray
     cols: np.ndarray
 
+    def holds(self, rows: np.ndarray) -> np.ndarray:
+        return self.rows[self.rows[:-1].searchsorted(rows)] == rows
+
 
 @dataclass(frozen=True, eq=False)
 class Maximal(Candidate):
@@ -125,7 +128,7 @@ def fresh_rows(rows: np.ndarray, cols: np.ndarray, better: Sequence[Candidate]) 
     """Which rows no better cluster holds on much the same columns."""
     is_fresh = np.ones(len(rows), bool)
     for other in better:
-        is_held = other.rows[np.searchsorted(other.rows[:-1], rows)] == rows
+        is_held = other.holds(rows)
         if is_held.any() and 2 * np.isin(other.cols, cols).sum() > min(len(cols), len(other.cols)):
             is_fresh &= ~is_held
     return is_fresh

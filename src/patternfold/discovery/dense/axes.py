@@ -21,8 +21,8 @@ _MOST_AXES, _MOST_ENTRIES = 256, 8_000_000
 _MOST_SCATTER_COLS, _ITERATED_AXES, _POWER_STEPS = 1200, 64, 3
 _SCALING_STEPS = 4
 _NOISE_WEIGHT = 2  # A row with this many times the usual variance gets half weight.
-# No null is exact, so an axis's variance over the noise's is divided by the first, and lowered by the second for
-# each of so many columns. Chosen on floors and holes. With few rows, the column effects leave some more.
+# No null is exact, so an axis's variance over the noise's is divided by the first, and lowered by the second
+# for each of so many columns. Chosen on floors and holes. With few rows, the column effects leave some more.
 _TOLERANCE, _MISFIT, _MISFIT_COLS, _FEW_ROWS = 1.1, 0.01, 40, 200
 _CLEAR_EVIDENCE = 5  # nats
 _DOMINANT = 8  # Axes this many times as strong as the next would hide it, as tissues hide a drug.
@@ -75,7 +75,9 @@ class ColumnAxes:
         squares = sums_of_squares(rows).astype(np.float64)
         self._n_rows = squares.sum() ** 2 / (squares @ squares + 1e-300)
 
-        self._misfit = _MISFIT * min(n_cols, _MISFIT_COLS) + residuals.shared * _FEW_ROWS / max(len(rows), _FEW_ROWS / 3)
+        self._misfit = _MISFIT * min(n_cols, _MISFIT_COLS) + residuals.shared * _FEW_ROWS / max(
+            len(rows), _FEW_ROWS / 3
+        )
 
         noise = sums_of_squares(rows.T) + np.float32(1e-6 * squares.max(initial=0) + 1e-30)
         for _ in range(_SCALING_STEPS):

@@ -66,7 +66,7 @@ class ProgramSearch:
 
     def broad_programs(self) -> list[BroadProgram]:
         """With few axes the broad stage sees the whole of a pattern, and with many only a slice."""
-        groups = [self._near_sum(group) for group in broad_groups(self.residuals, self.axes)]
+        groups = [self._followers(group) for group in broad_groups(self.residuals, self.axes)]
         groups = [group for group in groups if np.isin(self._required, group.rows).all()]
         coarseness = (self.axes.n_broad / MOST_BROAD_AXES) ** 0.5
         return [BroadProgram(**vars(each), claim=each.signal / coarseness) for each in self._programs(groups)]
@@ -154,13 +154,6 @@ class ProgramSearch:
         members = self.view.directions[seed.rows] * seed.signs[:, None]
         agreements = members @ members.sum(axis=0) - self._self_products[seed.rows]
         return self._only(seed, agreements > _LEAST_AGREEMENT * np.median(agreements))
-
-    def _near_sum(self, group: Branch) -> Branch:
-        """Once only: a stronger axis cancels in the whole group's sum, and would creep back as rows left."""
-        members = self._members(group)
-        return self._only(
-            group, members @ unit_rows(members.sum(axis=0, keepdims=True))[0] > _LEAST_CORRELATION
-        )
 
     def _followers(self, group: Branch) -> Branch:
         """Some rows agree only once the broad axes are damped, and would not be seen to follow."""

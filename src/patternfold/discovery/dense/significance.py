@@ -17,9 +17,8 @@ from patternfold.stats.description_length import log_choose
 
 # On a power of -log(1 - r²) of 1, Gaussian rows have an exponential tail, and on one of 0.5 sparse counts do.
 _TAIL_POWER = 0.75
-_MISFIT = (
-    2.5  # Among hundreds of rows on a broad axis, real ones gather up to this much more than surrogates do.
-)
+# Among hundreds of rows on a broad axis, real ones gather up to this much more than surrogates do.
+_MISFIT = 2.5
 _NESTED = 0.25  # A better program that holds this share of the rows is a parent. Others' rows are left out.
 _WITNESSES = 4  # One member in so many must give evidence, or a few strong rows would carry a heap of noise.
 _DECISIVE = 25  # nats, past which a second test is not worth its time
@@ -36,7 +35,6 @@ class SurrogateTest:
         lengths = np.sqrt(sums_of_squares(view.directions))[self._surrogates.sources]
         self._directions = unit_rows(self._surrogates.residuals @ programs.whitening) * lengths[:, None]
         self._columns, self._n_rows = unit_rows(programs.whitening), int(np.count_nonzero(view.amplitudes))
-        self._rounding: dict[int, np.ndarray] = {}
 
     def __call__(self, candidate: Candidate, better: Sequence[Candidate]) -> float:
         if self._n_rows < 2:
@@ -50,8 +48,8 @@ class SurrogateTest:
         if isinstance(candidate, Program) or (isinstance(candidate, Maximal) and candidate.is_from_program):
             is_fresh, parents = np.ones(len(rows), bool), []
             for other in better:
-                is_held = np.isin(rows, other.rows, kind="table")
-                if isinstance(other, Program) and is_held.mean() > _NESTED:
+                is_held = other.holds(rows)
+                if isinstance(other, Program) and np.count_nonzero(is_held) > _NESTED * len(rows):
                     parents.append(other.direction)
                 else:
                     is_fresh &= ~is_held
@@ -87,7 +85,7 @@ class SurrogateTest:
         products = self._directions @ np.c_[patterns[-1], known]
         chance = _fit(products[:, 0], products[:, 1:])
         # Surrogates of the members would carry their amplitude, which is part of what is being tested.
-        is_other = ~np.isin(self._surrogates.sources, rows, kind="table")
+        is_other = np.bincount(rows, minlength=len(self._values.by_row))[self._surrogates.sources] == 0
         is_one_sided = np.mean(signs < 0) < _FEW_INVERTED
         chance = chance[is_other] if is_one_sided else np.abs(chance[is_other])
         yield evidence(real, chance, int(_MISFIT * self._n_rows), len(rows) // _WITNESSES) - math.log(
@@ -108,7 +106,6 @@ class SurrogateTest:
             each[order] for each in (rows, signs, block, freedom, centred)
         )
         variances = self._variances(values.by_row[rows] - values.trend, rows)
-        least_noise = np.maximum(values.least_noise, sum(map(self._rounding_noise, cols)) / len(cols))[rows]
         sources = np.ix_(self._surrogates.sources, cols)
         effects = self._working.uncensored[sources] - self._programs.residuals.values[sources]
         surrogates = (
@@ -116,7 +113,7 @@ class SurrogateTest:
         ).astype(np.float64)
         for size in sizes:
             pattern = centred[:size].sum(axis=0) / np.maximum((block == block)[:size].sum(axis=0), 1)
-            own = np.maximum(_misfits(block, pattern), least_noise) / variances
+            own = np.maximum(_misfits(block, pattern), values.least_noise[rows]) / variances
             chance = np.maximum(_misfits(surrogates, pattern), values.least_noise[self._surrogates.sources])
             chance /= self._surrogate_variances
             usual = np.median(chance)
@@ -132,17 +129,6 @@ class SurrogateTest:
         """From upper quartiles, since one outlier would make the rest of a row look tight."""
         sizes = np.abs(residuals - row_quantiles(residuals, 0.5)[:, None]) / self._values.col_spread
         return row_quantiles(sizes, 0.75) ** 2 + self._values.least_noise[rows]
-
-    def _rounding_noise(self, col: int) -> np.ndarray:
-        """Of each entry, from the gaps around a repeated value. Rows with equal low counts agree exactly."""
-        if col not in self._rounding:
-            levels, which, counts = np.unique(
-                self._working.given[:, col], return_inverse=True, return_counts=True
-            )
-            gaps = np.nan_to_num(np.diff(levels, prepend=levels[0], append=levels[-1])) / self._working.unit
-            gaps = np.minimum(np.maximum(gaps[1:], gaps[:-1]), 1e9)
-            self._rounding[col] = np.where(counts > 1, gaps**2 / 12, 0).astype(np.float32)[which]
-        return self._rounding[col]
 
 
 def _fit(along: np.ndarray, on_known: np.ndarray) -> np.ndarray:
