@@ -60,3 +60,15 @@ def _maximal_cliques(n, edges):
 def members(clusters):
     """A result as a list of (rows, cols) tuples, in its order."""
     return [(tuple(c.rows.tolist()), tuple(c.cols.tolist())) for c in clusters]
+
+
+def largest_of(clusters, k, max_overlap=1):
+    """Of (rows, cols) tuples, each next largest that overlaps no earlier one by more than `max_overlap`."""
+    picks = {}
+    for rows, cols in sorted(clusters, key=lambda each: (-len(each[0]) * len(each[1]), each)):
+        cells = {(row, col) for row in rows for col in cols}
+        if all(len(cells & other) / len(cells | other) <= max_overlap for other in picks.values()):
+            picks[rows, cols] = cells
+            if len(picks) == k:
+                break
+    return list(picks)

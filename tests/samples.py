@@ -102,3 +102,13 @@ def wide():
 
 
 EVERY_KIND = [awkward, wide, river, blocks, ratings, neighbours, recommendations]
+
+
+def tied_matrix(rng, shape, pattern="shift"):
+    """Few distinct values, so that clusters abound; some cells may be missing."""
+    if pattern == "shift":
+        X = rng.integers(0, rng.integers(2, 9), shape) / 10
+    else:
+        X = rng.choice([1, 2, 4, 3, 6, -1, -2, -4, 0][: rng.integers(3, 10)], shape) / 10
+    X[rng.random(shape) < rng.choice([0, 0.1, 0.3])] = np.nan
+    return X

@@ -38,6 +38,14 @@ def test_the_papers_count(command, data):
     assert done.stdout.startswith("9370 maximal pClusters")
 
 
+def test_the_largest(command, table, tmp_path):
+    done = command("mine", table, "--delta", 0, "--largest", 1, "-o", "out")
+    assert done.stdout.startswith("1 largest maximal pCluster of at least 2 x 2")
+    assert members(pf.load(tmp_path / "out")) == [((0, 1, 2), (0, 1, 2))]
+    assert "1 largest maximal" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert "or --largest" in command("mine", table, "--delta", 0).stderr
+
+
 def test_output_folder(command, table, tmp_path):
     assert command("mine", table, "--delta", 0, *SIZES, "-o", "out").returncode == 0
     assert (tmp_path / "out/clusters.tsv").read_text().splitlines()[1].endswith("x, y, z\ta, b, c")

@@ -57,9 +57,10 @@ def test_an_empty_result_says_what_to_relax():
 
 def test_max_clusters_keeps_the_first():
     whole = members(pf.mine(X, 2, 4, 3))
-    with pytest.warns(pf.IncompleteWarning, match="max_clusters=100"):
+    with pytest.warns(pf.IncompleteWarning, match="max_clusters=100") as caught:
         part = pf.mine(X, 2, 4, 3, max_clusters=100)
     assert not part.complete
+    assert "largest=10" in str(caught[0].message)
     assert members(part) == whole[:100]
     assert pf.mine(X, 2, 4, 3, max_clusters=len(whole)).complete
 

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from naive import maximal_pclusters, members
+from samples import tied_matrix
 from scipy.sparse import coo_array
 
 import patternfold as pf
@@ -17,15 +18,6 @@ from patternfold.mining.tree import PathRange, Subproblem
 
 SEARCHES = [("auto", "block"), ("columns", "block"), ("pairs", "block"), ("pairs", "symmetric")]
 seeds = st.integers(0, 10**6)
-
-
-def tied_matrix(rng, shape, pattern="shift"):
-    if pattern == "shift":
-        X = rng.integers(0, rng.integers(2, 9), shape) / 10
-    else:
-        X = rng.choice([1, 2, 4, 3, 6, -1, -2, -4, 0][: rng.integers(3, 10)], shape) / 10
-    X[rng.random(shape) < rng.choice([0, 0.1, 0.3])] = np.nan
-    return X
 
 
 def walk_tree(X, delta, min_rows, min_cols, algorithm, pruning="block", pattern="shift", budget=10**9):

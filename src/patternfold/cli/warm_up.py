@@ -60,6 +60,7 @@ def _mine() -> None:
 def _mine_pairs() -> None:
     for n_cols in (20, 70):  # Up to 64 columns have a kernel of their own.
         pf.mine(_blocks((100, n_cols)), 0.1, 4, 4, pruning="symmetric", n_jobs=1)
+    pf.mine(_blocks((100, 8)), 0.1, largest=1, n_jobs=1)
 
 
 def _similar() -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from patternfold.core.errors import IncompleteWarning, InputError, check_number
 from patternfold.mining.checkpoint import stream
+from patternfold.mining.largest import find_largest
 from patternfold.mining.options import MiningOptions
 from patternfold.mining.run import ENDS_A_RUN, Run, reason
 from patternfold.mining.tree import Stopped
@@ -17,14 +18,17 @@ from patternfold.results.storage import PathLike, claim
 
 _MOST_BYTES_IN_MEMORY = 2 * 10**9
 _MOST_BYTES_JOINED = 8_000_000  # A larger result stays in batches, to spare a copy.
+_ADVICE = " To find only the largest, give `mine` largest=10 (--largest 10)."
 
 
 def mine(
     X: Any,
     delta: float,
-    min_rows: int,
-    min_cols: int,
+    min_rows: int | None = None,
+    min_cols: int | None = None,
     *,
+    largest: int | None = None,
+    max_overlap: float = 1,
     pattern: str = "shift",
     transform: str = "none",
     algorithm: str = "auto",
@@ -40,7 +44,7 @@ def mine(
     absent: str | None = None,
     layer: str | None = None,
 ) -> Clusters:
-    """Find every maximal δ-pCluster, each once, in an order that does not depend on the workers.
+    """Find every maximal δ-pCluster, or only the largest, in an order that does not depend on the workers.
 
     Parameters
     ----------
@@ -49,7 +53,12 @@ def mine(
     delta : float
         The most by which two rows' difference may vary over a cluster's columns.
     min_rows, min_cols : int
-        The smallest cluster wanted, each at least 2.
+        The smallest cluster wanted, each at least 2. With `largest` they are optional.
+    largest : int, optional
+        Find only this many clusters: those with the most cells, the largest first. Of equals, the one with
+        the earliest rows, and then columns, goes first.
+    max_overlap : float
+        With `largest`, each next cluster is the largest whose cell Jaccard with no earlier one is above this.
     pattern : {"shift", "scale"}
         Whether rows differ by an offset or by a factor. For a factor, `delta` is in log2 units.
     transform : {"none", "log2"}
@@ -84,24 +93,31 @@ def mine(
     Returns
     -------
     Clusters
-        After Ctrl-C or a limit, those found so far, with `complete` False and an `IncompleteWarning`.
+        After Ctrl-C or a limit, those found so far, with `complete` False and an `IncompleteWarning`. With
+        `largest`, no cluster that is then left out has more cells than `parameters["upper_bound"]`.
 
     Examples
     --------
     >>> found = mine([[1, 2, 3, 9], [2, 3, 4, 0], [7, 8, 9, 5]], delta=0, min_rows=3, min_cols=2)
     >>> found[0].cols.tolist()
     [0, 1, 2]
+    >>> mine([[1, 2, 3, 9], [2, 3, 4, 10], [7, 8, 9, 5]], delta=0, largest=1)[0].shape
+    (3, 3)
     """
     if max_bytes is not None:
         check_number("max_bytes", max_bytes)
+    if largest is not None and any(each is not None for each in (max_clusters, max_bytes, checkpoint)):
+        raise InputError("largest does not go with max_clusters, max_bytes or a checkpoint")
     run = Run(X, MiningOptions.among(locals()))
-    if checkpoint is not None:
+    if run.options.largest is not None:
+        found = find_largest(run, run.options.largest)
+    elif checkpoint is not None:
         with claim(checkpoint, overwrite=True):  # `stream` decides whether to resume.
             found = stream(run, checkpoint, max_bytes, overwrite)
     else:
         found = _collect(run, _MOST_BYTES_IN_MEMORY if max_bytes is None else max_bytes)
     if found.stopped is not None:
-        _warn_incomplete(found.stopped, len(found))
+        _warn_incomplete(found.stopped, len(found), _ADVICE if largest is None else "")
     return found
 
 
@@ -141,8 +157,8 @@ def iter_mine(
 ) -> Iterator[Clusters]:
     """Yield the clusters of `mine` in batches, in the same order, keeping none of them.
 
-    It takes the options of `mine` but for `max_bytes`, `checkpoint` and `overwrite`. Leaving the loop stops
-    the search. A limit ends it with an `IncompleteWarning`.
+    It takes the options of `mine` but for `largest`, `max_overlap`, `max_bytes`, `checkpoint` and
+    `overwrite`. Leaving the loop stops the search. A limit ends it with an `IncompleteWarning`.
     """
     return _iterate(Run(X, MiningOptions.among(locals())))
 
@@ -186,8 +202,8 @@ def count(
     return n_found
 
 
-def _warn_incomplete(why: str, n_found: int) -> None:
-    message = f"The search is incomplete: {why}. It stopped after {n_found:,} clusters."
+def _warn_incomplete(why: str, n_found: int, advice: str = _ADVICE) -> None:
+    message = f"The search is incomplete: {why}. It stopped after {n_found:,} clusters.{advice}"
     warnings.warn(message, IncompleteWarning, stacklevel=3)
 
 

@@ -22,6 +22,15 @@ def remove(words: np.ndarray, member: int) -> None:
 
 
 @bare_helper
+def fill(words: np.ndarray, n_words: int, members: np.ndarray) -> None:
+    """Make the set hold just `members`."""
+    for i in range(n_words):
+        words[i] = 0
+    for member in members:
+        add(words, member)
+
+
+@bare_helper
 def count_common(first: np.ndarray, second: np.ndarray, n_words: int) -> int:
     total = 0
     for i in range(n_words):

@@ -8,6 +8,7 @@ import numpy as np
 from patternfold.core.workers import Workers
 from patternfold.mining.columns import ColumnTree
 from patternfold.mining.dimension_sets import RowPairs, check_edge_bytes, find_edges
+from patternfold.mining.pair_bitmaps import Windows
 from patternfold.mining.pairs import PairTree
 from patternfold.mining.symmetric import prune_symmetrically
 from patternfold.mining.tree import SearchTree, Subproblem
@@ -16,12 +17,13 @@ _CELLS_PER_EDGE_TASK = 2_000_000  # a few milliseconds
 
 
 class Resources(NamedTuple):
-    """What building and sampling may use. `check_time` raises Stopped."""
+    """What building and sampling may use. `check_time` raises Stopped. `windows` allow the bitmap search."""
 
     pruning: str
     n_jobs: int
     client: Any
     check_time: Callable[[], None]
+    windows: Windows | None = None
 
 
 def build_tree(subproblem: Subproblem, algorithm: str, resources: Resources) -> SearchTree:

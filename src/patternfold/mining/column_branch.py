@@ -8,7 +8,7 @@ from patternfold.core.grid import FAR, difference
 from patternfold.core.jit import bare_helper, pasted
 from patternfold.mining.codes import compare_rows
 from patternfold.mining.column_state import END, FRESH, MARK_BITS, PRESENT, SPAN, ColumnProblem, ColumnScratch
-from patternfold.mining.primitives import NO_FIT, TWIN, argsort, at, column_fit
+from patternfold.mining.primitives import NO_FIT, TWIN, argsort, at, column_fit, sort_into
 from patternfold.mining.walk import BRANCH, Walk, record
 
 _CHOSEN, _EXCLUDED = -2, -1
@@ -178,20 +178,7 @@ def _record_if_maximal(problem: ColumnProblem, walk: Walk, scratch: ColumnScratc
                 return
 
     sorted_rows, sorted_cols = scratch.gaps[:n], scratch.slots[: frame.n_chosen]
-    _sort_into(rows, sorted_rows, scratch.sorting)
-    _sort_into(chosen, sorted_cols, scratch.sorting)
+    sort_into(rows, sorted_rows, scratch.sorting)
+    sort_into(chosen, sorted_cols, scratch.sorting)
     walk.state[0].work += 5 * (n + frame.n_chosen)
     record(walk, sorted_rows, sorted_cols)
-
-
-@bare_helper
-def _sort_into(values: np.ndarray, out: np.ndarray, scratch: np.ndarray) -> None:
-    """Copy `values` in ascending order."""
-    ascending = True
-    for i in range(len(values)):
-        out[i] = values[i]
-        ascending &= i == 0 or values[i - 1] < values[i]
-    if not ascending:
-        argsort(values, out, scratch)
-        for i in range(len(values)):
-            out[i] = values[at(out[i])]

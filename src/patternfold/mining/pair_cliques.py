@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from patternfold.core.jit import bare_helper
+from patternfold.core.jit import bare_helper, lowest_bit
 from patternfold.mining import bits
 from patternfold.mining.pair_state import CLIQUE, PairProblem, PairScratch, mask_words
-from patternfold.mining.primitives import NO_FIT, at, column_fit
+from patternfold.mining.primitives import NO_FIT, at, column_fit, sort_into
 from patternfold.mining.walk import Walk, record
 
 
@@ -68,12 +68,42 @@ def open_clique(problem: PairProblem, walk: Walk, scratch: PairScratch, parent: 
 
     for word in range(n_words):
         scratch.keys[word] = candidates[word] & ~neighbours[pivot * n_words + word]
+    if problem.is_coloured and n_members < problem.min_rows:
+        # A large enough clique has a row that one colour too few leaves over, so those can be the branches.
+        left_over = scratch.order
+        for word in range(n_words):
+            left_over[word] = candidates[word]
+        state.work += n_left * (10 + n_words)
+        n_over = colour(neighbours, n_words, left_over, n_words, problem.min_rows - n_members - 1, listed)
+        if n_over < bits.count_common(scratch.keys, scratch.keys, n_words):
+            for word in range(n_words):
+                scratch.keys[word] = left_over[word]
     frame.choices = frame.sets + 3 * n_words
     n_children = bits.list_members(scratch.keys, n_words, arena[frame.choices :])
     frame.weights, frame.top = frame.choices + n_children, frame.choices + 2 * n_children
     for child in range(n_children):
         arena[frame.weights + child] = n_members + n_left - child
     return n_children
+
+
+@bare_helper
+def colour(
+    neighbours: np.ndarray, stride: int, rows: np.ndarray, n_words: int, n_colours: int, free: np.ndarray
+) -> int:
+    """Colour greedily, so that no neighbours are alike. Leaves the uncoloured in `rows`, and counts them."""
+    for _ in range(n_colours):
+        for word in range(n_words):
+            free[word] = rows[word]
+        for word in range(n_words):
+            later = free[word:n_words]
+            while later[0]:
+                row = 64 * word + lowest_bit(later[0])
+                bits.remove(rows, row)
+                later[0] &= later[0] - 1
+                line = neighbours[at(row * stride + word) :]
+                for i in range(len(later)):
+                    later[i] &= ~line[i]
+    return bits.count_common(rows, rows, n_words)
 
 
 @bare_helper
@@ -99,4 +129,5 @@ def _record_if_maximal(
     for col in range(len(problem.cells)):
         if not bits.has(chosen, col) and column_fit(problem.cells, col, rows, cols, problem.delta) != NO_FIT:
             return
-    record(walk, rows, cols)
+    sort_into(rows, scratch.order, scratch.sorting)
+    record(walk, scratch.order[: len(rows)], cols)

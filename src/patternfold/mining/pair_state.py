@@ -11,7 +11,7 @@ import numpy as np
 from patternfold.core.jit import bare_helper
 from patternfold.mining.walk import BRANCH, frame_type
 
-GRAPH, CLIQUE = BRANCH, 1
+GRAPH, CLIQUE, RELAXED = BRANCH, 1, 2
 START_CLIQUES = -1  # in place of a column
 
 FRAME = frame_type(
@@ -38,6 +38,7 @@ class PairProblem(NamedTuple):
     delta: int
     min_rows: int
     min_cols: int
+    is_coloured: bool
     edges: np.ndarray
     one_word: tuple[int, ...]
 

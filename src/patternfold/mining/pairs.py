@@ -27,7 +27,7 @@ class PairTree(SearchTree):
         support = unpack_columns(edges[::stride], n_cols).sum(axis=0, dtype=np.int64) * stride
         order = subproblem.root_order(support)
         super().__init__(subproblem, order, 1 + np.sqrt(support[order]).astype(np.int64))
-        limits = (subproblem.delta, subproblem.min_rows, subproblem.min_cols)
+        limits = (subproblem.delta, subproblem.min_rows, subproblem.min_cols, subproblem.is_coloured)
         self.problem = PairProblem(subproblem.cells, *limits, edges.reshape(-1), (0,) if n_cols <= 64 else ())
         self._n_edges, self._n_words = len(edges), edges.shape[1] - 1
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from patternfold.mining.race import Race
+from patternfold.mining.race import STRATEGIES, Race
 from patternfold.mining.sparse import SparseSearch
 from patternfold.mining.strategy import Strategy
 from patternfold.mining.tree import NodePath, Outcome, PathRange, SearchTree, shared_depth
@@ -74,6 +74,12 @@ class Plans:
         """A plan for the columns search, whatever the race allows."""
         assert self.race is not None
         return self._plan_of(self.race.spare_column_strategy())
+
+    def opener(self) -> Plan:
+        """One that needs no edges and no race: on bitmaps if they are allowed, or else by columns."""
+        if self.race is None or len(self.race.strategies) > len(STRATEGIES):
+            return self.plan(-1)
+        return self.by_columns()
 
     def _plan_of(self, strategy: Strategy) -> Plan:
         return Plan(strategy.tree(), strategy.algorithm, strategy.transposed, self._rows, self._cols)

@@ -1,6 +1,6 @@
 """From a matrix to its plans: drop the lines with too few values, and put the rest on the grid."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,29 @@ _SMALL_SUBPROBLEM = 2_000_000
 _DENSE_SHARE = 0.25
 
 
-def make_plans(matrix: Matrix, wanted: MiningOptions, resources: Resources) -> Plans | None:
+class Gridded(NamedTuple):
+    """The matrix's `rows` and `cols` on the grid: `cells[col, row]` if dense, else a CSR array of rows."""
+
+    cells: Any
+    delta: int
+    rows: np.ndarray
+    cols: np.ndarray
+    is_coloured: bool
+
+    def transpose(self) -> Gridded:
+        cells = transposed_copy(self.cells) if isinstance(self.cells, np.ndarray) else self.cells.T.tocsr()
+        return self._replace(cells=cells, rows=self.cols, cols=self.rows)
+
+    def plans(self, min_rows: int, min_cols: int, algorithm: str, resources: Resources) -> Plans:
+        if isinstance(self.cells, np.ndarray):
+            subproblem = Subproblem(self.cells, self.delta, min_rows, min_cols, is_coloured=self.is_coloured)
+            return Plans(Race(subproblem, algorithm, resources), self.rows, self.cols)
+        algorithm = "columns" if algorithm == "auto" else algorithm
+        search = SparseSearch(self.cells, self.delta, min_rows, min_cols, algorithm, resources.pruning)
+        return Plans(search, self.rows, self.cols)
+
+
+def on_grid(matrix: Matrix, wanted: MiningOptions) -> Gridded | None:
     """None when too few cells have values for any cluster."""
     values = matrix.values
     if matrix.absent == "zero" and wanted.pattern == "shift":
@@ -45,15 +67,11 @@ def make_plans(matrix: Matrix, wanted: MiningOptions, resources: Resources) -> P
         values = values[:, cols][rows]
     if not isinstance(values, np.ndarray):
         if len(rows) * len(cols) > max(_SMALL_SUBPROBLEM, n_values / _DENSE_SHARE):
-            return Plans(_sparse_search(values, wanted), rows, cols)
+            return Gridded(*_sparse_grid(values, wanted), rows, cols, False)
         values = Matrix(values, absent="missing").block()
 
     grid = to_grid(values, wanted.pattern)
-    subproblem = Subproblem(
-        transposed_copy(grid.cells), grid.units(wanted.delta), wanted.min_rows, wanted.min_cols
-    )
-    del grid, values, usable
-    return Plans(Race(subproblem, wanted.algorithm, resources), rows, cols)
+    return Gridded(transposed_copy(grid.cells), grid.units(wanted.delta), rows, cols, bool(wanted.largest))
 
 
 def _usable(values: np.ndarray, pattern: str) -> np.ndarray:
@@ -75,13 +93,11 @@ def _core(usable: Any, min_rows: int, min_cols: int) -> tuple[np.ndarray, np.nda
         usable, rows = usable[full_rows], rows[full_rows]
 
 
-def _sparse_search(values: Any, wanted: MiningOptions) -> SparseSearch:
+def _sparse_grid(values: Any, wanted: MiningOptions) -> tuple[Any, int]:
     from scipy.sparse import csr_array
 
     entries = values.tocoo()
     usable = _usable(entries.data, wanted.pattern)
     grid = to_grid(entries.data[usable], wanted.pattern)
     cells = csr_array((grid.cells, (entries.row[usable], entries.col[usable])), values.shape)
-    algorithm = "columns" if wanted.algorithm == "auto" else wanted.algorithm
-    delta = grid.units(wanted.delta)
-    return SparseSearch(cells, delta, wanted.min_rows, wanted.min_cols, algorithm, wanted.pruning)
+    return cells, grid.units(wanted.delta)

@@ -63,6 +63,19 @@ def argsort(keys: np.ndarray, order: np.ndarray, scratch: np.ndarray) -> None:
 
 
 @bare_helper
+def sort_into(values: np.ndarray, out: np.ndarray, scratch: np.ndarray) -> None:
+    """Copy `values` in ascending order."""
+    ascending = True
+    for i in range(len(values)):
+        out[i] = values[i]
+        ascending &= i == 0 or values[i - 1] < values[i]
+    if not ascending:
+        argsort(values, out, scratch)
+        for i in range(len(values)):
+            out[i] = values[at(out[i])]
+
+
+@bare_helper
 def next_window(keys: np.ndarray, start: int, previous_end: int, delta: int, least: int) -> tuple[int, int]:
     """The first maximal δ-window of sorted `keys` from `start` with `least` keys, or an empty one.
 

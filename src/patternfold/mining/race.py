@@ -11,7 +11,7 @@ from copy import copy
 
 from patternfold.mining.building import Resources
 from patternfold.mining.dimension_sets import TooManyEdges
-from patternfold.mining.strategy import ColumnStrategy, PairStrategy, Strategy
+from patternfold.mining.strategy import BitmapStrategy, ColumnStrategy, PairStrategy, Strategy
 from patternfold.mining.tree import Subproblem
 
 # Each search, as given and transposed. Checkpoints hold positions in this list.
@@ -38,6 +38,8 @@ class Race:
 
     def __init__(self, subproblem: Subproblem, algorithm: str, resources: Resources) -> None:
         self.strategies = [_CLASSES[name](subproblem, turned, resources) for name, turned in STRATEGIES]
+        if resources.windows is not None:
+            self.strategies.append(BitmapStrategy(subproblem, resources, resources.windows))
         self._entrants = [each for each in self.strategies if algorithm in ("auto", each.algorithm)]
         self.leader = min(self._entrants[:2], key=self._work_left)
         self.review_at = self.n_reviews = 0

@@ -35,7 +35,7 @@ class Standing(NamedTuple):
     @classmethod
     def at(cls, path: NodePath, leader: int, n_reviews: int | None) -> Standing:
         """That of a first turn."""
-        return cls(leader, (path,) * len(STRATEGIES), (0,) * len(STRATEGIES), n_reviews, 0)
+        return cls(leader, (path,) * (len(STRATEGIES) + 1), (0,) * (len(STRATEGIES) + 1), n_reviews, 0)
 
     def after(self, outcome: Outcome) -> Standing:
         paths, works = list(self.paths), list(self.works)

@@ -16,7 +16,7 @@ from patternfold.mining.advice import advise
 from patternfold.mining.building import Resources
 from patternfold.mining.options import MiningOptions
 from patternfold.mining.plan import Plan, Plans
-from patternfold.mining.planning import make_plans
+from patternfold.mining.planning import on_grid
 from patternfold.mining.relay import Relay, Standing
 from patternfold.mining.tree import Outcome, Stopped
 from patternfold.results.batch import Batch
@@ -60,6 +60,11 @@ class Run:
         self._position = START
         self._reserve: Batch | None = None
 
+    @property
+    def resources(self) -> Resources:
+        options = self.options
+        return Resources(options.pruning, thread_count(options.n_jobs), options.client, self._check_time)
+
     def batches(
         self, start: Position = START, given: Sequence[Batch] = (), keep: bool = True
     ) -> Iterator[tuple[Batch, Position]]:
@@ -79,10 +84,9 @@ class Run:
 
     def _search(self, given: Sequence[Batch], keep: bool) -> Iterator[tuple[Batch, Position]]:
         options, most = self.options, self.options.max_clusters
-        resources = Resources(options.pruning, thread_count(options.n_jobs), options.client, self._check_time)
-        self._plans = make_plans(self.matrix, options, resources)
-        if self._plans is None:
+        if (gridded := on_grid(self.matrix, options)) is None:
             return
+        self._plans = gridded.plans(options.min_rows, options.min_cols, options.algorithm, self.resources)
         with progress_bar("Mining", options.progress) as show:
             relay = Relay(self._plans, options, self._position.standing, given)
             self._follow(relay.plan)

@@ -22,6 +22,7 @@ from patternfold.mining.dimension_sets import (
     least_work_per_pair,
 )
 from patternfold.mining.estimate import Estimate
+from patternfold.mining.pair_bitmaps import BitmapTree, Windows
 from patternfold.mining.tree import SearchTree, Subproblem
 
 # Work near or beyond an estimate is a sign of more: at least this share of done² / estimate is taken to be
@@ -100,6 +101,19 @@ class ColumnStrategy(Strategy):
         n_groups = max(1, min(self._min_cols - 1, self._n_cols / 2))
         n_pairs = self._n_roots * (self._n_cols + self._min_cols) / 2 / n_groups
         return n_pairs * (60 + 6 * self._rows_per_column + self._n_cols / 4)
+
+
+class BitmapStrategy(Strategy):
+    """The pairs search on bitmaps. Its tree costs nothing to build, so it is sampled from the start."""
+
+    algorithm = "pairs"
+
+    def __init__(self, given: Subproblem, resources: Resources, windows: Windows) -> None:
+        super().__init__(given, False, resources)
+        self._tree = BitmapTree(given, windows)
+
+    def _guess(self, n_clusters: float) -> float:
+        return self._n_roots * self._n_rows**2
 
 
 class PairStrategy(Strategy):

@@ -30,7 +30,8 @@ def shared_depth(first: NodePath, second: NodePath) -> int:
 class Subproblem(NamedTuple):
     """A dense problem on the grid. `cells[col, row]`, so that a column is contiguous.
 
-    With `required`, only the clusters that hold that column are wanted.
+    With `required`, only the clusters that hold that column are wanted. `is_coloured` has the pairs search
+    bound its cliques by colouring, which pays where `min_rows` is near the most that any cluster has.
     """
 
     cells: np.ndarray
@@ -38,9 +39,12 @@ class Subproblem(NamedTuple):
     min_rows: int
     min_cols: int
     required: int | None = None
+    is_coloured: bool = False
 
     def transpose(self) -> Subproblem:
-        return Subproblem(transposed_copy(self.cells), self.delta, self.min_cols, self.min_rows)
+        return self._replace(
+            cells=transposed_copy(self.cells), min_rows=self.min_cols, min_cols=self.min_rows
+        )
 
     def root_order(self, support: np.ndarray) -> np.ndarray:
         """The required column, then the rarest first, since those end their branches soonest."""

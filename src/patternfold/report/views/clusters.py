@@ -202,6 +202,7 @@ def _overviews(clusters: list[Cluster], names: list[str], labels: list[str]) -> 
 def _headline(found: Clusters, is_exact: bool) -> str:
     count = len(found)
     noun = "maximal pattern cluster" if is_exact else "pattern cluster"
+    noun = f"largest {noun}" if count and "largest" in found.parameters else noun
     total = counted(count, noun) if count else f"No {noun}"
     size = f"{found.matrix.shape[0]:,} rows × {found.matrix.shape[1]:,} columns"
     if is_exact:
