@@ -25,7 +25,7 @@ from patternfold.mining.column_windows import (
     group_windows,
     take_span,
 )
-from patternfold.mining.primitives import SORT_COUNTERS, at
+from patternfold.mining.primitives import SORT_COUNTERS, at, unshared
 from patternfold.mining.sieve import bin_shifts
 from patternfold.mining.tree import SearchTree, Subproblem
 from patternfold.mining.walk import BRANCH, Walk, advance, may_step, passes_over
@@ -77,15 +77,15 @@ class ColumnTree(SearchTree):
         # Enough bins that rows which merely hash together seldom pass for a window.
         n_bins = 1 << max(13, (16 * n_rows // self.subproblem.min_rows).bit_length())
         return ColumnScratch(
-            chosen=np.empty(n_cols, np.int64),
-            slots=np.empty(n_cols, np.int64),
-            live=np.empty(longest, np.int64),
-            gaps=np.empty(2 * longest, np.int64),
-            support=np.empty(n_rows, np.int32),
-            sorting=np.empty(longest + SORT_COUNTERS, np.int64),
-            counts=np.zeros(n_bins, np.int32),
-            tally=np.empty(width, np.uint8),
-            totals=np.empty(width, np.int32),
+            chosen=unshared(n_cols),
+            slots=unshared(n_cols),
+            live=unshared(longest),
+            gaps=unshared(2 * longest),
+            support=unshared(n_rows, np.int32),
+            sorting=unshared(longest + SORT_COUNTERS),
+            counts=unshared(n_bins, np.int32),
+            tally=unshared(width, np.uint8),
+            totals=unshared(width, np.int32),
             arena_bytes=arena.view(np.uint8),
         )
 

@@ -8,7 +8,7 @@ from patternfold.core.jit import bare_kernel
 from patternfold.mining.pair_cliques import open_clique
 from patternfold.mining.pair_graph import open_graph
 from patternfold.mining.pair_state import FRAME, GRAPH, START_CLIQUES, PairProblem, PairScratch, mask_words
-from patternfold.mining.primitives import SORT_COUNTERS
+from patternfold.mining.primitives import SORT_COUNTERS, unshared
 from patternfold.mining.tree import SearchTree, Subproblem
 from patternfold.mining.walk import Walk, advance, may_step, passes_over
 
@@ -49,12 +49,12 @@ class PairTree(SearchTree):
         longest = max(n_rows, n_cols)
         return previous or PairScratch(
             partners=np.empty((n_rows, -(-n_cols // 32) * 32), np.int32),
-            row_masks=np.empty(n_rows * self._n_words, np.int64),
-            rows=np.zeros(n_rows, np.int64),
-            cols=np.empty(n_cols, np.int64),
-            keys=np.empty(longest, np.int64),
-            order=np.empty(longest, np.int64),
-            sorting=np.empty(longest + SORT_COUNTERS, np.int64),
+            row_masks=unshared(n_rows * self._n_words),
+            rows=unshared(n_rows),
+            cols=unshared(n_cols),
+            keys=unshared(longest),
+            order=unshared(longest),
+            sorting=unshared(longest + SORT_COUNTERS),
         )
 
     def walk(self, walk: Walk, scratch: Any, stop: np.ndarray, budget: int) -> None:

@@ -1,5 +1,7 @@
 """Small steps that both searches use. `cells[col, row]` holds grid values."""
 
+from typing import Any
+
 import numpy as np
 
 from patternfold.core.grid import FAR, MISSING, difference
@@ -9,10 +11,16 @@ from patternfold.core.jit import bare_helper
 at = np.uint64
 
 SORT_COUNTERS = 1 << 11
+_CACHE_LINE = 128  # bytes, on the processors with the longest
 _FEW = 24
 _STRIP_CELLS = 1 << 15
 
 NO_FIT, FITS, TWIN = 0, 1, 2
+
+
+def unshared(length: int, dtype: Any = np.int64) -> np.ndarray:
+    """Zeros for one thread to write. Small arrays could otherwise share a cache line with another thread's."""
+    return np.zeros(length + 2 * _CACHE_LINE, dtype)[_CACHE_LINE:-_CACHE_LINE]
 
 
 def transposed_copy(array: np.ndarray) -> np.ndarray:

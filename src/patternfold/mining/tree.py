@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from patternfold.mining.primitives import transposed_copy
+from patternfold.mining.primitives import transposed_copy, unshared
 from patternfold.mining.walk import LONGEST_DELAY, STATE, Walk
 from patternfold.results.batch import Batch
 
@@ -118,7 +118,7 @@ class Cursor:
         frames[0]["n_children"], frames[0]["top"] = tree.n_roots, len(arena)
         n_cols, n_rows = tree.subproblem.cells.shape
         self._walk = Walk(
-            np.zeros(1, STATE),
+            unshared(1, STATE),
             frames,
             arena,
             np.empty(_FOUND_MEMBERS + n_rows, np.int32),
