@@ -41,19 +41,17 @@ def test_an_estimate_nears_the_true_work(algorithm):
     subproblem = Subproblem(np.ascontiguousarray(X.T), *THRESHOLDS)
     tree = build_tree(subproblem, algorithm, Resources("block", 1, None, lambda: None))
     truth = tree.cursor().run(PathRange((0,), (tree.n_roots,)), 10**12)
-    estimates = [Estimate(tree, n_jobs, lambda: None) for n_jobs in (1, 2)]
-    for estimate in estimates:
-        while estimate.cost < 10 * truth.work:
-            estimate.refine(20 * truth.work)
-        assert (estimate.work, estimate.n_clusters) == pytest.approx((truth.work, truth.n_found), rel=0.1)
-    assert estimates[0].work == estimates[1].work
+    estimate = Estimate(tree, lambda: None)
+    while estimate.cost < 10 * truth.work:
+        estimate.refine(20 * truth.work)
+    assert (estimate.work, estimate.n_clusters) == pytest.approx((truth.work, truth.n_found), rel=0.1)
 
 
 def test_a_small_sample_of_the_pairs_search_reaches_its_deep_levels():
     """Its first node alone costs more than a first pass is meant to."""
     cells = np.random.default_rng(0).integers(0, 100, (16, 700))
     tree = build_tree(Subproblem(cells, 45, 6, 8), "pairs", Resources("block", 1, None, lambda: None))
-    estimate = Estimate(tree, 1, lambda: None)
+    estimate = Estimate(tree, lambda: None)
     estimate.refine(0)
     truth = tree.cursor().run(PathRange((0,), (tree.n_roots,)), 10**12).work
     assert truth / 2 < estimate.work < 2 * truth
@@ -99,19 +97,21 @@ def test_equal_hashes_do_not_pass_for_equal_clusters(monkeypatch):
     assert [tuple(each.tolist() for each in left.members(i)) for i in range(left.size)] == clusters[::3]
 
 
-def test_a_first_version_checkpoint_resumes(tmp_path):
-    shutil.copytree(Path(__file__).parents[1] / "saved/v1/checkpoint", tmp_path / "run")
-    assert json.loads((tmp_path / "run/manifest.json").read_bytes())["meta"]["resume"]["search_version"] == 1
+@pytest.mark.parametrize(("version", "thresholds"), [(1, (0.2, 5, 4)), (2, (36, 6, 6))])
+def test_an_earlier_versions_checkpoint_resumes(tmp_path, version, thresholds):
+    shutil.copytree(Path(__file__).parents[1] / f"saved/v{version}/checkpoint", tmp_path / "run")
+    resume = json.loads((tmp_path / "run/manifest.json").read_bytes())["meta"]["resume"]
+    assert resume["search_version"] == version
     part = pf.load(tmp_path / "run")
-    first, whole = members(part), pf.mine(part.matrix, 0.2, 5, 4)
-    resumed = members(pf.mine(whole.matrix, 0.2, 5, 4, checkpoint=tmp_path / "run"))
+    first, whole = members(part), pf.mine(part.matrix, *thresholds)
+    resumed = members(pf.mine(whole.matrix, *thresholds, checkpoint=tmp_path / "run"))
     assert resumed[: len(first)] == first
     assert sorted(resumed) == sorted(members(whole))
 
 
 def test_a_saved_race_resumes_in_the_order_of_a_new_one(tmp_path):
     """If this fails after a change to the race, raise SEARCH_VERSION."""
-    shutil.copytree(Path(__file__).parents[1] / "saved/v2/checkpoint", tmp_path / "run")
+    shutil.copytree(Path(__file__).parents[1] / "saved/v3/checkpoint", tmp_path / "run")
     part = pf.load(tmp_path / "run")
     first, whole = members(part), members(pf.mine(part.matrix, 36, 6, 6))
     assert 0 < len(first) < len(whole)

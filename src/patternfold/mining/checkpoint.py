@@ -18,8 +18,9 @@ from patternfold.results.clusters import Clusters
 from patternfold.results.storage import PathLike, Store, holds_result
 
 # Raise this whenever a change to the trees or the race changes what a position means.
-SEARCH_VERSION = 2
-_ONE_LEADER_VERSION = 1  # It has the same trees, and its position is one path in the tree that it names.
+SEARCH_VERSION = 3
+_SAME_TREES = (1, 2, 3)  # An earlier one's race cannot be held again, so its leader runs to the end.
+_ONE_LEADER_VERSION = 1  # Its position is one path in the tree that it names.
 
 _CHUNK_BYTES = 32_000_000
 _MOST_BYTES = 20 * 10**9
@@ -120,8 +121,9 @@ def _read_position(meta: dict[str, Any]) -> Position:
         return Position(Standing.at(tuple(path), leader, None), n_before, n_found)
     standing = None
     if resume["standing"]:
-        leader, paths, works, *counts = resume["standing"]
-        standing = Standing(leader, tuple(map(tuple, paths)), tuple(works), *counts)
+        leader, paths, works, n_reviews, n_earlier = resume["standing"]
+        n_reviews = n_reviews if resume["search_version"] == SEARCH_VERSION else None
+        standing = Standing(leader, tuple(map(tuple, paths)), tuple(works), n_reviews, n_earlier)
     return Position(standing, resume["n_before"], resume["n_found"], resume["is_reserve"])
 
 
@@ -167,8 +169,5 @@ def _check_same_run(store: Store, run: Run, identity: dict[str, Any]) -> None:
             raise refuse(f"it was begun with {name}={before[name]}, not {value}")
     if before["data"] != identity["data"]:
         raise refuse("it was begun on other data")
-    if (
-        before["search_version"] not in (_ONE_LEADER_VERSION, SEARCH_VERSION)
-        and store.meta["stopped"] is not None
-    ):
+    if before["search_version"] not in _SAME_TREES and store.meta["stopped"] is not None:
         raise refuse("it was begun by a release that searches in another order; it still loads")

@@ -19,7 +19,6 @@ class PairTree(SearchTree):
     """Best at a loose δ, when many columns are required."""
 
     frame_type = FRAME
-    fewest_draws = 1  # Each child of the root prunes a whole graph.
 
     def __init__(self, subproblem: Subproblem, edges: np.ndarray) -> None:
         n_cols = len(subproblem.cells)

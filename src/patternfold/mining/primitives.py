@@ -19,7 +19,7 @@ NO_FIT, FITS, TWIN = 0, 1, 2
 
 
 def unshared(length: int, dtype: Any = np.int64) -> np.ndarray:
-    """Zeros for one thread to write. Small arrays could otherwise share a cache line with another thread's."""
+    """Zeros for one thread to write. Unpadded, a small array may share a cache line with another's."""
     return np.zeros(length + 2 * _CACHE_LINE, dtype)[_CACHE_LINE:-_CACHE_LINE]
 
 

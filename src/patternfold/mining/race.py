@@ -2,7 +2,7 @@
 
 The leader is the strategy with the least work left. One that overruns its estimate is expected to overrun by
 ever more, so it gives way by the time that it has done 2.4 times the larger of its own estimate and its
-rival's. Rivals are sampled with a fixed share of the work done, so an estimate that is too high does not last
+rival's. Rivals are sampled with a share of the work done, so an estimate that is too high does not last
 either. A guess that is too high does, since a tree is built, and so can be sampled, only once it would lead.
 Only counts of work enter, so the leaders are the same on any machine and any number of threads.
 """
@@ -15,20 +15,16 @@ from patternfold.mining.strategy import BitmapStrategy, ColumnStrategy, PairStra
 from patternfold.mining.tree import Subproblem
 
 # Each search, as given and transposed. Checkpoints hold positions in this list.
+# A race for the largest clusters may have one more after them, the pairs search on bitmaps.
 STRATEGIES = (("columns", False), ("columns", True), ("pairs", False), ("pairs", True))
 _CLASSES = {"columns": ColumnStrategy, "pairs": PairStrategy}
 
 # These trade the cost of sampling against that of a wrong lead. They were chosen on 350 random settings.
-_SAMPLING_SHARE, _LEAST_SHARE = 0.06, 0.01  # of the work at stake: for contenders, and for any rival
+_SAMPLING_SHARE = 0.06  # of the work at stake
 _CONTENDING = 1.5  # A strategy within this factor of the lead gets the whole share; one further off, less.
-_SAFE_LEAD = 1800  # A guess from the shape alone is seldom this many times too low.
-_WORTH_SIZING = 10  # A few rows may overstate a graph by this much.
-_ROUGH_LEAD = 0.05  # of the rival's work: how far a leader may go on a rough estimate
-_FIRST_REVIEW = 0.03  # of the rival's work
 _REVIEW_GROWTH = 1.3
 
 _TRIFLE = 25_000  # A search guessed so small starts without a sample, and so compiles no rival's kernels.
-_WORK_FOR_FAIR_SAMPLE = 15_000_000  # A sample of this size is seldom under half the truth.
 _LEAST_REVIEWED_WORK = 5_000_000  # A review costs about a fifth of this.
 _MOST_SAMPLING_WORK = 10**9  # A resumed run samples again, and should soon be under way.
 
@@ -47,15 +43,12 @@ class Race:
     def review(self) -> None:
         """The first call opens the race; each later one takes it that the leader has reached `review_at`."""
         self.leader.done = self.review_at
-        is_short = self._work_left(self.leader) < _TRIFLE
-        if self.n_reviews == 0 and self.leader.algorithm == "columns" and is_short:
-            self.review_at = _LEAST_REVIEWED_WORK
-        else:
+        is_trifle = self.leader.algorithm == "columns" and self._work_left(self.leader) < _TRIFLE
+        if self.n_reviews or not is_trifle:
             while self._learn_more():
                 pass
-            self.leader, rival, *_ = self._ranked()
-            first = min(_FIRST_REVIEW * self._work_left(rival), 2.0**62)
-            self.review_at = int(max(first, _REVIEW_GROWTH * self.leader.done, _LEAST_REVIEWED_WORK))
+            self.leader = self.favourite()
+        self.review_at = int(max(_REVIEW_GROWTH * self.leader.done, _LEAST_REVIEWED_WORK))
         self.n_reviews += 1
 
     def favourite(self) -> Strategy:
@@ -70,9 +63,6 @@ class Race:
         sampled = [each.estimate for each in self.strategies if each.estimate]
         return strategy.work_left(max(sampled, key=lambda each: each.cost).n_clusters if sampled else 0)
 
-    def _done(self) -> float:
-        return sum(each.done for each in self._entrants)
-
     def _ranked(self) -> list[Strategy]:
         return sorted(self._entrants, key=self._work_left)
 
@@ -81,13 +71,9 @@ class Race:
         best, rival, *_ = ranked = self._ranked()
         if best.is_too_large:
             return False
-        least = self._work_left(best)
-        for strategy in ranked:
-            if isinstance(strategy, PairStrategy) and not strategy.is_sized:
-                is_cheap = strategy.sizing_cost < _LEAST_SHARE * (least + self._done())
-                if self._work_left(strategy) <= (_WORTH_SIZING if is_cheap else 1) * least:
-                    strategy.size_graph()
-                    return True
+        if isinstance(best, PairStrategy) and not best.is_sized:
+            best.size_graph()
+            return True
         for strategy in ranked:
             if (allowance := self._sampling_allowance(strategy, best, rival)) > strategy.next_sampling_cost:
                 strategy.sample(allowance)
@@ -103,14 +89,5 @@ class Race:
     def _sampling_allowance(self, strategy: Strategy, best: Strategy, rival: Strategy) -> float:
         """The work that may go into sampling a strategy's tree, all told."""
         least, other = self._work_left(best), self._work_left(rival if strategy is best else strategy)
-        if not strategy.is_built or (strategy is best and other > _SAFE_LEAD * least):
-            return 0
-        share = _SAMPLING_SHARE * min(1, _CONTENDING * least / other)
-        if strategy is not best:
-            share = max(share, _LEAST_SHARE)
-        allowance = share * (least + self._done())
-        is_rough = strategy.estimate is not None and strategy.estimate.is_rough
-        if strategy is best and is_rough and self._done() > _ROUGH_LEAD * other:
-            # An estimate that is far too low would otherwise deny itself the sample that shows it.
-            allowance = max(allowance, min(self._done() / 2, _WORK_FOR_FAIR_SAMPLE))
-        return min(allowance, _MOST_SAMPLING_WORK)
+        share = _SAMPLING_SHARE * min(1, _CONTENDING * least / other) if strategy.is_built else 0
+        return min(share * (least + sum(each.done for each in self._entrants)), _MOST_SAMPLING_WORK)

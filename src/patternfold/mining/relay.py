@@ -35,7 +35,8 @@ class Standing(NamedTuple):
     @classmethod
     def at(cls, path: NodePath, leader: int, n_reviews: int | None) -> Standing:
         """That of a first turn."""
-        return cls(leader, (path,) * (len(STRATEGIES) + 1), (0,) * (len(STRATEGIES) + 1), n_reviews, 0)
+        n_strategies = len(STRATEGIES) + 1  # with the one on bitmaps
+        return cls(leader, (path,) * n_strategies, (0,) * n_strategies, n_reviews, 0)
 
     def after(self, outcome: Outcome) -> Standing:
         paths, works = list(self.paths), list(self.works)

@@ -32,11 +32,9 @@ _OVERRUN = 0.3
 # The pairs search's tree, fitted to 280 random settings. Most lie within a factor of two.
 _WORK_PER_EDGE = 110
 _WORK_PER_CLUSTER, _WORK_PER_COLUMN_PAIR = 3500, 2
-_DEEPEST_FITTED = 14  # min_cols; deeper trees grow much faster than the fit says
 _SHARE_OF_FIRST_PASS = 1 / 8  # of the tree, since each child of the root prunes a whole graph
 
 _ROWS_PER_SAMPLED_ROW, _MOST_SAMPLED_ROWS = 48, 64  # so that sizing a graph costs at most 2% of building it
-_WORK_PER_SAMPLED_ROW = 50_000  # that of Python
 _GOLDEN_RATIO = 0.6180339887  # Its multiples spread evenly, however many are taken.
 
 
@@ -85,7 +83,7 @@ class Strategy(ABC):
 
     def sample(self, allowance: float) -> None:
         if self.estimate is None:
-            self.estimate = Estimate(self.tree(), self._resources.n_jobs, self._resources.check_time)
+            self.estimate = Estimate(self.tree(), self._resources.check_time)
         self.estimate.refine(allowance)
 
 
@@ -148,8 +146,7 @@ class PairStrategy(Strategy):
         """Each level keeps an edge's share of the columns, until the rows have too few partners left."""
         size, spare_partners = self._min_cols + self._spare_cols, 2 * n_edges / self._n_rows / self._min_rows
         n_levels = min(size, 1 + math.log1p(spare_partners) / math.log((self._n_cols + 0.5) / size))
-        n_branches = (1 + self._spare_cols) ** 2 * max(1, self._min_cols / _DEEPEST_FITTED) ** 2
-        return _WORK_PER_EDGE * n_levels * n_branches / math.sqrt(self._min_rows)
+        return _WORK_PER_EDGE * n_levels * (1 + self._spare_cols) ** 2 / math.sqrt(self._min_rows)
 
     @property
     def next_sampling_cost(self) -> float:
@@ -158,11 +155,6 @@ class PairStrategy(Strategy):
     @property
     def is_sized(self) -> bool:
         return self.is_built or self.is_too_large or len(self._samples) == self._most_samples
-
-    @property
-    def sizing_cost(self) -> float:
-        """About that of the next call of `size_graph`."""
-        return max(len(self._samples), 2) * (_WORK_PER_SAMPLED_ROW + 2 * self._graph_work / self._n_rows)
 
     def size_graph(self) -> None:
         """Find the edges of as many rows again, and scale them all up."""

@@ -72,7 +72,6 @@ class SearchTree(ABC):
     """A search over one subproblem. Child i of the root holds column `order[i]` and none before it."""
 
     frame_type: np.dtype
-    fewest_draws = 2  # at each level of a sample; with one, a pass would seldom reach the deep levels
 
     def __init__(self, subproblem: Subproblem, order: np.ndarray, root_weights: np.ndarray) -> None:
         self.subproblem, self.order, self.root_weights = subproblem, order, root_weights
