@@ -30,7 +30,7 @@ from patternfold.results.clusters import Clusters
 # Starting a pass again repeats its work, so that waits for this rise in min_rows, or for so many clusters.
 _RISE, _FLOOD = 1.1, 1000
 _OPENING = 15_000_000  # work before a pass starts its race. It is repeated, but a race can cost far more.
-_BOUNDING_SHARE = 0.15  # of the other series' time: a tighter bound if the run stops, a later end if not
+_BOUNDING_SHARE = 0.05  # of the other series' time: a tighter bound if the run stops, a later end if not
 _PATIENCE = 2  # seconds until a wide gap to the bound earns both series equal time
 _STEP_AMONG_COPIES = 0.85  # of the bound. Near-copies of earlier picks multiply with each step down.
 
