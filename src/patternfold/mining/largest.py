@@ -32,7 +32,8 @@ _RISE, _FLOOD = 1.1, 1000
 _OPENING = 15_000_000  # work before a pass starts its race. It is repeated, but a race can cost far more.
 _BOUNDING_SHARE = 0.05  # of the other series' time: a tighter bound if the run stops, a later end if not
 _PATIENCE = 2  # seconds until a wide gap to the bound earns both series equal time
-_STEP_AMONG_COPIES = 0.85  # of the bound. Near-copies of earlier picks multiply with each step down.
+# The least share of the bound that a bounding pass asks for. Near-copies of a pick multiply with each step.
+_STEP, _STEP_AMONG_COPIES = 0.5, 0.85
 
 
 def find_largest(run: Run, n_wanted: int) -> Clusters:
@@ -46,11 +47,14 @@ def find_largest(run: Run, n_wanted: int) -> Clusters:
     try:
         with progress_bar("Mining", options.progress) as show:
             for _ in search.steps():
-                show(search.shortlist.least / search.shortlist.upper_bound, search.shortlist.describe())
+                shortlist, bound = search.shortlist, search.shortlist.upper_bound
+                show(shortlist.least / bound, f"best {shortlist.most:,} cells, bound {bound:,}")
     except ENDS_A_RUN as cause:
         stopped = reason(cause)
-        run.parameters["upper_bound"] = search.shortlist.upper_bound
-        run.notes.append(f"Not proved to be the largest: {search.shortlist.describe()}.")
+        bound = run.parameters["upper_bound"] = search.shortlist.upper_bound
+        run.notes.append(
+            f"The best has {search.shortlist.most:,} cells, and none left out has over {bound:,}."
+        )
     best = search.shortlist.best()
     if not best and stopped is None:
         plans = gridded.plans(options.min_rows, options.min_cols, "columns", run.resources)
@@ -92,10 +96,9 @@ class _Search:
     def _falling(self) -> Generator[None]:
         """Ask for ever fewer cells, between the bound and what would enter the shortlist."""
         shortlist = self.shortlist
-        while True:
-            bound, step = shortlist.upper_bound, _STEP_AMONG_COPIES if shortlist.picks else 1 / 2
+        while self._open_widths(1).size:
+            bound, step = shortlist.upper_bound, _STEP_AMONG_COPIES if shortlist.picks else _STEP
             yield from self._passes(int(max(math.sqrt(bound * shortlist.least), step * bound)))
-            yield
 
     def _passes(self, n_cells: int) -> Generator[None]:
         """Show the shortlist each cluster that has `n_cells` or more, and enough to enter it."""
@@ -107,13 +110,15 @@ class _Search:
             for step, outcome in enumerate(self._outcomes(min_rows, width)):
                 shortlist.add(outcome.batch.transpose() if self._is_turned else outcome.batch)
                 n_found += outcome.n_found
-                yield
+                if outcome.reached[0] < outcome.widths[0]:  # Otherwise the bound is about to fall.
+                    yield
                 was_flooded = n_found > _FLOOD and self._rows_for(n_cells, width) > min_rows
                 if was_flooded or self._rows_for(n_cells, widest) > min_rows * (_RISE if step else 1):
                     break
             else:
                 most_rows = shortlist.most_rows[width:]
                 np.minimum(most_rows, min_rows - 1 if min_rows > self._min_rows else 0, out=most_rows)
+            yield
 
     def _outcomes(self, min_rows: int, width: int) -> Iterator[Outcome]:
         """Those of one pass. Many end or start again within a time slice, so the race waits for that."""

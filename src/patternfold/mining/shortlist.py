@@ -20,6 +20,11 @@ class Shortlist:
         self._rows_at_first = most_rows.copy()
 
     @property
+    def most(self) -> int:
+        """The cells of the largest cluster seen."""
+        return -min(self.picks + self.entries, default=(0,))[0]
+
+    @property
     def least(self) -> int:
         """The cells that a new entry needs."""
         return -self.entries[-1][0] if len(self.picks) + len(self.entries) == self.n_wanted else 1
@@ -33,11 +38,6 @@ class Shortlist:
     def upper_bound(self) -> int:
         """The most cells of a cluster that is left out, unless for its overlap."""
         return max(int(self.bounds.max()), self.least)
-
-    def describe(self) -> str:
-        best = self.picks + self.entries
-        n_cells = -best[0][0] if best else 0
-        return f"the best has {n_cells:,} cells, and none left out has over {self.upper_bound:,}"
 
     def add(self, batch: Batch) -> None:
         batch = self._distinct(
