@@ -13,7 +13,7 @@ from benchmarks.common import best_time, peak_memory, print_table
 from benchmarks.mining_cases import Case
 from patternfold.mining.building import Resources
 from patternfold.mining.options import MiningOptions
-from patternfold.mining.planning import make_plans
+from patternfold.mining.planning import on_grid
 from patternfold.mining.schedule import Schedule
 from patternfold.mining.tree import PathRange
 
@@ -64,7 +64,8 @@ def many_workers(n_workers=64):
     Each task is run and timed, on its worker's own cursor. The network's delay is left out.
     """
     alone = Resources("block", 1, None, lambda: None)
-    search = make_plans(MINUTE_RUN.matrix(), MiningOptions(*MINUTE_RUN[1:]), alone).by_columns().search
+    gridded = on_grid(MINUTE_RUN.matrix(), MiningOptions(*MINUTE_RUN[1:]))
+    search = gridded.plans(*MINUTE_RUN[2:], "auto", alone).by_columns().search
     schedule = Schedule(PathRange((0,), (search.n_roots,)), n_workers, remote=True)
     idle = [search.cursor() for _ in range(n_workers)]
     running, tickets = [], count()
