@@ -118,7 +118,7 @@ def test_the_bound_holds_wherever_ctrl_c_falls(whole, monkeypatch, max_overlap):
 def test_a_time_limit_gives_clusters_and_a_bound(tmp_path):
     endless = np.random.default_rng(0).normal(size=(400, 40))
     with pytest.warns(pf.IncompleteWarning, match="time limit"):
-        found = pf.mine(endless, 3, min_cols=12, largest=3, time_limit=0.5)
+        found = pf.mine(endless, 3, min_cols=12, largest=3, time_limit=1e-9)
     found.save(tmp_path)
     assert cells(members(found)[0]) <= pf.load(tmp_path).parameters["upper_bound"] <= endless.size
     assert all(cluster.p_score <= 3 for cluster in found)

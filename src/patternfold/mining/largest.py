@@ -84,14 +84,17 @@ class _Search:
         """Run the two series in turn, until the shortlist is proved."""
         shortlist, credit, start = self.shortlist, 0.0, clock()
         with closing(self._passes(1)) as rising, closing(self._falling()) as falling:
-            while self._open_widths(1).size:
+            while True:
                 is_bounding, began = credit > 0, clock()
                 next(falling if is_bounding else rising, None)
                 # Far below the optimum, or among near-copies of a pick, a pass may never end.
                 is_far = began > start + _PATIENCE and shortlist.upper_bound > 2 * shortlist.least
                 share = 1 if is_far or shortlist.picks else _BOUNDING_SHARE
                 credit += (clock() - began) * (-1 if is_bounding else share)
+                if not self._open_widths(1).size:
+                    return
                 yield
+                self._resources.check_time()
 
     def _falling(self) -> Generator[None]:
         """Ask for ever fewer cells, between the bound and what would enter the shortlist."""
@@ -123,7 +126,6 @@ class _Search:
     def _outcomes(self, min_rows: int, width: int) -> Iterator[Outcome]:
         """Those of one pass. Many end or start again within a time slice, so the race waits for that."""
         options, resources = self._options, self._resources
-        resources.check_time()
         plans = self._gridded.plans(min_rows, width, options.algorithm, resources)
         opener = plans.opener()
         whole = PathRange((0,), (opener.search.n_roots,))

@@ -22,6 +22,7 @@ _CLASSES = {"columns": ColumnStrategy, "pairs": PairStrategy}
 # These trade the cost of sampling against that of a wrong lead. They were chosen on 350 random settings.
 _SAMPLING_SHARE = 0.06  # of the work at stake
 _CONTENDING = 1.5  # A strategy within this factor of the lead gets the whole share; one further off, less.
+_SAFE_LEAD = 1800  # A guess from the shape alone is seldom this many times too low.
 _REVIEW_GROWTH = 1.3
 
 _TRIFLE = 25_000  # A search guessed so small starts without a sample, and so compiles no rival's kernels.
@@ -89,5 +90,7 @@ class Race:
     def _sampling_allowance(self, strategy: Strategy, best: Strategy, rival: Strategy) -> float:
         """The work that may go into sampling a strategy's tree, all told."""
         least, other = self._work_left(best), self._work_left(rival if strategy is best else strategy)
-        share = _SAMPLING_SHARE * min(1, _CONTENDING * least / other) if strategy.is_built else 0
+        if not strategy.is_built or (strategy is best and other > _SAFE_LEAD * least):
+            return 0
+        share = _SAMPLING_SHARE * min(1, _CONTENDING * least / other)
         return min(share * (least + sum(each.done for each in self._entrants)), _MOST_SAMPLING_WORK)
