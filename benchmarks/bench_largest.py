@@ -49,7 +49,7 @@ def listing():
     matrix = _yeast()
 
     def lines():
-        for case in (Case("yeast", 14, 2, 3), Case("yeast", 20, 2, 7), Case("yeast", 40, 2, 12)):
+        for case in (Case("yeast", 14, 2, 3), Case("yeast", 20, 2, 7), Case("yeast", 40, 30, 10)):
             largest = _measure(pf.mine, matrix, *case[1:], largest=10, n_jobs=1)[2]
             with warnings.catch_warnings(record=True, action="always") as stopped:
                 n_clusters, _, every = _measure(
