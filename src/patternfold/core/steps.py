@@ -46,12 +46,8 @@ def prepare(matrix: Matrix, steps: Steps, in_place: bool = False) -> tuple[Matri
     else:
         matrix = on_search_scale(matrix, steps)
     before = adjusted = matrix
-    if (basis := steps.covariates) is not None:
-        share = basis.shape[1] / max(matrix.shape[1] - 1, 1)
-        values = matrix.values if is_cells else without_covariates(dense_rows(matrix), basis)
-        adjusted = matrix.replace(
-            values=values, preparation=replace(matrix.preparation, adjusted_share=share)
-        )
+    if (basis := steps.covariates) is not None and not is_cells:
+        adjusted = matrix.replace(values=without_covariates(dense_rows(matrix), basis))
     if steps.top_rows is not None and check_integer("top_rows", steps.top_rows, 2) < matrix.shape[0]:
         adjusted = _top_rows(adjusted, steps.top_rows, steps.keep_rows)
     if steps.standardize:
@@ -94,10 +90,11 @@ def on_search_scale(matrix: Matrix, steps: Steps) -> Matrix:
     )
     offset, formula = float(has_zeros), "log2(x + 1), since there are zeros" if has_zeros else "log2(x)"
     if is_guessed and not steps.is_plain:
-        if has_zeros:
+        offset = 0.0 if has_zeros else _noise_at_floor(sample_of(matrix))
+        if has_zeros or offset:  # With a pseudocount, depth would move high rows more than low ones.
             reason = "The columns were brought to one depth."
             matrix = _noted(divided(matrix, _depths(matrix)), reason, depth="unchanged rows")
-        if offset := (_pseudocount if has_zeros else _noise_at_floor)(sample_of(matrix)):
+            offset = offset or _pseudocount(sample_of(matrix))
             formula = f"log2(1 + x / {offset:.3g}), which damps the noise of low values"
     changes = {"scale": "linear", "pseudocount": offset, "units": "log2 units"}
     return _noted(logarithms(matrix, offset), f"The search ran on {formula}.", **changes)

@@ -24,7 +24,7 @@ TREE_GENES = 2000  # those of the greatest amplitude. Twice as many gain nothing
 _LEAST_Z = 4  # standard errors on the axes, below which a gene is not worth the test on its values
 _LEAST_COSINE = 0.9  # of a gene's pattern with a program's. From 0.8 to 0.95 serves alike.
 _MOST_POPULATIONS, _SAMPLED_CELLS = 40, 2000
-_LEAST_WEIGHT = 0.25  # of a marker in telling a population from the rest, over that of the best
+_LEAST_WEIGHT = 0.5  # of a marker in telling a population from the rest, over that of the best
 # To the driver the cells are one column, since a program has an activity in all of them.
 ALL_CELLS = np.zeros(1, np.int64)
 
@@ -78,9 +78,7 @@ def _program(axes: CellAxes, view: View, core: np.ndarray, rows: np.ndarray) -> 
     agreement = (np.sum(total**2) - np.sum(members**2)) / (len(core) * (len(core) - 1))
     value = float(signal(len(core), view.amplitudes[core].mean(), agreement))
     explained = float(np.sum((axes.loadings[rows] @ pattern / axes.weights[rows]) ** 2))
-    # The constant part keeps opposite programs apart, as the selection knows no signs.
-    direction = np.r_[1, unit_rows(total)[0]] / np.sqrt(2)
-    return Program(rows, ALL_CELLS, np.ones(len(rows)), value, explained, pattern, direction)
+    return Program(rows, ALL_CELLS, np.ones(len(rows)), value, explained, pattern, unit_rows(total)[0])
 
 
 def _members(values: Any, axes: CellAxes, core: np.ndarray) -> np.ndarray:
@@ -91,7 +89,8 @@ def _members(values: Any, axes: CellAxes, core: np.ndarray) -> np.ndarray:
     if 2 * pattern @ pattern < axes.loadings[core].sum(axis=0) ** 2 @ axes.reliabilities:
         return np.sort(core)  # Its pattern is too near the noise to tell a faint gene's from it.
     leans = loadings @ pattern > _LEAST_Z * errors * np.linalg.norm(pattern)
-    rows = np.setdiff1d(np.flatnonzero(leans), core)
+    leans[core] = False
+    rows = np.flatnonzero(leans)
     whitened, centre = loadings[rows] * stretch / errors[rows, None], pattern * stretch
     along = whitened @ (centre / (np.linalg.norm(centre) or 1))
     aside = np.maximum(np.sum(whitened**2, axis=1) - along**2 - stretch @ stretch, 0)  # less its noise
