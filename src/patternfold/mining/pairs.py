@@ -8,7 +8,7 @@ from patternfold.core.jit import bare_kernel
 from patternfold.mining.pair_cliques import open_clique
 from patternfold.mining.pair_graph import open_graph
 from patternfold.mining.pair_state import FRAME, GRAPH, START_CLIQUES, PairProblem, PairScratch, mask_words
-from patternfold.mining.primitives import SORT_COUNTERS
+from patternfold.mining.primitives import SORT_COUNTERS, unshared
 from patternfold.mining.tree import SearchTree, Subproblem
 from patternfold.mining.walk import Walk, advance, may_step, passes_over
 
@@ -19,7 +19,6 @@ class PairTree(SearchTree):
     """Best at a loose δ, when many columns are required."""
 
     frame_type = FRAME
-    fewest_draws = 1  # Each child of the root prunes a whole graph.
 
     def __init__(self, subproblem: Subproblem, edges: np.ndarray) -> None:
         n_cols = len(subproblem.cells)
@@ -27,7 +26,7 @@ class PairTree(SearchTree):
         support = unpack_columns(edges[::stride], n_cols).sum(axis=0, dtype=np.int64) * stride
         order = subproblem.root_order(support)
         super().__init__(subproblem, order, 1 + np.sqrt(support[order]).astype(np.int64))
-        limits = (subproblem.delta, subproblem.min_rows, subproblem.min_cols)
+        limits = (subproblem.delta, subproblem.min_rows, subproblem.min_cols, subproblem.is_coloured)
         self.problem = PairProblem(subproblem.cells, *limits, edges.reshape(-1), (0,) if n_cols <= 64 else ())
         self._n_edges, self._n_words = len(edges), edges.shape[1] - 1
 
@@ -49,12 +48,12 @@ class PairTree(SearchTree):
         longest = max(n_rows, n_cols)
         return previous or PairScratch(
             partners=np.empty((n_rows, -(-n_cols // 32) * 32), np.int32),
-            row_masks=np.empty(n_rows * self._n_words, np.int64),
-            rows=np.zeros(n_rows, np.int64),
-            cols=np.empty(n_cols, np.int64),
-            keys=np.empty(longest, np.int64),
-            order=np.empty(longest, np.int64),
-            sorting=np.empty(longest + SORT_COUNTERS, np.int64),
+            row_masks=unshared(n_rows * self._n_words),
+            rows=unshared(n_rows),
+            cols=unshared(n_cols),
+            keys=unshared(longest),
+            order=unshared(longest),
+            sorting=unshared(longest + SORT_COUNTERS),
         )
 
     def walk(self, walk: Walk, scratch: Any, stop: np.ndarray, budget: int) -> None:

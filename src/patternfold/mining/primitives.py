@@ -1,5 +1,7 @@
 """Small steps that both searches use. `cells[col, row]` holds grid values."""
 
+from typing import Any
+
 import numpy as np
 
 from patternfold.core.grid import FAR, MISSING, difference
@@ -9,10 +11,16 @@ from patternfold.core.jit import bare_helper
 at = np.uint64
 
 SORT_COUNTERS = 1 << 11
+_CACHE_LINE = 128  # bytes, on the processors with the longest
 _FEW = 24
 _STRIP_CELLS = 1 << 15
 
 NO_FIT, FITS, TWIN = 0, 1, 2
+
+
+def unshared(length: int, dtype: Any = np.int64) -> np.ndarray:
+    """Zeros for one thread to write. Unpadded, a small array may share a cache line with another's."""
+    return np.zeros(length + 2 * _CACHE_LINE, dtype)[_CACHE_LINE:-_CACHE_LINE]
 
 
 def transposed_copy(array: np.ndarray) -> np.ndarray:
@@ -60,6 +68,19 @@ def argsort(keys: np.ndarray, order: np.ndarray, scratch: np.ndarray) -> None:
             order[at(counts[at(digit)])] = previous[i]
             counts[at(digit)] += 1
         shift += bits
+
+
+@bare_helper
+def sort_into(values: np.ndarray, out: np.ndarray, scratch: np.ndarray) -> None:
+    """Copy `values` in ascending order."""
+    ascending = True
+    for i in range(len(values)):
+        out[i] = values[i]
+        ascending &= i == 0 or values[i - 1] < values[i]
+    if not ascending:
+        argsort(values, out, scratch)
+        for i in range(len(values)):
+            out[i] = values[at(out[i])]
 
 
 @bare_helper
