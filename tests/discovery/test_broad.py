@@ -185,3 +185,9 @@ def test_a_hundred_changed_genes_in_a_transcriptome_are_found_both_ways():
     sides = [set(rows) for cluster in found for rows in cluster.sides.values()]
     for genes in (set(range(50)), set(range(50, 100))):
         assert max(len(genes & side) / len(genes | side) for side in sides) > 0.7
+
+
+@pytest.mark.parametrize("shape", [(12, 40), (20, 24), (40, 120)])
+def test_noise_with_no_more_rows_than_columns_gives_nothing(shape):
+    rng = np.random.default_rng(0)
+    assert not any(len(pf.discover(rng.standard_t(4, shape), n_jobs=1)) for _ in range(8))

@@ -69,7 +69,7 @@ class ColumnAxes:
     def __init__(self, residuals: Residuals) -> None:
         chosen = telling_rows(residuals)
         rows, n_cols = residuals.values[chosen], residuals.values.shape[1]
-        self._most_axes = _ITERATED_AXES if n_cols > _MOST_SCATTER_COLS else _MOST_AXES
+        self._most_axes = min(len(rows) - 2, _ITERATED_AXES if n_cols > _MOST_SCATTER_COLS else _MOST_AXES)
         variances = sums_of_squares(rows) / n_cols
         rows *= (np.sqrt(variances) / (variances + _NOISE_WEIGHT * residuals.noise[chosen]))[:, None]
         squares = sums_of_squares(rows).astype(np.float64)
@@ -86,9 +86,7 @@ class ColumnAxes:
             self.axes, self.variances = principal_axes(scaled)
             noise = self._column_noise(sums_of_squares(scaled.T)) / self.scales**2
         total = float(sums_of_squares(scaled).sum(dtype=float))
-        is_whole = len(self.variances) < min(
-            len(rows) - 2, self._most_axes
-        )  # Covariates may have taken some.
+        is_whole = len(self.variances) < self._most_axes  # Covariates may have taken some.
         self._freedom = (len(self.variances) if is_whole else n_cols - 1) - np.arange(len(self.variances))
         self._noise = np.maximum(total - np.cumsum(self.variances) + self.variances, 1e-30) / self._freedom
         is_clear = self._evidence(self.variances, np.arange(len(self.variances))) > _CLEAR_EVIDENCE
@@ -128,7 +126,10 @@ class ColumnAxes:
         """Each column's variance on the weaker axes, and beyond them. An axis of one column is its noise."""
         if not len(self.variances):
             return np.ones_like(totals)
-        shares, weights = self.axes**2, np.minimum(np.median(self.variances) / self.variances, 1) ** 3
+        # With hardly more rows than columns the weak axes are accidents, and only the whole variance can
+        # tell.
+        sharpness = 3 * max(1 - len(totals) / self._n_rows, 0)
+        shares, weights = self.axes**2, np.minimum(np.median(self.variances) / self.variances, 1) ** sharpness
         beyond = np.maximum(totals - shares @ self.variances, 0), np.maximum(1 - shares.sum(axis=1), 0)
         if len(self.variances) < self._most_axes:
             beyond = 1e-6 * self.variances[-1], 1e-6

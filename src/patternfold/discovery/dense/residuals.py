@@ -13,6 +13,7 @@ from patternfold.core.chunks import present_means, row_chunks, sample_rows, sums
 from patternfold.core.column_effects import CENTRING_STEPS, centring_weights, column_effects
 
 _MOST_BANDS, _BAND_ROWS = 20, 150  # Narrower bands follow a floor better, and are noisier.
+_LOW_BANDS = (0, 0.1, 0.2, 0.4)  # A small matrix with floors has bands at these quantiles too.
 _LEVELS_APART = 3  # Bands are used from this interquartile range of the levels, in usual spreads.
 _LONE_OUTLIER = 2  # An entry may lie this many times as far out as the next one in its row.
 
@@ -83,7 +84,10 @@ def _bands(levels: np.ndarray, ordered: np.ndarray, has_floors: bool) -> np.ndar
     count = int(np.clip(len(ordered) // _BAND_ROWS, 1, _MOST_BANDS))
     count = count if has_floors or count > 2 else 1  # Two bands follow little but a large program.
     middles = np.quantile(ordered, (np.arange(count) + 0.5) / count)
-    knots = np.unique(np.append(middles, ordered[: int(count > 2)]))
+    is_coarse = has_floors and count <= len(_LOW_BANDS) and 2 * len(ordered) >= _BAND_ROWS
+    knots = np.unique(
+        np.append(middles, np.quantile(ordered, _LOW_BANDS) if is_coarse else ordered[: int(count > 2)])
+    )
     return np.column_stack([np.interp(levels, knots, own) for own in np.eye(len(knots))]).astype(np.float32)
 
 
