@@ -128,7 +128,7 @@ class ColumnAxes:
             return np.ones_like(totals)
         # With hardly more rows than columns the weak axes are accidents, and only the whole variance can
         # tell.
-        sharpness = 3 * max(1 - len(totals) / self._n_rows, 0)
+        sharpness = 3 * max(1 - len(totals) / float(self._n_rows or 1), 0)
         shares, weights = self.axes**2, np.minimum(np.median(self.variances) / self.variances, 1) ** sharpness
         beyond = np.maximum(totals - shares @ self.variances, 0), np.maximum(1 - shares.sum(axis=1), 0)
         if len(self.variances) < self._most_axes:
