@@ -77,12 +77,12 @@ def _recommend() -> None:
 def _dimension() -> None:
     from scipy.sparse import random_array
 
-    from patternfold.dimension.neighbours.inverted import build_inverted_file
+    from patternfold.dimension.neighbours.inverted import InvertedFile
 
     for n_features in (3, 40):
         points = pf.datasets.make_flats(n_features, sizes=2000)[0]
         _describe(pf.dimension_clusters(points, 2, n_jobs=1))
-    build_inverted_file(points, np.random.default_rng(0)).radii(points[:10], 5, 8)  # as for very many points
+    InvertedFile(points, np.random.default_rng(0)).nearest(points[:10], 5)  # as for very many points
     pf.correlation_dimension(points[:500], n_jobs=1)
     documents = random_array((300, 2000), density=0.02, format="csr", random_state=0)
     pf.dimension_clusters(documents, 2, metric="cosine", n_jobs=1)

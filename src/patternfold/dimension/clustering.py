@@ -1,11 +1,12 @@
 """Dimension Induced Clustering from start to finish."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from patternfold.core.blas import one_blas_thread
-from patternfold.core.errors import InputError
+from patternfold.core.errors import InputError, check_choice, check_integer
 from patternfold.core.matrix import Matrix
 from patternfold.core.progress import progress_bar
 from patternfold.core.randomness import RandomState, as_seed
@@ -20,7 +21,6 @@ from patternfold.dimension.intrinsic import measure_dimension
 from patternfold.dimension.model import Assignment, DimensionModel, fit_own
 from patternfold.dimension.neighbours.choice import make_space
 from patternfold.dimension.neighbours.space import Metric, MetricSpace, as_points
-from patternfold.dimension.options import DimensionOptions
 from patternfold.dimension.partition import SAMPLE, GrowthPartition
 from patternfold.dimension.result import DimensionClusters, IntrinsicDimension
 from patternfold.dimension.shape import find_shapes
@@ -32,6 +32,31 @@ _UNIT_BOUND_METRICS = ("euclidean", "manhattan", "chebyshev")
 _CURVES_PER_CLUSTER = 30
 _BY_POSITION = "To group points by where they lie, use k-means or HDBSCAN."
 _QUERIES = 600  # For each intrinsic dimension: a standard error of 3%, in a small part of the time.
+_MOST_CLUSTERS = 100
+
+
+@dataclass(frozen=True)
+class DimensionOptions:
+    """`DIC` describes them. The metric, the coordinates and the interval are checked with the data."""
+
+    n_clusters: int | None
+    method: str
+    metric: Metric | None
+    coordinates: str
+    k_min: int | None
+    k_max: int | None
+    exact: bool
+    n_jobs: int | None
+    client: Any
+    progress: bool
+    random_state: RandomState
+
+    def __post_init__(self) -> None:
+        check_choice("method", self.method, ("refined", "paper"))
+        if self.n_clusters is not None and check_integer("n_clusters", self.n_clusters, 1) > _MOST_CLUSTERS:
+            raise InputError(f"n_clusters must be at most {_MOST_CLUSTERS}; got {self.n_clusters:,}")
+        if self.exact not in (True, False):
+            raise InputError(f"exact must be True or False; got {self.exact!r}")
 
 
 def dimension_clusters(
@@ -80,7 +105,7 @@ def fit_model(matrix: Matrix, options: DimensionOptions) -> tuple[DimensionModel
             raise InputError(
                 f"n_clusters is {n_clusters}, but there are only {space.n_points} distinct points"
             )
-        k_min = options.k_min or (_PAPER_K_MIN if is_paper else None)
+        k_min = _PAPER_K_MIN if is_paper and options.k_min is None else options.k_min
         interval = choose_interval(space.n_points, space.available, k_min, options.k_max)
         if options.coordinates == "auto" and metric in _UNIT_BOUND_METRICS:
             refuse_mixed_units(matrix, columns.aside, interval.k_max / space.n_points)
@@ -93,7 +118,7 @@ def fit_model(matrix: Matrix, options: DimensionOptions) -> tuple[DimensionModel
         growth = GrowthPartition(fits, space.coordinates, interval, n_clusters, options.method, rng)
         partition: GrowthPartition | ShapePartition = growth
         if shapes is not None and n_clusters != 1 and prefers_shapes(growth, shapes, fits, space):
-            partition = ShapePartition(shapes, fits, space, n_clusters, rng)
+            partition = ShapePartition(shapes, fits, space, interval, n_clusters, rng)
         parameters = {
             "method": options.method,
             "metric": metric if isinstance(metric, str) else getattr(metric, "__name__", "callable"),

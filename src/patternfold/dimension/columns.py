@@ -13,8 +13,6 @@ from patternfold.dimension.neighbours.space import Metric, as_points, check_metr
 from patternfold.io.scans import discarded_points, is_in_degrees
 from patternfold.io.summary import some
 
-COORDINATES = ("auto", "scaled", "raw")
-
 _MOST_CLASSES = 20
 _FEWEST_ROWS = 2 * _MOST_CLASSES  # With fewer, any column may be sorted or have few values by chance.
 _FEWEST_SCAN_ROWS = 1000
@@ -94,7 +92,7 @@ def choose_metric_and_columns(
 
 
 def _choose_columns(matrix: Matrix, metric: Metric, coordinates: str) -> CoordinateColumns:
-    check_choice("coordinates", coordinates, COORDINATES)
+    check_choice("coordinates", coordinates, ("auto", "scaled", "raw"))
     if metric == "precomputed" and coordinates == "scaled":
         raise InputError("precomputed distances have no coordinates to scale")
     aside: list[int] = []

@@ -97,14 +97,17 @@ def measure_integral(
     # Only radii at which C grows: on a lattice or a fractal it is flat in between.
     bins = np.flatnonzero(counts)
     radii, pairs = ((bins + 1) << _SHIFT).view(np.float64), np.cumsum(counts[bins])
-    if len(bins) < 2:
+    allowed = np.flatnonzero((radii >= (r_min or 0)) & (radii <= (np.inf if r_max is None else r_max)))
+    if len(allowed) < 2:
         return None
-    x, y = np.log(radii), np.log(pairs / pairs[-1])
-    fitted = (radii >= (r_min or 0)) & (radii <= (np.inf if r_max is None else r_max))
-    if fitted.sum() < 2:
-        return None
-    fitted = _trim(fitted, pairs, r_min is None, r_max is None)
-    slope, intercept = np.polyfit(x[fitted], y[fitted], 1)
+    # Leave out the noisy start and the saturated end, as far as that leaves something to fit.
+    first, last, fewest = allowed[0], allowed[-1], min(500, 0.01 * pairs[-1])
+    if r_min is None:
+        first = max(min(pairs.searchsorted(fewest), last - 2), first)
+    if r_max is None:
+        last = min(max(pairs.searchsorted(max(0.01 * pairs[-1], 20 * fewest)), first + 2), last)
+    fitted = (radii >= radii[first]) & (radii <= radii[last])
+    slope, intercept = np.polyfit(np.log(radii[fitted]), np.log(pairs[fitted] / pairs[-1]), 1)
     return CorrelationIntegral(radii, pairs / pairs[-1], fitted, float(slope), float(intercept))
 
 
@@ -114,15 +117,3 @@ def _count_pairs(space: MetricSpace, block: tuple[np.ndarray, np.ndarray]) -> np
     counts = np.bincount((np.abs(distances, order="C").view(np.int64) >> _SHIFT).ravel(), minlength=_BINS)
     counts[0] = counts[np.float64(np.inf).view(np.int64) >> _SHIFT :] = 0
     return counts
-
-
-def _trim(allowed: np.ndarray, pairs: np.ndarray, below: bool, above: bool) -> np.ndarray:
-    """Leave out the noisy start and the saturated end, as far as that leaves something to fit."""
-    fewest = min(500, 0.01 * pairs[-1])
-    most = max(0.01 * pairs[-1], 20 * fewest)
-    first, last = np.flatnonzero(allowed)[[0, -1]]
-    if below:
-        first = np.clip(np.searchsorted(pairs, fewest), first, max(first, last - 2))
-    if above:
-        last = np.clip(np.searchsorted(pairs, most), min(last, first + 2), last)
-    return (np.arange(len(pairs)) >= first) & (np.arange(len(pairs)) <= last)

@@ -12,10 +12,9 @@ from patternfold.core.client_holder import ClientHolder
 from patternfold.core.errors import InputError
 from patternfold.core.matrix import Matrix
 from patternfold.core.randomness import RandomState
-from patternfold.dimension.clustering import fit_model
+from patternfold.dimension.clustering import DimensionOptions, fit_model
 from patternfold.dimension.model import Assignment
 from patternfold.dimension.neighbours.space import Metric, as_points
-from patternfold.dimension.options import DimensionOptions
 
 
 class DIC(ClientHolder, ClusterMixin, TransformerMixin, BaseEstimator):

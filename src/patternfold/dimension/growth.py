@@ -63,8 +63,8 @@ def fit_growth(
     show: Callable[[float], None] = lambda _: None,
 ) -> tuple[GrowthFits, np.ndarray]:
     """Each query's fit, and its few nearest points. A block at a time, so that no more is ever kept."""
-    sums = np.empty((len(GrowthFits._fields), len(search.order)))
-    graph = np.empty((len(search.order), min(GRAPH_DEGREE, interval.k_max)), np.uint32)
+    sums = np.empty((len(GrowthFits._fields), search.size))
+    graph = np.empty((search.size, min(GRAPH_DEGREE, interval.k_max)), np.uint32)
     blocks = search.blocks(interval.k_max)
     with Workers((search, interval, coordinates), n_jobs, client) as workers:
         for done, part in enumerate(workers.map(_fit_block, blocks)):
@@ -75,7 +75,7 @@ def fit_growth(
 
 
 def _fit_block(
-    shared: tuple[NeighbourSearch, FitInterval, np.ndarray | None], block: np.ndarray
+    shared: tuple[NeighbourSearch, FitInterval, np.ndarray | None], block: slice
 ) -> tuple[np.ndarray, np.ndarray]:
     search, (k_min, k_max), coordinates = shared
     radii, neighbours = search.neighbours(block, k_max)

@@ -13,13 +13,11 @@ from patternfold.dimension.columns import column_name, named_axes, without_colum
 from patternfold.io import scans
 from patternfold.results.base import Contents, Result
 from patternfold.results.storage import PathLike, Store, atomic_file
-from patternfold.results.tsv import cell_of, escape, write_lines
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _PER_ROW = ("labels", "dimension", "density", "probabilities")
-_LINES_AT_ONCE = 50_000
 
 
 class GrowthCurves(NamedTuple):
@@ -183,26 +181,6 @@ class DimensionClusters(Result):
                 name = f"input_{name}"
             columns[name] = values
         return columns
-
-    def write_table(self, folder: PathLike) -> None:
-        """Write labels.tsv, with estimates to ten digits, as in clusters.tsv. All would be much slower."""
-        table = self.table()
-        with atomic_file(Path(folder, self.table_file)) as file:
-            write_lines(file, [table])
-            for start in range(0, len(self.labels), _LINES_AT_ONCE):
-                ids, *columns = (values[start : start + _LINES_AT_ONCE] for values in table.values())
-                figures = (
-                    "%d\t%#.10g\t%#.10g\t%#.10g\n" * len(ids) % tuple(np.ravel(columns[:4], "F").tolist())
-                )
-                cells = [
-                    map(escape, ids) if self.matrix.given_row_names else ids,
-                    figures.replace("nan", "").splitlines(),
-                    *(
-                        map(str, v.tolist() if v.dtype.kind == "i" else map(cell_of, v.tolist()))
-                        for v in columns[4:]
-                    ),
-                ]
-                file.write(("\n".join(map("\t".join, zip(*cells, strict=True))) + "\n").encode())
 
     def write_scan(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write 3-D points as .las, .laz or .ply, with their cluster, dimension, density and probability."""

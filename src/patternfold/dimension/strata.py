@@ -9,16 +9,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from patternfold.dimension.growth import GrowthFits
+from patternfold.dimension.growth import FitInterval, GrowthFits
 from patternfold.dimension.neighbours.space import MetricSpace
 from patternfold.dimension.partition import SAMPLE, WIDE_SEPARATION, GrowthPartition
-from patternfold.dimension.plane import Standardiser, fit_plane, refined_features
 from patternfold.dimension.shape import SHAPES, LocalShapes
 
 # Chosen on the generated clouds and on crops of the scans that shape.py names.
 _PLAIN, _LIKELY = 0.9, 0.75  # Probabilities of a point's shape.
 _FEWEST, _LEAST_SHARE = 25, 5e-4  # Of a shape's points. Corners and edges give a few by chance.
-_LEAST_PLAIN = 0.2  # Of all points. Scans have 0.5 and more, a curved sheet inside a volume 0.03.
 _LEAST_KEPT = 0.75  # Of each shape. Growth curves keep over 0.8 in even clouds, and under 0.7 in scans.
 _LEAST_PART = 0.1  # Of a shape, for a cluster to count as a part of it and not as a few strays.
 _LEAST_OWN = 0.85  # Of the points' shapes. Scans have 0.88 and more, threads in dust 0.5 to 0.8.
@@ -33,8 +31,6 @@ def _present(shapes: LocalShapes, probability: float) -> np.ndarray:
 def _plain_shapes(shapes: LocalShapes) -> np.ndarray:
     """The shapes that the cloud surely has."""
     is_plain, present = shapes.members(_PLAIN), _present(shapes, _PLAIN)
-    if np.count_nonzero(is_plain) < _LEAST_PLAIN * len(is_plain):
-        return present[:0]
     if len(present) > 1 and SHAPES[present[-1]] == "volumes":
         *thin, volume = (shapes.thickness(np.flatnonzero(is_plain[:, shape])) for shape in present)
         return present if volume > _THICKER * min(thin) else present[:-1]
@@ -83,6 +79,7 @@ class ShapePartition:
         shapes: LocalShapes,
         fits: GrowthFits,
         space: MetricSpace,
+        interval: FitInterval,
         n_clusters: int | None,
         rng: np.random.Generator,
     ) -> None:
@@ -93,17 +90,12 @@ class ShapePartition:
         if n_clusters not in (None, len(kept)):
             kept = np.sort(np.argsort(-sizes)[: min(n_clusters or 0, np.count_nonzero(sizes))])
         self._kept, self._cut = kept, int(sizes[kept].argmax())
-        self._n_parts = 1 + (n_clusters or len(kept)) - len(kept)
-        self.names = [SHAPES[shape] for shape in kept]
-        if self._n_parts > 1:
+        self.names, self._parts = [SHAPES[shape] for shape in kept], None
+        if n_clusters and n_clusters > len(kept):
             sample = np.sort(rng.permutation(space.n_points)[:SAMPLE])
-            sample = sample[shapes.at(space.coordinates[sample])[:, kept].argmax(axis=1) == self._cut]
-            features = refined_features(fits.take(sample[np.isfinite(fits.dimension[sample])]))
-            self._standardiser = Standardiser.fit(features)
-            fit = fit_plane(self._standardiser.scale(features), self._n_parts)
-            used = np.unique(fit.posteriors.argmax(axis=0))
-            self._plane, self._parts = fit.mixture, used[np.argsort(fit.mixture.means[used, 0])]
-            self.names[self._cut : self._cut + 1] *= len(used)
+            own = fits.take(sample[shapes.at(space.coordinates[sample])[:, kept].argmax(axis=1) == self._cut])
+            self._parts = GrowthPartition(own, None, interval, 1 + n_clusters - len(kept), "refined", rng)
+            self.names[self._cut : self._cut + 1] *= len(self._parts.posteriors(own, None))
 
     def with_shapes(self, shapes: LocalShapes) -> ShapePartition:
         """The same clusters, among other points."""
@@ -115,9 +107,9 @@ class ShapePartition:
         """Of shape (clusters, points), up to a factor for each point."""
         assert coordinates is not None
         found = self._shapes.at(coordinates)[:, self._kept].T
-        if self._n_parts == 1:
+        if self._parts is None:
             return found
-        parts = self._plane.posterior(self._standardiser.scale(refined_features(fits)))[0][self._parts]
+        parts = self._parts.posteriors(fits, None)
         # The likeliest part takes the shape's whole probability, so that cutting never changes a shape.
         return np.vstack(
             [found[: self._cut], found[self._cut] * parts / parts.max(axis=0), found[self._cut + 1 :]]

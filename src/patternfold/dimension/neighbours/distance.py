@@ -1,10 +1,10 @@
 """Euclidean (power 2) and Manhattan (power 1) distances. A powered distance is one before its root."""
 
+from typing import Any
+
 import numpy as np
 
 from patternfold.core.jit import bare_helper, float_kernel, helper
-
-_BLOCK = 128
 
 
 @helper
@@ -17,24 +17,22 @@ def root(powered: float, power: int) -> float:
     return np.sqrt(powered) if power == 2 else powered
 
 
+@bare_helper
+def powered_distance(points: np.ndarray, i: Any, others: np.ndarray, j: Any, power: int) -> float:
+    """From `points[i]` to `others[j]`."""
+    total = 0.0
+    for axis in range(points.shape[1]):
+        total += axis_term(points[i, axis] - others[j, axis], power)
+    return total
+
+
 @float_kernel
 def all_distances(points: np.ndarray, others: np.ndarray, power: int) -> np.ndarray:
     """From each of `points` to each of `others`."""
-    found = np.zeros((len(points), len(others)))
-    columns = np.empty((points.shape[1], _BLOCK))
-    for start in range(0, len(others), _BLOCK):
-        size = min(_BLOCK, len(others) - start)
-        for j in range(size):
-            for axis in range(points.shape[1]):
-                columns[axis, j] = others[start + j, axis]
+    found = np.empty((len(points), len(others)))
+    for j in range(len(others)):
         for i in range(len(points)):
-            row = found[i, start:]
-            for axis in range(points.shape[1]):
-                value = points[i, axis]
-                for j in range(size):
-                    row[j] += axis_term(value - columns[axis, j], power)
-            for j in range(size):
-                row[j] = root(row[j], power)
+            found[i, j] = root(powered_distance(points, i, others, j, power), power)
     return found
 
 
@@ -43,13 +41,10 @@ def squared_distances_within(points: np.ndarray, groups: np.ndarray) -> np.ndarr
     """Euclidean, between the points in each row of `groups`."""
     n_groups, size = groups.shape
     squares = np.zeros((n_groups, size, size))
-    for g in range(n_groups):
+    for g, group in enumerate(groups):
         for i in range(size):
             for j in range(i):
-                a, b, total = groups[g, i], groups[g, j], 0.0
-                for axis in range(points.shape[1]):
-                    total += (points[a, axis] - points[b, axis]) ** 2
-                squares[g, i, j] = squares[g, j, i] = total
+                squares[g, i, j] = squares[g, j, i] = powered_distance(points, group[i], points, group[j], 2)
     return squares
 
 

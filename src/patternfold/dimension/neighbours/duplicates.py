@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from patternfold.core.jit import kernel
-from patternfold.dimension.neighbours.distance import axis_term
+from patternfold.dimension.neighbours.distance import axis_term, powered_distance
 
 # The distances from some points to others, both given by position.
 Measure = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -43,10 +43,7 @@ def _sweep(
         for earlier in range(count - 1, -1, -1):
             if projection[point] - projection[kept[earlier]] > tolerance:
                 break
-            total = 0.0
-            for axis in range(points.shape[1]):
-                total += axis_term(points[point, axis] - points[kept[earlier], axis], power)
-            if total <= limit:
+            if powered_distance(points, point, points, kept[earlier], power) <= limit:
                 index[point] = earlier
                 break
         if index[point] == count:

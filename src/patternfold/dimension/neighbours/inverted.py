@@ -8,12 +8,10 @@ In high dimension the points nearest the cloud's centre are neighbours of nearly
 every cut runs through them. They get the first lists, which every query probes.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from patternfold.core.jit import float_kernel
-from patternfold.dimension.neighbours.distance import all_distances
+from patternfold.dimension.neighbours.distance import all_distances, powered_distance
 from patternfold.dimension.neighbours.search import Neighbours, smallest
 
 LIST_SIZE = 128
@@ -25,57 +23,50 @@ _SPLIT_SAMPLE = 256
 _CANCELLED = 1e-3  # A squared distance this small beside its terms has lost its digits in float32.
 
 
-class InvertedFile(NamedTuple):
-    points: np.ndarray
-    members: np.ndarray  # Of shape (lists, LIST_SIZE): positions in `points`, and -1 to fill the last list.
-    centroids: np.ndarray
-    terms: np.ndarray  # For each member's offset p from its centroid, (-2p, 1, |p|²) in float32.
-    unit: float  # Of the offsets, which keeps their squares within float32's range.
-    upper: InvertedFile | None  # The index of the other lists' centroids.
-    n_hub_lists: int
+class InvertedFile:
+    """Each list is a run of `points`, which were at the positions `order` before."""
+
+    def __init__(self, points: np.ndarray, rng: np.random.Generator, n_hub_lists: int = _HUB_LISTS) -> None:
+        centre = np.median(points[:: len(points) // 2000 + 1], axis=0)
+        self.order, self._n_hub_lists = np.argsort(all_distances(centre[None], points, 2)[0]), n_hub_lists
+        _bisect(points, self.order[n_hub_lists * LIST_SIZE :], rng)
+        self.points = points = points[self.order]
+        lists = np.split(np.arange(len(points)), range(LIST_SIZE, len(points), LIST_SIZE))
+        self._centroids = centroids = np.array([points[rows].mean(axis=0) for rows in lists])
+        # The unit of offsets from a centroid, which keeps their squares within float32's range.
+        self._unit = float(np.median(np.linalg.norm(points[::LIST_SIZE] - centroids, axis=1))) or 1.0
+        # For each offset p, (-2p, 1, |p|²).
+        self._terms = [_query_terms(points, *own, self._unit) for own in zip(lists, centroids, strict=True)]
+        for terms in self._terms:
+            terms[:, :-2] *= -2
+            terms[:, -2:] = terms[:, [-1, -2]]
+        is_large = len(points) > 100 * _CANDIDATES
+        self._upper = InvertedFile(centroids[n_hub_lists:], rng, 0) if is_large else None
 
     def nearest(self, queries: np.ndarray, k: int) -> Neighbours:
-        return self.radii(queries, k, -(-_CANDIDATES * max(k, 100) // LIST_SIZE))
-
-    def radii(self, queries: np.ndarray, k: int, n_probes: int) -> Neighbours:
-        """Sorted distances to the k nearest points in each query's `n_probes` nearest lists, and which."""
-        lists = self._nearest_lists(queries, n_probes)
-        squares = np.empty((lists.size, LIST_SIZE), np.float32)
+        """The k nearest points in the lists that are nearest to each query."""
+        lists = self._nearest_lists(queries, -(-_CANDIDATES * max(k, 100) // LIST_SIZE))
+        squares = np.full((lists.size, LIST_SIZE), np.inf, np.float32)
         probes = np.argsort(lists, axis=None, kind="stable")
         probed, starts = np.unique(lists.ravel()[probes], return_index=True)
         for chosen, slots in zip(probed, np.split(probes, starts[1:]), strict=True):
             rows = slots // lists.shape[1]
-            asking = _query_terms(queries, rows, self.centroids[chosen], self.unit)
+            asking = _query_terms(queries, rows, self._centroids[chosen], self._unit)
             with np.errstate(over="ignore", invalid="ignore"):
-                found = asking @ self.terms[chosen].T
-            _remeasure(found, asking[:, -2], queries, rows, self.points, self.members[chosen], self.unit)
-            squares[slots] = found
+                found = asking @ self._terms[chosen].T
+            _remeasure(found, asking[:, -2], queries, rows, self.points[chosen * LIST_SIZE :], self._unit)
+            squares[slots, : found.shape[1]] = found
         nearest, slots = smallest(squares.reshape(len(queries), -1), k)
-        positions = self.members[np.take_along_axis(lists, slots // LIST_SIZE, 1), slots % LIST_SIZE]
-        return self.unit * np.sqrt(nearest), positions
+        positions = LIST_SIZE * np.take_along_axis(lists, slots // LIST_SIZE, 1) + slots % LIST_SIZE
+        return self._unit * np.sqrt(nearest), positions
 
     def _nearest_lists(self, queries: np.ndarray, count: int) -> np.ndarray:
-        if self.upper is None or count >= len(self.members):
-            return np.tile(np.arange(len(self.members)), (len(queries), 1))
-        nearest = self.upper.nearest(queries, count - self.n_hub_lists)[1] + self.n_hub_lists
-        return np.hstack([np.tile(np.arange(self.n_hub_lists), (len(queries), 1)), nearest])
-
-
-def build_inverted_file(
-    points: np.ndarray, rng: np.random.Generator, n_hub_lists: int = _HUB_LISTS
-) -> InvertedFile:
-    centre = np.median(points[:: len(points) // 2000 + 1], axis=0)
-    order = np.argsort(all_distances(centre[None], points, 2)[0])
-    _bisect(points, order[n_hub_lists * LIST_SIZE :], rng)
-    members = np.pad(order, (0, -len(order) % LIST_SIZE), constant_values=-1).reshape(-1, LIST_SIZE)
-    centroids = np.array([points[rows[rows >= 0]].mean(axis=0) for rows in members])
-    unit = float(np.median(np.linalg.norm(points[members[:, 0]] - centroids, axis=1))) or 1.0
-    terms = np.empty((*members.shape, points.shape[1] + 2), np.float32)
-    for own, rows, centroid in zip(terms, members, centroids, strict=True):
-        offsets = _query_terms(points, rows, centroid, unit)
-        own[:, :-2], own[:, -2], own[:, -1] = -2 * offsets[:, :-2], 1, offsets[:, -2]
-    upper = build_inverted_file(centroids[n_hub_lists:], rng, 0) if len(points) > 100 * _CANDIDATES else None
-    return InvertedFile(points, members, centroids, terms, unit, upper, n_hub_lists)
+        if self._upper is None or count >= len(self._terms):
+            return np.tile(np.arange(len(self._terms)), (len(queries), 1))
+        nearest = self._upper.order[self._upper.nearest(queries, count - self._n_hub_lists)[1]]
+        return np.hstack(
+            [np.tile(np.arange(self._n_hub_lists), (len(queries), 1)), self._n_hub_lists + nearest]
+        )
 
 
 def _bisect(points: np.ndarray, order: np.ndarray, rng: np.random.Generator) -> None:
@@ -128,17 +119,11 @@ def _remeasure(
     queries: np.ndarray,
     rows: np.ndarray,
     points: np.ndarray,
-    members: np.ndarray,
     unit: float,
 ) -> None:
     """Take again, in float64, the squared distances that cancelled or overflowed."""
     for i, row in enumerate(rows):
         least = _CANCELLED * lengths[i]
-        for j, member in enumerate(members):
-            if member < 0:
-                squares[i, j] = np.inf
-            elif not least < squares[i, j] < 1e38:
-                total = 0.0
-                for axis in range(points.shape[1]):
-                    total += (queries[row, axis] - points[member, axis]) ** 2
-                squares[i, j] = min(total / unit / unit, 1e38)
+        for j in range(squares.shape[1]):
+            if not least < squares[i, j] < 1e38:
+                squares[i, j] = min(powered_distance(queries, row, points, j, 2) / unit / unit, 1e38)

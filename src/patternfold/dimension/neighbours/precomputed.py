@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from patternfold.core.errors import InputError
@@ -64,14 +64,13 @@ class DistanceTable(MetricSpace):
     def _search_in(self, table: Any, rows: np.ndarray) -> NeighbourSearch:
         width = self.n_points if isinstance(table, np.ndarray) else int(np.diff(table.indptr).max())
         nearest = partial(_nearest, table, self._kept, self._tolerance)
-        return NeighbourSearch(nearest, rows, np.arange(len(rows)), self._tolerance, width)
+        return NeighbourSearch(nearest, rows, self._tolerance, width)
 
     def _copies(self) -> csr_array:
         """A graph that joins the points within tolerance of each other."""
         table = self._table
         if not self._is_graph:
-            starts = range(0, len(table), 1024)
-            return vstack([csr_array(table[start : start + 1024] <= self._tolerance) for start in starts])
+            return csr_array(table <= self._tolerance)
         close = csr_array(
             (table.data <= self._tolerance, table.indices, table.indptr), table.shape, copy=True
         )

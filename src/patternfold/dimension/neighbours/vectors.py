@@ -14,10 +14,10 @@ from patternfold.core.errors import InputError
 from patternfold.core.matrix import Matrix
 from patternfold.dimension.neighbours.distance import all_distances
 from patternfold.dimension.neighbours.duplicates import merge_copies, typical_radius
-from patternfold.dimension.neighbours.inverted import build_inverted_file
+from patternfold.dimension.neighbours.inverted import InvertedFile
 from patternfold.dimension.neighbours.missing import NeighbourImputer
-from patternfold.dimension.neighbours.nearest import nearest
-from patternfold.dimension.neighbours.search import Nearest, Neighbours, NeighbourSearch, nearest_known
+from patternfold.dimension.neighbours.nearest import LEAF, ScreenedIndex
+from patternfold.dimension.neighbours.search import Neighbours, NeighbourSearch, nearest_known
 from patternfold.dimension.neighbours.space import (
     ANGULAR,
     COPY_DISTANCE,
@@ -26,8 +26,7 @@ from patternfold.dimension.neighbours.space import (
     Queries,
     check_enough,
 )
-from patternfold.dimension.neighbours.spatial import MOST_AXES, SpatialTree, build_spatial_tree
-from patternfold.dimension.neighbours.tree import LEAF, KdTree, build_tree
+from patternfold.dimension.neighbours.spatial import MOST_AXES, SpatialIndex
 
 _LARGEST = 1e100  # Squares of much more would overflow.
 
@@ -94,9 +93,7 @@ class _Rows(MetricSpace):
         return points, usable
 
     def _search_for(self, queries: Any) -> NeighbourSearch:
-        return NeighbourSearch(
-            self._nearest, queries, np.arange(queries.shape[0]), self._tolerance, self.n_points
-        )
+        return NeighbourSearch(self._nearest, queries, self._tolerance, self.n_points)
 
     def _nearest(self, queries: Any, k: int) -> Neighbours:
         return nearest_known(self._between(queries, self._points), k, self._tolerance)
@@ -111,9 +108,6 @@ class _Rows(MetricSpace):
 class Coordinates(_Rows):
     """Dense rows under one of the four metrics that the indexes serve."""
 
-    nearest: Nearest
-    spatial_tree: SpatialTree | None = None
-
     def __init__(self, matrix: Matrix, metric: str, rng: np.random.Generator, exact: bool) -> None:
         self._power = POWERS[metric]
         self._centre: np.ndarray | None = None
@@ -122,27 +116,24 @@ class Coordinates(_Rows):
         is_large = (
             n_points > _EXACT_POINTS and n_axes > _EXACT_AXES and n_points**2 * n_axes > _EXACT_PRODUCTS
         )
-        self._order, self._width = np.arange(n_points), 1
+        self._search: InvertedFile | SpatialIndex | ScreenedIndex
         if is_large and self._power == 2 and not exact:
-            lists = build_inverted_file(self._points, rng)
-            self.nearest, self._order, self._width = lists.nearest, lists.members[lists.members >= 0], 1000
-            self.is_exact = False
+            self._search, self._width, self.is_exact = InvertedFile(self._points, rng), 1000, False
             self.notes += ("Neighbours are approximate, so high dimensions read lower; --exact avoids that.",)
         else:
-            tree, self.nearest = _exact_search(self._points, self._power)
-            self.spatial_tree = tree if isinstance(tree, SpatialTree) else None
-            self._width = 1 if self.spatial_tree else self._points.size // 2500
-            # In the tree's order, every later pass over the points is a fast one.
-            self._points = np.ascontiguousarray(tree.points[:n_points, :n_axes])
-            self.index = np.append(tree.order.argsort(), -1)[self.index]
+            self._search = _exact_index(self._points, self._power)
+            self._width = 1 if n_axes <= MOST_AXES else self._points.size // 2500
+        # In the index's order, close queries follow each other, so every later pass over the points is fast.
+        self._points = np.ascontiguousarray(self._search.points[:n_points, :n_axes])
+        self.index = np.append(self._search.order.argsort(), -1)[self.index]
         self.coordinates, self.most_dimensions = self._points, n_axes
 
     def nearest_among(self, points: np.ndarray, others: np.ndarray, k: int) -> Neighbours:
         if len(others) <= 2 * LEAF:  # A tree would cost more than it saves.
             return super().nearest_among(points, others, k)
-        tree, search = _exact_search(self._points[others], self._power)
-        radii, positions = search(self._points[points], k + 1)
-        return radii[:, 1:], others[tree.order[positions[:, 1:]]]
+        index = _exact_index(self._points[others], self._power)
+        radii, positions = index.nearest(self._points[points], k + 1)
+        return radii[:, 1:], others[index.order[positions[:, 1:]]]
 
     def _prepare(self, matrix: Matrix) -> tuple[Any, np.ndarray]:
         points, usable = super()._prepare(matrix)
@@ -162,17 +153,11 @@ class Coordinates(_Rows):
         return all_distances(points, others, self._power)
 
     def _search_for(self, queries: np.ndarray) -> NeighbourSearch:
-        order = self._order if queries is self._points else np.arange(len(queries))
-        return NeighbourSearch(self.nearest, queries, order, self._tolerance, self._width)
+        return NeighbourSearch(self._search.nearest, queries, self._tolerance, self._width)
 
 
-def _exact_search(points: np.ndarray, power: int) -> tuple[SpatialTree | KdTree, Nearest]:
-    """A tree of the points, and its search."""
-    if points.shape[1] <= MOST_AXES:
-        spatial = build_spatial_tree(points, power)
-        return spatial, spatial.nearest
-    tree = build_tree(points, power)
-    return tree, partial(nearest, tree)
+def _exact_index(points: np.ndarray, power: int) -> SpatialIndex | ScreenedIndex:
+    return SpatialIndex(points, power) if points.shape[1] <= MOST_AXES else ScreenedIndex(points, power)
 
 
 class MeasuredRows(_Rows):
