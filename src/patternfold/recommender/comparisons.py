@@ -139,7 +139,7 @@ def _weigh(side: Side, work: Comparisons, subject: int, width: int) -> None:
     starts, decay = side.subjects.lists.starts, np.float32(side.decay)
     own_size: Any = np.float32(max(starts[subject + 1] - starts[subject], 1))
     for column in range(width):
-        work.trust[column] = _exp_of_minus(decay * abs(work.mean[column] - work.expected[column]))
+        work.trust[column] = np.exp(-decay * abs(work.mean[column] - work.expected[column]))
     for column in range(width):
         work.trust[column] *= similarity(
             work.shared[column], work.compared[column], own_size, work.voter_size[column]
@@ -149,13 +149,3 @@ def _weigh(side: Side, work: Comparisons, subject: int, width: int) -> None:
         work.weight[voter], work.offset[voter] = work.trust[column], work.mean[column] * side.step
         work.column[voter] = 0
     work.weight[side.subjects.voter_index[subject]] = 0  # For a subject that is no voter, the spare entry.
-
-
-@bare_helper
-def _exp_of_minus(x: np.float32) -> np.float32:
-    """exp(-x) to 0.3% for x up to 4, as exp(x / 16) to the power -16. Unlike exp, it vectorises."""
-    one, part = np.float32(1), x * np.float32(1 / 16)
-    power = one / (one + part * (one + part * (np.float32(1 / 2) + part * np.float32(1 / 6))))
-    for _ in range(4):
-        power *= power
-    return power

@@ -175,8 +175,7 @@ class PatternRecommender(RegressorMixin, BaseEstimator):
         return self._fitted().explain(self._asker(user), item)
 
     def _fitted(self) -> FittedRecommender:
-        if not hasattr(self, "model_"):  # The full check alone would take a tenth of a call to `recommend`.
-            check_is_fitted(self)
+        check_is_fitted(self)
         return self.model_
 
     def _asker(self, user: object) -> Asker:
@@ -228,12 +227,9 @@ def _from_pairs(pairs: Any, values: Any) -> tuple[Matrix, Any]:
     ratings = _ratings(values, len(rows))
     if (blank := (rows < 0) | (cols < 0)).any():
         raise InputError(f"pair {blank.argmax():,} lacks its user or its item")
-    cells = rows * len(items) + cols
-    order = np.flatnonzero(~np.isnan(ratings))
-    order = order[np.argsort(cells[order], kind="stable")]
-    order = order[np.diff(cells[order], append=-1) != 0]
-    starts = np.searchsorted(rows[order], np.arange(len(users) + 1))
-    table = csr_array((ratings[order], cols[order], starts), (len(users), len(items)))
+    lines = np.flatnonzero(~np.isnan(ratings))
+    lines = lines[~pd.Index(rows[lines] * len(items) + cols[lines]).duplicated(keep="last")]
+    table = csr_array((ratings[lines], (rows[lines], cols[lines])), (len(users), len(items)))
     user_names, item_names = (map(id_text, ids.tolist()) for ids in (users, items))
     headings = [*getattr(pairs, "columns", ()), getattr(values, "name", "")]
     source = {"layout": dict(zip(("row ids", "column ids", "values"), map(str, headings), strict=False))}

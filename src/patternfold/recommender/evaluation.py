@@ -80,15 +80,11 @@ def _errors(misses: np.ndarray) -> tuple[float, float]:
 
 
 def _popular_lists(ranker: Ranker, users: np.ndarray, n: int) -> Lists:
-    n_likes = ranker.n_likes
-    most_liked, is_rated = np.argsort(-n_likes, kind="stable"), np.zeros(len(n_likes), bool)
-    lists = []
+    n_likes, lists = ranker.n_likes, []
+    most_liked = np.argsort(-n_likes, kind="stable")
     for user in users:
         rated = ranker.rated(user)[0]
-        is_rated[rated] = True
-        top = most_liked[: n + len(rated)]
-        lists.append(top[~is_rated[top]][:n])
-        is_rated[rated] = False
+        lists.append(np.setdiff1d(most_liked[: n + len(rated)], rated, assume_unique=True)[:n])
     items = np.concatenate([most_liked[:0], *lists])
     return Lists(np.repeat(users, list(map(len, lists))), items, np.empty(0), n_likes[items])
 

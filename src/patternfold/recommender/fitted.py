@@ -1,7 +1,6 @@
 """A fitted recommender: predictions, lists and their reasons, under the user's own ids."""
 
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,10 +16,13 @@ from patternfold.recommender.feedback import feedback, is_log, verb_of
 from patternfold.recommender.new_user import Catalogue, is_new_user
 from patternfold.recommender.options import RecommenderOptions
 from patternfold.recommender.ranking import Lists, Ranker
-from patternfold.recommender.read_ahead import Columns, ReadAhead
 from patternfold.recommender.result import AllRecommendations, Recommendations
 
+Columns = dict[str, np.ndarray]
+
 NEW_USER = "new"
+# A loop over users gets lists made this many lines at a time, if it skips no more users than this.
+_LINES_AHEAD, _LARGEST_SKIP = 2048, 4
 _IMPLICIT = "The values are taken for counts of events; if they are ratings, set implicit=False (--explicit)."
 
 
@@ -44,11 +46,17 @@ class FittedRecommender:
             if names.has_duplicates:
                 raise InputError(f"{noun} {names[names.duplicated()][0]!r} is listed twice")
         self.ids = [names.to_numpy() for names in indexes]
+        self._positions = [{id_text(name): i for i, name in enumerate(names.tolist())} for names in indexes]
         self.ranker = Ranker(table, self.options)
         is_guessed = self.options.implicit and options.implicit is None and not is_log(matrix)
         self._notes = [_IMPLICIT] if is_guessed else []
         self._titles = np.array(titles_of(matrix, range(matrix.shape[1])), object)
-        self._catalogue, self._read_ahead = Catalogue(matrix), ReadAhead(matrix.shape[0])
+        self._catalogue = Catalogue(matrix)
+        self._latest: tuple[Any, range, Columns] = (
+            None,
+            range(0),
+            {},
+        )  # Replaced whole, so threads may share it.
 
     def positions(self, axis: int, ids: Any) -> np.ndarray:
         """Where users (axis 0) or items (1) are; -1 if unknown. 7 and "7" are one id."""
@@ -79,16 +87,9 @@ class FittedRecommender:
 
     def table(self, asker: Asker, n: int, options: RecommenderOptions) -> Columns:
         """One user's list as named columns, without the cost of listing every item's votes."""
-        n, ranker = check_integer("n", n, 1), asker.ranker
-
-        def make(rows: np.ndarray) -> Columns:
-            return self._columns(ranker, ranker.lists(rows, n, options), options.rank_by)
-
-        if ranker is self.ranker and options.rank_by == "relevance":
-            columns = self._read_ahead.get(asker.row, n, options.min_ratings, make)
-        else:
-            columns = make(np.array([asker.row]))
-        del columns["user"]
+        columns = self._lists_from(asker, check_integer("n", n, 1), options)
+        is_own = columns["user"] == asker.row
+        columns = {name: cells[is_own] for name, cells in columns.items() if name != "user"}
         cols = columns.pop("item")
         return {"item": self.ids[1][cols], "title": self._titles[cols]} | columns
 
@@ -141,56 +142,43 @@ class FittedRecommender:
         """With every vote. An unknown item gets the baseline."""
         if (col := self._position(1, item)) < 0:
             if asker.ranker.predictor is None:
-                return Explanation(
-                    asker.name,
-                    item,
-                    str(item),
-                    None,
-                    None,
-                    0.0,
-                    0,
-                    [],
-                    f"nobody has {self._verb} it",
-                    None,
-                    0.0,
-                )
+                reason = f"nobody has {self._verb} it"
+                return Explanation(asker.name, item, str(item), None, None, 0.0, 0, [], reason, None, 0.0)
             usual = float(asker.ranker.predictor.baseline(np.array([asker.row]), np.array([-1]))[0])
             reason = "nobody has rated it, so it gets your usual rating"
             return Explanation(asker.name, item, str(item), usual, usual, 1.0, 0, [], reason, usual)
         lists = asker.ranker.order(asker.row, np.array([col]), 1, self.options.rank_by)
         return self._explanations(asker, lists, None, None)[0]
 
+    def _lists_from(self, asker: Asker, n: int, options: RecommenderOptions) -> Columns:
+        """A user's list, and in a loop those of the next users too: one list alone is mostly overhead."""
+        request, (latest, rows, columns) = (asker.ranker, n, options), self._latest
+        if request != latest or asker.row not in rows:
+            is_loop = request == latest and 0 <= asker.row - rows.stop <= _LARGEST_SKIP
+            ahead = _LINES_AHEAD // n if is_loop and options.rank_by == "relevance" else 0
+            rows = range(asker.row, min(asker.row + 1 + ahead, asker.ranker.n_users))
+            columns = self._columns(
+                asker.ranker, asker.ranker.lists(np.array(rows), n, options), options.rank_by
+            )
+            self._latest = request, rows, columns
+        return columns
+
     def _explanations(
         self, asker: Asker, lists: Lists, n_votes: int | None, n_sources: int | None
     ) -> list[Explanation]:
         name, ranker, row, _ = asker
-        predictions = baselines = means = [None] * len(lists.items)
+        columns = self._columns(ranker, lists, self.options.rank_by)
         if ranker.predictor:
-            predictions = lists.predictions.tolist()
-            baselines = ranker.predictor.baseline(lists.users, lists.items).tolist()
-            means = ranker.predictor.mean_votes(lists.users, lists.items).tolist()
-        words = self._reasons(ranker, lists, self.options.rank_by)
+            columns["mean_vote"] = ranker.predictor.mean_votes(lists.users, lists.items)
         explanations = []
-        for line, col in enumerate(lists.items.tolist()):
-            votes, baseline_weight = self._votes(ranker, row, col, n_votes)
-            prediction = predictions[line]
-            by_relevance = self.options.rank_by == "relevance"
-            explanations.append(
-                Explanation(
-                    user=name,
-                    item=self._id(1, col),
-                    title=self._titles[col],
-                    prediction=prediction,
-                    baseline=baselines[line],
-                    baseline_weight=baseline_weight,
-                    n_ratings=int(ranker.n_ratings[col]),
-                    votes=votes,
-                    reason=words[line],
-                    mean_vote=means[line],
-                    score=float(lists.scores[line]),
-                    **(self._relevance(ranker, row, col, prediction, n_sources) if by_relevance else {}),
-                )
-            )
+        for line, col in enumerate(lists.items):
+            fields: dict[str, Any] = dict.fromkeys(("prediction", "baseline", "mean_vote"))
+            fields |= {key: cells.item(line) for key, cells in columns.items()}
+            fields |= {"user": name, "item": self._id(1, col), "title": self._titles[col]}
+            fields["votes"], fields["baseline_weight"] = self._votes(ranker, row, col, n_votes)
+            if self.options.rank_by == "relevance":
+                fields |= self._relevance(ranker, row, col, fields["prediction"], n_sources)
+            explanations.append(Explanation(**fields))
         return explanations
 
     def _relevance(
@@ -235,16 +223,11 @@ class FittedRecommender:
 
     def _columns(self, ranker: Ranker, lists: Lists, rank_by: str) -> Columns:
         """`user` and `item` are positions."""
-        rated = {}
-        if predictor := ranker.predictor:
-            rated = {
-                "prediction": lists.predictions,
-                "baseline": predictor.baseline(lists.users, lists.items),
-            }
-        return {
-            "user": lists.users,
-            "item": lists.items,
-            **rated,
+        columns = {"user": lists.users, "item": lists.items}
+        if ranker.predictor:
+            columns["prediction"] = lists.predictions
+            columns["baseline"] = ranker.predictor.baseline(lists.users, lists.items)
+        return columns | {
             "n_ratings": ranker.n_ratings[lists.items],
             "reason": np.array(self._reasons(ranker, lists, rank_by), object),
             "score": lists.scores,
@@ -283,17 +266,6 @@ class FittedRecommender:
         return self.ids[axis].item(position)
 
     def _position(self, axis: int, name: Any) -> int:
-        exact, by_text = self._lookups[axis]
-        try:
-            return exact[name] if name in exact else by_text.get(id_text(name), -1)
-        except TypeError:
-            raise InputError(f"expected an id, or a dict of items and ratings; got {name!r:.60}") from None
-
-    @cached_property
-    def _lookups(self) -> list[tuple[dict[Any, int], dict[str, int]]]:
-        return [
-            ({name: i for i, name in enumerate(ids.tolist())}, {text: i for i, text in enumerate(texts)})
-            for ids, texts in zip(
-                map(pd.Index, self.ids), (self.matrix.row_names, self.matrix.col_names), strict=True
-            )
-        ]
+        if not isinstance(name, Hashable):
+            raise InputError(f"expected an id, or a dict of items and ratings; got {name!r:.60}")
+        return self._positions[axis].get(id_text(name), -1)

@@ -97,14 +97,13 @@ class RatingPredictor:
         """Each side's total weight and mean vote, in shape (side, 2, pair)."""
         totals = np.zeros((2, 2, len(users)))
         known = np.minimum(users, items) >= 0
-        pairs = slice(None) if known.all() else known
-        users, items = (positions[pairs].astype(np.int64) for positions in (users, items))
-        totals[0][:, pairs] = count_votes(self._sides[0], users, items, self.n_jobs)
-        totals[1][:, pairs] = count_votes(self._sides[1], items, users, self.n_jobs)
+        users, items = users[known].astype(np.int64), items[known].astype(np.int64)
+        totals[0][:, known] = count_votes(self._sides[0], users, items, self.n_jobs)
+        totals[1][:, known] = count_votes(self._sides[1], items, users, self.n_jobs)
         return totals
 
     def clip(self, ratings: np.ndarray) -> np.ndarray:
-        return np.minimum(np.maximum(ratings, self.scale.low), self.scale.high)
+        return ratings.clip(self.scale.low, self.scale.high)
 
     def votes(self, user: int, item: int, most: int | None) -> tuple[list[tuple[int, Vote]], float]:
         """One prediction's votes (all, or the `most` heaviest), and its baseline's weight.

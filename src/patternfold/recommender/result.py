@@ -1,7 +1,7 @@
 """Recommended items with their reasons: for one user, and for all."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from patternfold.results.storage import Arrays, Store
 _PREDICTED = ("prediction", "baseline")  # The columns that a log of events lacks.
 
 
+@dataclass(repr=False, eq=False)
 class Recommendations(Result, Sequence[Explanation]):
     """The result of `recommend`: an `Explanation` for each item, best first, with its heaviest votes.
 
@@ -31,21 +32,16 @@ class Recommendations(Result, Sequence[Explanation]):
 
     kind, table_file = "recommendations", "recommendations.tsv"
 
-    def __init__(
-        self,
-        matrix: Matrix,
-        items: Sequence[Explanation],
-        parameters: Mapping[str, Any],
-        notes: Sequence[str] = (),
-    ) -> None:
-        self.matrix, self.parameters, self.notes = matrix, dict(parameters), list(notes)
-        self._items = list(items)
+    matrix: Matrix
+    items: list[Explanation]
+    parameters: dict[str, Any]
+    notes: list[str]
 
     def __len__(self) -> int:
-        return len(self._items)
+        return len(self.items)
 
     def __getitem__(self, key: Any) -> Any:
-        return self._items[key]
+        return self.items[key]
 
     def table(self) -> dict[str, list[Any]]:
         """One line per item."""
@@ -76,6 +72,7 @@ class Recommendations(Result, Sequence[Explanation]):
         return "\n".join(lines + ["  ..."] * (len(self) > 10) + self.notes)
 
 
+@dataclass(repr=False, eq=False)
 class AllRecommendations(Result):
     """The result of `recommend_all`: a line for each recommendation, by user and then best first.
 
@@ -92,16 +89,11 @@ class AllRecommendations(Result):
 
     kind, table_file = "recommendations", "recommendations.tsv"
 
-    def __init__(
-        self,
-        matrix: Matrix,
-        lines: Arrays,
-        reasons: Sequence[str],
-        parameters: Mapping[str, Any],
-        notes: Sequence[str] = (),
-    ) -> None:
-        self.matrix, self.parameters, self.notes = matrix, dict(parameters), list(notes)
-        self.lines, self.reasons = dict(lines), list(reasons)
+    matrix: Matrix
+    lines: Arrays
+    reasons: list[str]
+    parameters: dict[str, Any]
+    notes: list[str]
 
     def __len__(self) -> int:
         return len(self.lines["user"])
