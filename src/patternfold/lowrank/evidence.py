@@ -1,10 +1,9 @@
 """Whether a block is real, by description length: the nats that knowing it saves, less those that name it.
 
-It must save some against each of three null models: cells drawn from their own row and column, and cells
-that follow the whole matrix's row and column effects, added or multiplied.
+It must save some against each of two null models: cells drawn from their own row and column, and cells
+that follow the whole matrix's row and column effects.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -21,9 +20,8 @@ _SCALING_STEPS = 4  # Effects and variances are fitted in turn.
 
 
 class MainEffects(NamedTuple):
-    """Cell (i, j) is `combine(rows[i], cols[j])`, give or take row_spreads[i] * col_spreads[j]."""
+    """Cell (i, j) is rows[i] + cols[j], give or take row_spreads[i] * col_spreads[j]."""
 
-    combine: np.ufunc
     rows: np.ndarray
     cols: np.ndarray
     row_spreads: np.ndarray
@@ -33,40 +31,24 @@ class MainEffects(NamedTuple):
         """Per cell, of a fit of this rank against these effects, with Gaussian errors."""
         rows, cols = block
         spreads = np.outer(self.row_spreads[rows], self.col_spreads[cols])
-        misses = (cells - self.combine.outer(self.rows[rows], self.cols[cols])) / spreads
+        misses = (cells - self.rows[rows, None] - self.cols[cols]) / spreads
         residual = _residual_spread(np.linalg.svd(cells / spreads, compute_uv=False), block, rank)
         return float(np.log(max(1, np.sqrt(np.mean(misses**2))) / residual))
 
 
-def fit_main_effects(values: np.ndarray) -> Iterator[MainEffects]:
-    """Added, and for amounts such as counts also multiplied: a gene's level times a sample's depth."""
-    yield _fit_effects(values, np.add)
-    if np.nanmin(values) >= 0:
-        yield _fit_effects(values, np.multiply)
-
-
-def _fit_effects(values: np.ndarray, combine: np.ufunc) -> MainEffects:
+def fit_main_effects(values: np.ndarray) -> MainEffects:
     """Weighted by precision, or the noisy rows' error in the column effects would be a pattern in others."""
     is_present, filled = 1.0 * ~np.isnan(values), np.nan_to_num(values)
     rows = np.nanmean(values, axis=1)
     rounding = 1e-18 * np.mean(np.square(rows)) + 1e-150
     row_variances, col_variances = np.ones(len(rows)), np.ones(values.shape[1])
-
-    def effects(
-        cells: np.ndarray, present: np.ndarray, others: np.ndarray, variances: np.ndarray
-    ) -> np.ndarray:
-        weights = variances.min() / variances
-        if combine is np.add:
-            return (cells @ weights - present @ (weights * others)) / (present @ weights)
-        return cells @ (weights * others) / (present @ (weights * others**2) + 1e-300)
-
     for _ in range(_SCALING_STEPS):
-        cols = effects(filled.T, is_present.T, rows, row_variances)
-        rows = effects(filled, is_present, cols, col_variances)
-        squares = np.square(filled - combine.outer(rows, cols)) * is_present + rounding
+        cols = np.average(filled - rows[:, None], axis=0, weights=is_present / row_variances[:, None])
+        rows = np.average(filled - cols, axis=1, weights=is_present / col_variances)
+        squares = np.square(filled - rows[:, None] - cols) * is_present + rounding
         row_variances = squares @ (1 / col_variances) / is_present.sum(axis=1)
         col_variances = (1 / row_variances) @ squares / is_present.sum(axis=0)
-    return MainEffects(combine, rows, cols, np.sqrt(row_variances), np.sqrt(col_variances))
+    return MainEffects(rows, cols, np.sqrt(row_variances), np.sqrt(col_variances))
 
 
 def saving_over_marginals(
@@ -86,9 +68,9 @@ def saving_over_marginals(
     return _net_saving(-np.log(common).mean(), values, block, rank)
 
 
-def saving_over_effects(values: np.ndarray, block: Members, rank: int, models: list[MainEffects]) -> float:
+def saving_over_effects(values: np.ndarray, block: Members, rank: int, effects: MainEffects) -> float:
     cells = complete(values[np.ix_(*block)])
-    per_cell = min(model.log_likelihood_ratio(cells, block, rank) for model in models)
+    per_cell = effects.log_likelihood_ratio(cells, block, rank)
     return _net_saving(per_cell - _TOLERANCE, values, block, rank)
 
 

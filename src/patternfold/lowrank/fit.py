@@ -63,11 +63,8 @@ def grow(values: np.ndarray, core: Members) -> Members | None:
         leverage = weights[ours] ** 2 @ (1 / space.variances) / len(ours)
         residual[ours] = np.maximum(residual[ours], _EXACT**2) / np.maximum(1 - leverage, 1e-9) ** 2
         inside = np.median(residual[ours])
-        # Midway, on a log scale, between the block and the background, but no less than chance needs.
-        outside = min(max(np.quantile(residual, 0.75, method="lower"), 100 * inside), 1)
-        limit = max(
-            np.sqrt(inside * outside), inside * (1 + 3 / np.sqrt(len(theirs) - len(space.basis))) ** 2
-        )
+        # Midway, on a log scale, between the block and the background's 1, but no less than chance needs.
+        limit = max(np.sqrt(inside), inside * (1 + 3 / np.sqrt(len(theirs) - len(space.basis))) ** 2)
         chosen = np.flatnonzero(residual <= min(limit, 1))
         if len(chosen) < _FEWEST_ROWS or inside > 1.5 * _MOST_NOISE:
             return None

@@ -157,11 +157,11 @@ def _search(
             if block is not None:
                 blocks[block[0].tobytes() + b"|" + block[1].tobytes()] = block
     kept: list[_Candidate] = []
-    effects: list[MainEffects] = []
+    effects: MainEffects | None = None
     judged = (_judge(values, given, block) for block in blocks.values())
     for each in sorted(judged, key=lambda each: -each.saving):
         if each.saving > 0 and not any(_overlap(each.block, other.block) for other in kept):
-            effects = effects or list(fit_main_effects(values))
+            effects = effects or fit_main_effects(values)
             if saving_over_effects(values, each.block, each.rank, effects) > 0:
                 kept.append(each)
     return [each._replace(block=(rows[each.block[0]], cols[each.block[1]])) for each in kept]
