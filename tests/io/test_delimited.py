@@ -82,6 +82,13 @@ def test_empty_rows_and_columns_with_names_are_kept(read, parser):
     np.testing.assert_array_equal(read("id,a,b,c\ng1,,,\ng2,1,,2\n").values, [[nan] * 3, [1, nan, 2]])
 
 
+def test_blank_and_na_stay_as_typed_in_a_wide_table(read, parser):
+    header, numbers = ",".join(f"s{i}" for i in range(30)), ",1.5" * 30
+    matrix = read(f"id,symbol,{header}\ng1,A{numbers}\nNA,{numbers}\ng3,NA{numbers}\ng4,B{numbers}\n")
+    assert list(matrix.row_names) == ["g1", "NA", "g3", "g4"]
+    assert matrix.row_annotations == {"symbol": ["A", "", "NA", "B"]}
+
+
 def test_thousands_commas_in_counts(read):
     assert read('id,a,b\ng1,"1,234",5\ng2,67,"8,900"\n').values.tolist() == [[1234, 5], [67, 8900]]
 

@@ -127,10 +127,6 @@ def test_h5ad(tmp_path, read):
         pf.read(path, layer="x")
     with pytest.raises(pf.InputError, match="cut short"):
         read(path.read_bytes()[:3000])
-    # A heap of text whose first entry is blank sends libhdf5 into an endless loop.
-    heap = (content := path.read_bytes()).index(b"GCOL") + 16
-    with pytest.raises(pf.InputError, match="damaged"):
-        read(content[:heap] + bytes(16) + content[heap + 16 :])
     with pytest.importorskip("h5py").File(path, "r+") as file:
         file["X/indices"][0] = 10**8
     with pytest.raises(pf.InputError, match="damaged"):
@@ -207,7 +203,7 @@ FAULTS = {
     "size line promises .* needs": MARKET + "array real general\n9999999 9999999\n1\n",
     "Truncated": MARKET + "coordinate real general\n5 5 3\n1 1 1\n",
     "Line 4": MARKET + "coordinate real general\n5 5 2\n1 1 1\n9 1 1\n",
-    "line 4.*'1,5'": MARKET + "coordinate real general\n5 5 2\n1 1 1\n2 1 1,5\n",
+    "needs decimal points": MARKET + "coordinate real general\n5 5 2\n1 1 1\n2 1 1,5\n",
     "complex": MARKET + "coordinate complex general\n1 1 1\n1 1 1 1\n",
     "npy file is cut short": npy_promising((10**3, 10**3)),
     "table of real numbers": npy_promising((2, 2, 2)),

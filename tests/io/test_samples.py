@@ -110,6 +110,14 @@ def test_libraries_of_different_strands_are_not_mixed(tmp_path):
     assert pf.read(tmp_path, columns=2).values[0].tolist() == [500, 500, 9]
 
 
+def test_one_star_file_is_not_three_samples(read):
+    text = "N_unmapped\t9\t9\t9\nN_noFeature\t5\t80\t7\ng1\t50\t1\t49\ng2\t20\t0\t20\n"
+    with pytest.raises(pf.InputError, match="one sample, by strand; name the folder"):
+        read(text)
+    assert read(text, columns=4).values.tolist() == [[49], [20]]
+    assert read(text.replace("9\t9\t9", "9\t4\t6")).shape == (2, 3)
+
+
 def test_a_cut_file_is_named(tmp_path, parser):
     path = write(tmp_path) / "wt/quant.sf"
     path.write_text(path.read_text().removesuffix("\t410.000\n"))

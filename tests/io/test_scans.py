@@ -107,7 +107,7 @@ def rewrite(path, change):
     return pf.read(path)
 
 
-def test_extra_fields_keep_their_missing_values_and_get_true_ranges(tmp_path):
+def test_extra_fields_keep_their_missing_values_and_claim_no_range(tmp_path):
     def add_amplitude(las):
         las.add_extra_dim(laspy.ExtraBytesParams("amplitude", "u2", "", [0.0], [0.5], no_data=[180]))
         las.points.array["amplitude"] = RED
@@ -117,8 +117,7 @@ def test_extra_fields_keep_their_missing_values_and_get_true_ranges(tmp_path):
     written = pf.read(tmp_path / "out.laz").to_frame()
     np.testing.assert_array_equal(written["amplitude"], np.where(RED == 180, np.nan, RED / 2))
     for field in laspy.read(tmp_path / "out.laz").vlrs.get("ExtraBytesVlr")[0].extra_bytes_structs:
-        values = written[field.format_name()]
-        assert (field.min, field.max) == (values.min(), values.max())
+        assert (field.min, field.max) == (None, None)
 
 
 def test_withheld_points_and_noise_stay_out_of_the_fit(tmp_path):

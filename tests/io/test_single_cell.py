@@ -157,9 +157,11 @@ def test_mudata_gives_its_rna_or_is_refused_by_name(cells, tmp_path):
     proteins = cells[:, :1].copy()
     proteins.var_names = ["CD4_ADT"]
     both = mudata.MuData({"prot": proteins, "rna": cells})
+    both.obs["donor"] = ["d1", "d2"]
     both.write(tmp_path / "both.h5mu")
     both.write_zarr(tmp_path / "both.zarr")
     assert pf.read(tmp_path / "both.h5mu").to_frame().to_dict() == GENES
+    assert pf.read(tmp_path / "both.h5mu").col_annotations["donor"] == ["d1", "d2"]
     assert list(pf.read(tmp_path / "both.zarr", layer="prot").row_names) == ["CD4_ADT"]
     with pytest.raises(pf.InputError, match=r"MuData, as in mdata\['rna'\]; it has prot, rna"):
         pf.discover(both)

@@ -5,9 +5,9 @@ table is cut into pieces for pandas' parser, on several threads; only a piece th
 """
 
 import io
+import re
 from array import array
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
@@ -15,8 +15,8 @@ import numpy as np
 
 from patternfold.core.errors import InputError
 from patternfold.core.words import counted
-from patternfold.core.workers import thread_count
-from patternfold.io.cells import Numbers, is_whole, is_word
+from patternfold.core.workers import Workers
+from patternfold.io.cells import Numbers, is_word
 from patternfold.io.layout import Layout
 from patternfold.io.limits import check_size
 from patternfold.io.options import quoted
@@ -25,7 +25,7 @@ from patternfold.io.text import Record, Text
 SMALL_BYTES = 1 << 20  # Below this, reading cell by cell takes less time than importing pandas.
 PIECE_BYTES = 1 << 22
 PIECE_ROWS = 1000  # pandas pays for each column of each piece.
-_NARROW = 20
+_NARROW = 20  # columns. In a wider table, options for each column would double the time.
 
 
 class Labels(NamedTuple):
@@ -67,12 +67,9 @@ class Parser:
         check_size(8 * len(self.numeric) * (text.end - text.start) // self._row_bytes(), "the matrix")
         if text.end - text.start < SMALL_BYTES:
             return self._cell_by_cell(text)
-        pool = ThreadPoolExecutor(min(thread_count(-1), 8))
-        try:
-            parts = list(pool.map(self._piece, self._pieces()))
-        finally:
-            pool.shutdown(cancel_futures=True)
-        labels = [_join([part.labels[i] for part in parts]) for i in range(len(self.textual))]
+        with Workers(self) as workers:
+            parts = list(workers.map(Parser._piece, self._pieces()))
+        labels = [_join(column) for column in zip(*(part.labels for part in parts), strict=True)]
         numbers = np.empty((sum(len(part.numbers) for part in parts), len(self.numeric)))
         end = len(numbers)
         while parts:  # Each part is freed as soon as it is copied.
@@ -87,15 +84,12 @@ class Parser:
 
     def _pieces(self) -> Iterator[Text]:
         text = self.layout.body
-        # Pieces of a narrow table are few, since each lists its own ids.
-        share = min((text.end - text.start) // 8, 8 * PIECE_BYTES) * (self.width <= _NARROW)
-        size, start = max(PIECE_BYTES, PIECE_ROWS * self._row_bytes(), share), text.start
+        size, start = max(PIECE_BYTES, PIECE_ROWS * self._row_bytes()), text.start
         while start < text.end:
             end = text.next_line(min(start + size, text.end))
             # An odd number of quotes means that the cut would fall inside a quoted cell.
-            if text.data.find(b'"', start, end) >= 0 and text.data.count(b'"', start, end) % 2:
-                closing = text.data.find(b'"', end, text.end)
-                end = text.next_line(closing) if closing >= 0 else end
+            if text.data.count(b'"', start, end) % 2:
+                end = text.next_line(max(text.data.find(b'"', end, text.end), end))
             yield text.part(start, end)
             start = end
 
@@ -103,61 +97,44 @@ class Parser:
         return self._by_pandas(text) or self._cell_by_cell(text)
 
     def _by_pandas(self, text: Text) -> Body | None:
+        """None if the piece has a remark, a line of bare separators, a ragged line or an unusual number."""
         import pandas as pd
 
-        data = text.data[text.start : text.end]
-        if b"#" in data and (data.startswith(b"#") or b"\n#" in data):
+        data = b"\n" + text.data[text.start : text.end]
+        if re.search(rb'(?m)\n(#|[%s" ]+$)' % re.escape(text.sep.encode()), data):
             return None
-        wanted = self.numeric + self.textual
         try:
             frame = pd.read_csv(
                 io.BytesIO(data),
                 sep=r"\s+" if text.sep == " " else text.sep,
                 header=None,
+                usecols=self.numeric + self.textual,
                 keep_default_na=False,
                 decimal=self.numbers.decimal,
                 skipinitialspace=True,
                 low_memory=False,
-                usecols=wanted if len(wanted) < self.width else None,
-                **self._pandas_options(data),
+                **self._column_options(),
             )
         except ValueError, IndexError, OverflowError:
             return None
-        if frame.shape[1] != len(set(wanted)):
+        numbers = frame[self.numeric]
+        # pandas pads a short line and cuts a long one without a word.
+        is_even = _count_fields(data, text.sep, len(frame)) == len(frame) * self.width
+        if not is_even or any(kind.kind not in "fiu" for kind in set(numbers.dtypes)):
             return None
-        columns = frame[self.numeric]
-        if any(kind.kind not in "fiu" for kind in set(columns.dtypes)):
-            return None
-        if any(frame[position].dtype.kind in "fb" for position in self.textual):
-            return None
-        # pandas pads a short line without a word, keeps a line of bare separators, and given `usecols` cuts
-        # a long one.
-        last = frame.iloc[:, -1]
-        is_padded = len(wanted) < self.width or (last.isna() | (last == "")).any()
-        if is_padded and _count_fields(data, text.sep, len(frame)) != len(frame) * self.width:
-            return None
-        body = Body(
-            np.ascontiguousarray(columns.to_numpy(float)),
-            [_labels(frame[position]) for position in self.textual],
-        )
-        if is_padded:
-            blank = np.isnan(body.numbers).all(axis=1)
-            for codes, texts in body.labels:
-                blank[blank] = [not texts[code] for code in codes[blank]]
-            if blank.any():
-                return None
-        return body
+        return Body(numbers.to_numpy(float), [_labels(frame[position]) for position in self.textual])
 
-    def _pandas_options(self, data: bytes) -> dict[str, Any]:
-        spellings = (str, str.upper, str.title)
-        blanks = {"NaN", *(spell(word) for word in self.numbers.missing for spell in spellings)}
-        if self.width > _NARROW:  # Options for each column would double the time.
-            return {"converters": dict.fromkeys(self.textual, str), "na_values": blanks}
-        # Ids that are whole numbers are much quicker to read as such, but 007 must stay 007.
-        whole = [i for i in self.textual if all(is_whole(row[i]) for row in self.layout.sample[:100])]
-        as_text = set(self.textual).difference(whole if whole and not _has_padded(data) else ())
+    def _column_options(self) -> dict[str, Any]:
+        """Ids stay as typed, so 007 is no number and NA is not missing."""
+        blanks = {
+            "NaN",
+            *(spell(word) for word in self.numbers.missing for spell in (str, str.upper, str.title)),
+        }
+        if self.width > _NARROW:
+            # `na_values` also applies to converted text, so a blank goes in front, which `_labels` strips.
+            return {"converters": dict.fromkeys(self.textual, " ".__add__), "na_values": blanks}
         return {
-            "dtype": dict.fromkeys(as_text, object),
+            "dtype": dict.fromkeys(self.textual, object),
             "na_values": dict.fromkeys(self.numeric, blanks),
         }
 
@@ -214,25 +191,18 @@ class Parser:
 
 
 def _count_fields(data: bytes, sep: str, n_rows: int) -> int:
-    unquoted = b"q".join(data.split(b'"')[::2]) if b'"' in data else data
+    marks = np.frombuffer(b"q".join(data.split(b'"')[::2]), np.uint8)  # A quoted cell may hold separators.
     if sep == " ":
-        return len(unquoted.split())
-    return int(np.count_nonzero(np.frombuffer(unquoted, np.uint8) == ord(sep))) + n_rows
-
-
-def _has_padded(data: bytes) -> bool:
-    """Whether a whole number anywhere starts with a needless zero."""
-    marks = np.frombuffer(b"\n" + data, np.uint8)
-    is_digit = marks - ord("0") < 10
-    return bool((~is_digit[:-2] & (marks[:-2] != ord(".")) & (marks[1:-1] == ord("0")) & is_digit[2:]).any())
+        return int(np.count_nonzero(np.diff(marks > ord(" "), append=False))) // 2
+    return int(np.count_nonzero(marks == ord(sep))) + n_rows
 
 
 def _labels(column: Any) -> Labels:
     codes, distinct = column.factorize()
-    return Labels(codes.astype(np.int32), list(map(str.strip, map(str, distinct.tolist()))))
+    return Labels(codes.astype(np.int32), list(map(str.strip, distinct.tolist())))
 
 
-def _join(parts: list[Labels]) -> Labels:
+def _join(parts: Sequence[Labels]) -> Labels:
     starts = accumulate((len(part.texts) for part in parts), initial=0)
     codes = [part.codes + start for part, start in zip(parts, starts, strict=False)]
     return Labels(np.concatenate(codes), list(chain.from_iterable(part.texts for part in parts)))

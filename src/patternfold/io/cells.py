@@ -35,8 +35,6 @@ def number(cell: str, decimal: str = ".") -> float | None:
         return float(cell)
     if cell[:1].isalpha():
         return None
-    if _GROUPED.fullmatch(cell):  # The commonest of the forms below, and a table has many.
-        return float(cell.translate(_NO_GROUPS))
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell).replace("−", "-").replace("–", "-")
     if cell.startswith("(") and cell.endswith(")"):

@@ -6,6 +6,8 @@ import re
 import zipfile
 from typing import Any
 
+from xlsxwriter.utility import xl_cell_to_rowcol
+
 from patternfold.core.errors import InputError
 from patternfold.io.cells import guess_decimal, holds_text, is_number, refuse_mixed_marks
 from patternfold.io.limits import check_size, refusing
@@ -81,8 +83,7 @@ def _check_extent(data: bytes) -> None:
     archive = zipfile.ZipFile(io.BytesIO(data))
     for part in archive.namelist():
         with archive.open(part) as file:
-            corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', file.read(4096))
+            corner = re.search(rb'<dimension ref="\w+:([A-Z]+\d+)"', file.read(4096))
         if corner:
-            n_cols = sum((letter - ord("@")) * 26**power for power, letter in enumerate(corner[1][::-1]))
-            reach = f"a sheet that reaches cell {corner[1].decode()}{corner[2].decode()}"
-            check_size(_BYTES_PER_CELL * n_cols * int(corner[2]), reach)
+            row, col = xl_cell_to_rowcol(cell := corner[1].decode())
+            check_size(_BYTES_PER_CELL * row * col, f"a sheet that reaches cell {cell}")

@@ -11,7 +11,7 @@ from patternfold.io.delimited import read_delimited
 from patternfold.io.expression import read_expression
 from patternfold.io.market import BANNER, read_market
 from patternfold.io.options import Draft, Options
-from patternfold.io.samples import read_samples
+from patternfold.io.samples import read_samples, refuse_one_sample
 from patternfold.io.text import split_text
 
 _COLUMNS = {"decimal", "id_column", "annotations", "columns", "repeats"}
@@ -62,6 +62,7 @@ def _read_text(data: bytes, options: Options) -> Draft:
     if draft is None:
         text = split_text(data, options.sep, options.skip_rows, options.skip_footer)
         draft = read_delimited(text, options)
+        refuse_one_sample(draft, options)
     return draft
 
 

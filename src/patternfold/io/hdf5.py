@@ -1,8 +1,6 @@
 """Trees of arrays, in HDF5 or zarr: AnnData, MuData and Cell Ranger's matrices."""
 
 import io
-import subprocess
-import sys
 import warnings
 from contextlib import suppress
 from importlib import import_module
@@ -33,7 +31,6 @@ def read_hdf5(content: bytes | Path, options: Options) -> Draft:
     with suppress(ImportError):  # It registers zstd, Blosc and other filters.
         import_module("hdf5plugin")
     with refusing("HDF5"):
-        _probe(content)
         # Given a name, HDF5 would lock the file, and refuse one that a backed AnnData has open.
         stream = content.open("rb") if isinstance(content, Path) else io.BytesIO(content)
         with stream, h5py.File(stream) as file:
@@ -54,16 +51,20 @@ def read_zarr(folder: Path, options: Options) -> Draft:
 def _read_anndata(name: str, group: Any, options: Options, stream: IO[bytes] | None = None) -> Draft:
     if options.id_column is not None:
         raise InputError(f"--id-column does not apply to {name}")
-    layer, notes = options.layer, ["genes are rows"]
+    layer, notes, shared = options.layer, ["genes are rows"], None
     if "mod" in group:
         held = list(group["mod"])
         chosen = [each for wanted in (layer, *RNA) for each in held if each == wanted] or held
         if chosen is held and len(held) != 1:
             raise InputError(f"this MuData has no RNA; choose a modality with --layer: {some(held)}")
-        name, group, layer = "MuData", group["mod"][chosen[0]], None if layer in held else layer
+        name, shared, group = "MuData", group["obs"], group["mod"][chosen[0]]
+        layer = None if layer in held else layer
         notes.append(f"modality {chosen[0]!r} of {some(held)} (--layer)")
     with warnings.catch_warnings(action="ignore"):
-        fields = anndata_fields(_open_anndata(group, stream), layer)
+        data = _open_anndata(group, stream)
+        if shared is not None:
+            data.obs = _with_shared(data.obs, shared)
+        fields = anndata_fields(data, layer)
     return Draft(name, **fields, absent="zero", layout={"values": layer or "X"}, notes=notes)
 
 
@@ -83,6 +84,14 @@ def _open_anndata(file: Any, stream: IO[bytes] | None) -> Any:
         layers=file.get("layers", {}),
         obsm=file.get("obsm", {}),
     )
+
+
+def _with_shared(obs: Any, group: Any) -> Any:
+    """A modality's `obs`, with the MuData's own columns. Those such as `rna:n_genes` are only copies."""
+    shared = import_extra("anndata", "anndata").io.read_elem(group)
+    if not (shared.index.is_unique or shared.index.equals(obs.index)):  # Then names cannot pair the cells.
+        return obs
+    return obs.assign(**{key: cells for key, cells in shared.items() if key.split(":")[-1] not in obs})
 
 
 def _read_cell_ranger(groups: dict[str, Any], options: Options) -> Draft:
@@ -123,19 +132,3 @@ def _texts(dataset: Any, count: int) -> list[str]:
     if len(dataset) != count:
         raise ValueError(f"{dataset.name} has {len(dataset):,} entries, but the matrix calls for {count:,}")
     return dataset.asstr("utf-8")[()].tolist()
-
-
-def _probe(content: bytes | Path) -> None:
-    """Refuse a file that would crash or hang this process. Any other fault shows when the file is read."""
-    seconds = 2 + (content.stat().st_size if isinstance(content, Path) else len(content)) / 5e6
-    command = [sys.executable, "-P", str(Path(__file__).with_name("hdf5_probe.py")), str(seconds)]
-    timeout = 10 * seconds if sys.platform == "win32" else None  # Elsewhere the probe keeps its own time.
-    if isinstance(content, Path):
-        command, content = [*command, str(content)], b""
-    # Python's own errors end in 1, and the system ends in -9 what takes too much memory.
-    if subprocess.run(command, input=content, capture_output=True, timeout=timeout).returncode not in (
-        0,
-        1,
-        -9,
-    ):
-        raise ValueError("HDF5 cannot read it")

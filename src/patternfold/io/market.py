@@ -11,7 +11,7 @@ from patternfold.core.errors import InputError
 from patternfold.core.words import counted
 from patternfold.io.limits import MAX_SIDE, check_size, refusing
 from patternfold.io.names import find_column, is_id, plain
-from patternfold.io.options import Draft, Options, quoted
+from patternfold.io.options import Draft, Options
 from patternfold.io.side import read_rows, read_table
 from patternfold.io.source import files_in
 from patternfold.io.summary import some
@@ -42,7 +42,8 @@ def read_market(data: bytes, path: Path | None, options: Options) -> Draft:
     # SciPy would cut 1.5 down to 1 in a file that calls itself integer.
     kind = re.sub(rb"(unsigned-)?integer", b"real", BANNER.sub(b"", banner).lower())
     data = b"".join([b"%%MatrixMarket", kind, memoryview(data)[len(banner) :], b"\n"])
-    _refuse_words(data)
+    if re.search(rb"\n[^%\n,]*,", data[: 1 << 16]):  # SciPy would read 1,5 as 1.
+        raise InputError("a MatrixMarket file needs decimal points, and this one has commas")
     with refusing("MatrixMarket"):
         n_rows, n_cols, n_entries, storage, field, _ = mminfo(io.BytesIO(data))
         if field == "complex":
@@ -51,8 +52,6 @@ def read_market(data: bytes, path: Path | None, options: Options) -> Draft:
         if not 0 < min(n_rows, n_cols) <= max(n_rows, n_cols) <= MAX_SIDE:
             raise InputError(f"{promise}; a side must be from 1 to {MAX_SIDE:,}")
         check_size(8 * n_rows * n_cols if storage == "array" else 16 * n_entries, f"{promise}, which")
-        if n_entries > 2 * len(data):
-            raise InputError(f"the file is cut short: {promise}")
         values = mmread(io.BytesIO(data), spmatrix=False)
     draft = Draft("MatrixMarket", values)
     if not isinstance(values, np.ndarray):
@@ -64,17 +63,6 @@ def read_market(data: bytes, path: Path | None, options: Options) -> Draft:
     if draft.row_names is None:
         options.refuse(("id_column",), "a MatrixMarket file with no list of features beside it")
     return draft
-
-
-def _refuse_words(data: bytes) -> None:
-    """SciPy reads as much of a word as looks like a number, so 1,5 would pass for 1."""
-    start = next(re.finditer(rb"(?m)^(?![ \t]*[%\n])", data)).start()
-    if not data[start:].translate(None, b"0123456789+-.eE \t\n"):
-        return
-    for found in re.compile(rb"(?<!\S)[-+.eE0-9]*+[^-+.eE0-9\s]\S*").finditer(data, start):
-        if found[0].lower().lstrip(b"+-") not in (b"nan", b"inf", b"infinity"):
-            line = data.count(b"\n", 0, found.start()) + 1
-            raise InputError(f"line {line:,}: {quoted(found[0].decode())} is not a number")
 
 
 def name_features(draft: Draft, fields: dict[str, list[str]], options: Options) -> None:
@@ -100,9 +88,8 @@ def _add_names(draft: Draft, path: Path, options: Options) -> None:
         draft.notes.append("genes are rows")
     for file, lines, count in zip(files, tables, draft.values.shape, strict=True):
         if file and len(lines) != count:
-            if (
-                not tool and "matrix" not in path.name.lower()
-            ):  # Some other matrix, such as a graph of the cells.
+            # Without these signs it is some other matrix, such as a graph of the cells.
+            if not tool and "matrix" not in path.name.lower():
                 draft.notes.append(f"no ids, since {file.name} does not fit")
                 return
             raise InputError(

@@ -82,9 +82,7 @@ def _shaped(values: np.ndarray, cells: np.ndarray, n_rows: int, n_cols: int) -> 
         return values.reshape(n_rows, n_cols)
     from scipy.sparse import csr_array
 
-    starts = np.searchsorted(cells, np.arange(n_rows + 1) * n_cols)
-    index = np.int32 if len(cells) < 2**31 else np.int64
-    return csr_array((values, (cells % n_cols).astype(index), starts.astype(index)), (n_rows, n_cols))
+    return csr_array((values, np.array(np.divmod(cells, n_cols), np.int32)), (n_rows, n_cols))
 
 
 def _in_order(key: Labels, is_kept: np.ndarray) -> Labels:

@@ -52,13 +52,12 @@ def _are_numbered(labels: dict[str, list[str]]) -> bool:
 
 def find_rows(wanted: Sequence[str], labels: Sequence[str]) -> np.ndarray:
     """As typed, or else in another case or version, or by a part. Rows of one name pair off in order."""
-    rows_of: dict[str, list[int]] = defaultdict(list)
-    for keys_of in (lambda label: [label], _loose_keys):
-        level: dict[str, list[int]] = defaultdict(list)
-        for row, label in enumerate(labels):
-            for key in keys_of(label):
-                level[key].append(row)
-        rows_of = level | rows_of
+    exact, loose = defaultdict(list), defaultdict(list)
+    for row, label in enumerate(labels):
+        exact[label].append(row)
+        for key in _loose_keys(label):
+            loose[key].append(row)
+    rows_of = loose | exact
     places, uses = np.full(len(wanted), -1), dict.fromkeys(wanted, 0)
     for row, label in enumerate(wanted):
         rows = rows_of.get(label) or next(filter(None, map(rows_of.get, _loose_keys(label))), None)

@@ -101,7 +101,7 @@ def _read_sample(
         if starts == known_starts:
             draft.row_names = ids
         taken = f"column {quoted(draft.col_names[0])}" if told.columns and draft.col_names else "last column"
-        if draft.values.shape[1] == 3 and tools.COUNTERS["STAR"][0] in (draft.row_names or ()):
+        if _has_strands(draft):
             strand = _strand(draft.values[~np.isin(draft.row_names or (), tools.COUNTERS["STAR"])])
             draft.values, taken = draft.values[:, [strand]], tools.STAR_COLUMNS[strand]
         if draft.values.shape[1] > 1 or not draft.row_names:
@@ -111,6 +111,19 @@ def _read_sample(
     draft.notes.append(f"values from the {taken if options.columns is None else 'column given'} (--columns)")
     starts_with_ids = layout.label(0) == draft.layout["row ids"] and all(draft.row_names)
     return draft, starts if starts_with_ids else []
+
+
+def refuse_one_sample(draft: Draft, options: Options) -> None:
+    """STAR's own file has no header, and one count of unmapped reads for all three columns."""
+    if _has_strands(draft) and not (draft.col_names or options.columns or np.ptp(draft.values[0])):
+        raise InputError(
+            "this looks like STAR's counts of one sample, by strand; name the folder that holds all the "
+            "samples' files, or set --columns"
+        )
+
+
+def _has_strands(draft: Draft) -> bool:
+    return draft.values.shape[1] == 3 and tools.COUNTERS["STAR"][0] in (draft.row_names or ())
 
 
 def _strand(counts: np.ndarray) -> int:

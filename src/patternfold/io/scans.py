@@ -3,7 +3,6 @@
 A point's attributes stay numeric columns after x, y and z, since a scan has too many to hold as text.
 """
 
-import hashlib
 import io
 import logging
 import re
@@ -39,8 +38,6 @@ _SYSTEM, _GEOTIFF = "coordinate system", "GeoTIFF"
 _PROJECTION, _WKT_RECORD, _GEOTIFF_RECORD = "LASF_Projection", 2112, 34735
 _IN_DEGREES = re.compile(r"(?!.*PROJ(CS|CRS)\[).*GEOG(CS|CRS)\[|GeoTIFF.* 1024 0 1 2\b", re.DOTALL)
 _NOISE_CLASSES = (7, 18)
-# An extra field's description in LAS 1.4 has this many bytes, with its minimum and maximum at these.
-_EXTRA_SIZE, _MIN_AT, _MAX_AT = 192, 64, 88
 
 # laspy logs what it is about to raise, or what is checked here.
 logging.getLogger("laspy").addHandler(logging.NullHandler())
@@ -100,16 +97,15 @@ def _las_fields(data: bytes) -> tuple[str, dict[str, Any], dict[str, str]]:
     return "LAZ" if las.header.are_points_compressed else "LAS", fields, layout
 
 
+def _extra_fields(las: Any) -> list[Any]:
+    """The descriptions of those that have a type."""
+    records = las.header.vlrs.get("ExtraBytesVlr")
+    return [field for record in records for field in record.extra_bytes_structs if field.data_type]
+
+
 def _no_data(las: Any) -> dict[str, np.ndarray]:
     """The stored value that means missing, for each extra field that has one."""
-    fields = [
-        field for record in las.header.vlrs.get("ExtraBytesVlr") for field in record.extra_bytes_structs
-    ]
-    return {
-        field.format_name(): field.no_data
-        for field in fields
-        if field.data_type and field.no_data is not None
-    }
+    return {field.format_name(): field.no_data for field in _extra_fields(las) if field.no_data is not None}
 
 
 def _open_las(data: bytes) -> Any:
@@ -192,36 +188,18 @@ def write_las(
     las.add_extra_dims([laspy.ExtraBytesParams(name, values.dtype) for name, values in added.items()])
     for name, values in added.items():
         las[name] = values
-    _describe_extra_fields(las, {name: value for name, value in no_data.items() if name not in added})
+    # laspy forgets `no_data` when a field is added, and would take each field's range from the first point.
+    for field in _extra_fields(las):
+        field.no_data = None if field.format_name() in added else no_data.get(field.format_name())
+        field.options &= ~(field.MIN_BIT_MASK | field.MAX_BIT_MASK)
     las.write(file, do_compress=compress)
-
-
-def _describe_extra_fields(las: Any, no_data: Fields) -> None:
-    """laspy forgets `no_data` when a field is added, and takes each field's range from the first point."""
-    import laspy
-
-    (record,) = las.header.vlrs.extract("ExtraBytesVlr")
-    for field in record.extra_bytes_structs:
-        if field.data_type:
-            field.no_data = no_data.get(field.format_name())
-    described = bytearray(record.record_data_bytes())
-    for i, field in enumerate(record.extra_bytes_structs):
-        name = field.format_name()
-        stored = las.points.array[name].reshape(len(las.points), -1)
-        for j, values in enumerate(stored.T if field.data_type else ()):
-            known = values[(values == values) & (values != (no_data[name][j] if name in no_data else np.nan))]
-            for offset, reduce in ((_MIN_AT, np.min), (_MAX_AT, np.max)) if len(known) else ():
-                np.frombuffer(described, f"<{values.dtype.kind}8", 3, i * _EXTRA_SIZE + offset)[j] = reduce(
-                    known
-                )
-    las.header.vlrs.append(laspy.VLR(record.user_id, record.record_id, record.description, bytes(described)))
 
 
 def _unchanged_las(origin: Mapping[str, Any]) -> Any:
     if origin.get("format") not in ("LAS", "LAZ") or not Path(origin["name"]).expanduser().is_file():
         return None
     data = source.load(origin["name"])
-    if hashlib.sha256(data).hexdigest() != origin["sha256"]:
+    if source.checksum(data) != origin["sha256"]:
         return None
     las = _open_las(source.unpack(data))
     # A cloud-optimised file's index would no longer match the points.

@@ -76,20 +76,18 @@ def load(file: Any) -> bytes:
         raise InputError(str(error.strerror).lower()) from None
 
 
-def unpack(data: bytes, layers: int = 3) -> bytes:
+def unpack(data: bytes) -> bytes:
     """Undo gzip, bzip2, xz, zstd or zip. A workbook, which is a zip archive too, is left as it is."""
     method = next((name for magic, name in _COMPRESSION.items() if re.match(magic, data)), None)
     if data[257:263] == b"ustar\0" or data[257:265] == b"ustar  \0":
         raise InputError("this is a tar archive; unpack it and name the file or folder to read")
     if method is None and not data.startswith(b"PK\x03\x04"):
         return data
-    if not layers:
-        raise InputError("the archive holds further archives; unpack it first")
     import zipfile
 
     with refusing(method or "zip"):
         if method:
-            return unpack(_drain(import_module(f"compression.{method}").open(io.BytesIO(data))), layers - 1)
+            return unpack(_drain(import_module(f"compression.{method}").open(io.BytesIO(data))))
         archive = zipfile.ZipFile(io.BytesIO(data))
         check_size(sum(member.file_size for member in archive.infolist()), "the unpacked archive")
         if _WORKBOOK_PARTS.intersection(archive.namelist()):
@@ -97,7 +95,7 @@ def unpack(data: bytes, layers: int = 3) -> bytes:
         names = [n for n in archive.namelist() if not n.endswith("/") and not Path(n).name.startswith(".")]
         if len(names) != 1:
             raise InputError(f"the archive holds {len(names)} files; unpack it and name the one to read")
-        return unpack(archive.read(names[0]), layers - 1)
+        return unpack(archive.read(names[0]))
 
 
 def decode(data: bytes, encoding: str | None, code_page: str | None = None) -> tuple[bytes, str]:
