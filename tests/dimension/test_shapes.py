@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 import patternfold as pf
 from patternfold.datasets import balanced_label_error, make_street_scan
-from patternfold.dimension.neighbours.spatial import SpatialIndex
+from patternfold.dimension.neighbours.spatial import build_spatial_tree
 from patternfold.dimension.shape import _covariances
 
 POINTS, TRUTH = make_street_scan(15_000, spacing=0.25, random_state=6)
@@ -22,11 +22,11 @@ def model():
 
 
 def test_spreads_are_those_of_the_principal_axes():
-    index = SpatialIndex(POINTS)
-    neighbours = index.nearest(index.points[::150], 100)[1]
-    for spreads, rows in zip(_covariances(index.points, neighbours)[1], neighbours, strict=True):
+    tree = build_spatial_tree(POINTS)
+    neighbours = tree.nearest(tree.points[::150], 100)[1]
+    for spreads, rows in zip(_covariances(tree.points, neighbours)[1], neighbours, strict=True):
         variances = [
-            np.linalg.eigvalsh(np.cov(index.points[rows[:k]].T, bias=True)) for k in (6, 12, 25, 50, 100)
+            np.linalg.eigvalsh(np.cov(tree.points[rows[:k]].T, bias=True)) for k in (6, 12, 25, 50, 100)
         ]
         np.testing.assert_allclose(spreads[:, ::-1] ** 2, variances, atol=1e-9)
 

@@ -21,7 +21,7 @@ from patternfold.core.jit import bare_helper, float_kernel, kernel
 from patternfold.core.workers import Workers
 from patternfold.dimension.growth import GRAPH_DEGREE
 from patternfold.dimension.neighbours.space import MetricSpace
-from patternfold.dimension.neighbours.spatial import SpatialIndex
+from patternfold.dimension.neighbours.spatial import SpatialTree, build_spatial_tree
 from patternfold.dimension.neighbours.vectors import Coordinates
 
 SHAPES = ("lines", "surfaces", "volumes")
@@ -48,12 +48,12 @@ class LocalShapes(NamedTuple):
     """The probability of each shape at the points of a tree, whose axes are these columns of the cloud."""
 
     axes: np.ndarray
-    search: SpatialIndex
+    tree: SpatialTree
     probabilities: np.ndarray
     is_own: np.ndarray  # False for dust beside a thread, whose neighbours all lie on the thread.
 
     def nearest(self, points: np.ndarray) -> np.ndarray:
-        return self.search.nearest(points[:, self.axes], 1)[1][:, 0]
+        return self.tree.nearest(points[:, self.axes], 1)[1][:, 0]
 
     def at(self, points: np.ndarray) -> np.ndarray:
         return self.probabilities[self.nearest(points)]
@@ -64,8 +64,8 @@ class LocalShapes(NamedTuple):
 
     def thickness(self, positions: np.ndarray) -> float:
         """The median s3 around some of the tree's points, at the middle scale."""
-        sample = self.search.points[positions[:: len(positions) // 200 + 1]]
-        spreads = _covariances(self.search.points, self.search.nearest(sample, _LEAST_NEIGHBOURS)[1])[1]
+        sample = self.tree.points[positions[:: len(positions) // 200 + 1]]
+        spreads = _covariances(self.tree.points, self.tree.nearest(sample, _LEAST_NEIGHBOURS)[1])[1]
         return float(np.median(spreads[:, _N_SCALES // 2, 2]))
 
 
@@ -81,8 +81,8 @@ def find_shapes(
     )
     if len(axes) != 3:
         return None
-    index = _thinned(SpatialIndex(space.coordinates[:, axes]), k)
-    n_points = len(index.points)
+    tree = _thinned(space.spatial_tree or build_spatial_tree(space.coordinates[:, axes]), k)
+    n_points = len(tree.points)
     features, graph = (
         np.empty((n_points, _N_FEATURES), np.float32),
         np.empty((n_points, GRAPH_DEGREE), np.uint32),
@@ -90,9 +90,9 @@ def find_shapes(
     blocks = [slice(start, start + _BLOCK) for start in range(0, n_points, _BLOCK)]
 
     def describe(_: None, block: slice) -> None:
-        radii, neighbours = index.nearest(index.points[block], k)
+        radii, neighbours = tree.nearest(tree.points[block], k)
         graph[block] = neighbours[:, :GRAPH_DEGREE]
-        features[block, :-1] = _features(*_covariances(index.points, neighbours))
+        features[block, :-1] = _features(*_covariances(tree.points, neighbours))
         features[block, -1] = np.log(radii[:, GRAPH_DEGREE])
 
     with Workers(None, n_jobs) as workers:
@@ -102,35 +102,35 @@ def find_shapes(
     probabilities = np.empty((n_points, len(SHAPES)), np.float32)
     for block in blocks:
         probabilities[block] = _classify(features[block])
-    return LocalShapes(axes, index, probabilities, log_spacing - features[:, -1] < _BORROWED)
+    return LocalShapes(axes, tree, probabilities, log_spacing - features[:, -1] < _BORROWED)
 
 
-def _hidden_noise(index: SpatialIndex, k: int) -> float:
+def _hidden_noise(tree: SpatialTree, k: int) -> float:
     """The thickness of the surfaces that only neighbourhoods of over k points show. 0 if there are few."""
     widest = k << (_N_SCALES - 1)
-    if len(index.points) < 4 * widest:
+    if len(tree.points) < 4 * widest:
         return 0.0
-    sample = index.points[:: len(index.points) // 500 + 1]
-    _, s2, s3 = _covariances(index.points, index.nearest(sample, widest)[1])[1].T
+    sample = tree.points[:: len(tree.points) // 500 + 1]
+    _, s2, s3 = _covariances(tree.points, tree.nearest(sample, widest)[1])[1].T
     is_flat = s3 < _FLAT * s2
     thickness = s3[is_flat.argmax(axis=0), np.arange(len(sample))]
     is_hidden = is_flat.any(axis=0) & ~is_flat[0]
     return float(np.median(thickness[is_hidden])) if is_hidden.mean() > _LEAST_HIDDEN else 0.0
 
 
-def _thinned(index: SpatialIndex, k: int) -> SpatialIndex:
+def _thinned(tree: SpatialTree, k: int) -> SpatialTree:
     """Where points are closer than the scanner's noise, a wall is a volume. Then take each voxel's mean."""
-    side = _VOXEL_IN_NOISE * _hidden_noise(index, k)
+    side = _VOXEL_IN_NOISE * _hidden_noise(tree, k)
     if not side:
-        return index
-    keys = np.zeros(len(index.points), np.int64)
-    for values in index.points.T:
+        return tree
+    keys = np.zeros(len(tree.points), np.int64)
+    for values in tree.points.T:
         # 21 bits an axis would not span a long scan, so the keys are hashes, which wrap around.
         keys = keys * 0x3779B97F4A7C15 + np.floor(np.clip(values / side, -1e15, 1e15)).astype(np.int64)
     _, voxels, counts = np.unique(keys, return_inverse=True, return_counts=True)
     if len(counts) < 4 * k:
-        return index
-    return SpatialIndex(np.column_stack([np.bincount(voxels, v) / counts for v in index.points.T]))
+        return tree
+    return build_spatial_tree(np.column_stack([np.bincount(voxels, v) / counts for v in tree.points.T]))
 
 
 def _features(covariances: np.ndarray, spreads: np.ndarray) -> np.ndarray:

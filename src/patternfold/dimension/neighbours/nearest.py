@@ -8,93 +8,80 @@ import numpy as np
 
 from patternfold.core.jit import float_kernel, helper, kernel, lowest_bit
 from patternfold.dimension.neighbours.distance import axis_term, powered_distance, root, sort_row
-from patternfold.dimension.neighbours.screen import QUERIES, TILE, Quantised, encode, least_score, near_pairs
+from patternfold.dimension.neighbours.screen import (
+    QUERIES,
+    TILE,
+    Quantised,
+    least_score,
+    near_pairs,
+)
 from patternfold.dimension.neighbours.search import Neighbours
-from patternfold.dimension.neighbours.tree import KdTree, build_tree, split
-
-LEAF = 128
+from patternfold.dimension.neighbours.tree import LEAF, KdTree, build_tree
 
 
-class ScreenedIndex:
-    """Searches for a leaf of queries at a time."""
-
-    def __init__(self, points: np.ndarray, power: int) -> None:
-        self._tree = _in_full_leaves(points, power)
-        self.points, self.order = self._tree.points, self._tree.order
-        # The grid covers the whole range, unless far outliers would make it too coarse.
-        sides = np.ptp(self._tree.boxes, axis=1).max(axis=1)
-        self._span = float(min(2 * np.abs(self._tree.boxes[0]).max(), 64 * np.median(sides))) or 1.0
-        self._codes = encode(self._tree.points, self._span, power)
-
-    def nearest(self, points: np.ndarray, k: int) -> Neighbours:
-        """The k nearest of the tree's points to each of these, which are quickest in the tree's own order."""
-        queries = _in_full_leaves(points, self._tree.power)
-        distances, positions = np.empty((len(points), k)), np.empty((len(points), k), np.uint32)
-        for start in range(0, len(points), LEAF):
-            leaf, rows = queries.points[start : start + LEAF], queries.order[start : start + LEAF]
-            box, asking = (
-                np.array([leaf.min(axis=0), leaf.max(axis=0)]),
-                encode(leaf, self._span, queries.power),
-            )
-            _search_leaf(self._tree, self._codes, leaf, box, asking, rows, distances, positions)
-        return distances, positions
-
-
-def _in_full_leaves(points: np.ndarray, power: int) -> KdTree:
-    """A tree whose last leaf is filled with copies of the last point."""
-    tree = build_tree(points, LEAF, power)
-    return tree._replace(points=np.pad(tree.points, ((0, -len(points) % LEAF), (0, 0)), "edge"))
+def nearest(tree: KdTree, points: np.ndarray, k: int) -> Neighbours:
+    """The k nearest of the tree's points to each of these, which are quickest in the tree's own order."""
+    queries = build_tree(points, tree.power, tree.span)
+    distances, positions = np.empty((len(points), k)), np.empty((len(points), k), np.uint32)
+    least = np.empty(len(queries.points), np.int32)
+    for start in range(0, len(points), LEAF):
+        _search_leaf(tree, queries, start, least, distances, positions)
+    return distances, positions
 
 
 @kernel
 def _search_leaf(
-    tree: KdTree,
-    codes: Quantised,
-    queries: np.ndarray,
-    box: np.ndarray,
-    asking: Quantised,
-    rows: np.ndarray,
-    found: np.ndarray,
-    positions: np.ndarray,
+    tree: KdTree, queries: KdTree, start: int, least: np.ndarray, found: np.ndarray, positions: np.ndarray
 ) -> None:
-    """Fill in these `rows` of `found` and `positions` for a leaf of queries, given its box and its codes."""
+    """Fill in the rows of `found` and `positions` for one leaf of queries."""
     k, power = found.shape[1], tree.power
     # The last row of each is for sorting the others.
     kept, whose = np.empty((LEAF + 1, 2 * k)), np.empty((LEAF + 1, 2 * k), np.uint32)
     buckets = np.empty(4 * k + 2, np.uint32)
     n_kept = np.zeros(LEAF, np.uint32)
-    limit, least, reach = np.full(LEAF, np.inf), np.full(LEAF, -(2**31), np.int32), np.inf
-    passed, distances = np.empty(LEAF * LEAF, np.uint16), np.empty(LEAF * LEAF)
+    limit = np.full(LEAF, np.inf)
+    for q in range(LEAF):
+        least[start + q] = least_score(queries.codes, start + q, np.inf, power)
+    reach = np.inf
+    ours = queries.bounds[queries.leaves[start // LEAF]]
+    passed = np.empty(LEAF * LEAF, np.uint16)
+    distances = np.empty(LEAF * LEAF)
 
-    stack = [(0.0, 0.0, 0, 0, len(tree.order))]
+    stack = [(0.0, 0, 0, len(tree.leaves))]
     while stack:
-        gap, _, node, start, stop = stack.pop()
+        gap, node, first, count = stack.pop()
         if gap > reach:
             continue
-        if stop - start > LEAF:
-            right, middle = split(node, start, stop, LEAF)
-            lower = (*_separation(box, tree.boxes[node + 1], power), node + 1, start, middle)
-            upper = (*_separation(box, tree.boxes[right], power), right, middle, stop)
-            stack.append(upper if lower < upper else lower)
-            stack.append(lower if lower < upper else upper)
+        if count > 1:
+            half = count // 2
+            left, right = node + 1, node + 2 * half
+            left_gap, to_left = _separation(ours, tree.bounds[left], power)
+            right_gap, to_right = _separation(ours, tree.bounds[right], power)
+            stack.append((right_gap, right, first + half, count - half))
+            stack.append((left_gap, left, first, half))
+            if (right_gap, to_right) < (left_gap, to_left):
+                stack[-1], stack[-2] = stack[-2], stack[-1]
             continue
 
-        n_passed = _screen_leaf(asking, least, codes, start, power, passed)
-        _measure(queries, tree.points[start:], passed[:n_passed], power, distances)
+        tightened = False
+        n_passed = _screen_leaf(queries.codes, start, least, tree.codes, first * LEAF, power, passed)
+        _measure(queries.points[start:], tree.points[first * LEAF :], passed[:n_passed], power, distances)
+        n_real = len(tree.order) - first * LEAF
         for i in range(n_passed):
-            who, point = np.uint16(passed[i] & (LEAF - 1)), start + passed[i] // LEAF
-            kept[who, n_kept[who]], whose[who, n_kept[who]] = distances[i], point
-            n_kept[who] += (distances[i] < limit[who]) & (point < stop)
+            who = np.uint16(passed[i] & (LEAF - 1))
+            kept[who, n_kept[who]], whose[who, n_kept[who]] = distances[i], first * LEAF + passed[i] // LEAF
+            n_kept[who] += (distances[i] < limit[who]) & (passed[i] < n_real * LEAF)
             if n_kept[who] == 2 * k:
                 q = int(who)
                 sort_row(kept, whose, buckets, q, 2 * k)
-                limit[q], n_kept[q] = kept[q, k - 1], k
-                least[q] = least_score(asking, q, root(limit[q], power), power)
-        reach = 0.0
-        for q in range(LEAF):
-            reach = max(reach, limit[q])
+                limit[q], n_kept[q], tightened = kept[q, k - 1], k, True
+                least[start + q] = least_score(queries.codes, start + q, root(limit[q], power), power)
+        if tightened:
+            reach = 0.0
+            for q in range(LEAF):
+                reach = max(reach, limit[q])
 
-    for q, row in enumerate(rows):
+    for q, row in enumerate(queries.order[start : start + LEAF]):
         sort_row(kept, whose, buckets, q, int(n_kept[q]))
         for i in range(k):
             found[row, i], positions[row, i] = root(kept[q, i], power), whose[q, i]
@@ -102,18 +89,19 @@ def _search_leaf(
 
 @float_kernel
 def _separation(ours: np.ndarray, theirs: np.ndarray, power: int) -> tuple[float, float]:
-    """The powered distances between two boxes, and between their centres, doubled."""
-    boxes = centres = 0.0
+    """The powered distances between two nodes' boxes, and between their means."""
+    boxes = means = 0.0
     for axis in range(ours.shape[1]):
-        above, below = ours[0, axis] - theirs[1, axis], theirs[0, axis] - ours[1, axis]
-        boxes += axis_term(max(above, below, 0.0), power)
-        centres += axis_term(above - below, power)
-    return boxes, centres
+        gap = max(ours[0, axis] - theirs[1, axis], theirs[0, axis] - ours[1, axis], 0.0)
+        boxes += axis_term(gap, power)
+        means += axis_term(ours[2, axis] - theirs[2, axis], power)
+    return boxes, means
 
 
 @helper
 def _screen_leaf(
     asking: Quantised,
+    start: int,
     least: np.ndarray,
     codes: Quantised,
     first: int,
@@ -124,7 +112,7 @@ def _screen_leaf(
     count = 0
     for p in range(0, LEAF, TILE):
         for q in range(0, LEAF, QUERIES):
-            word = near_pairs(asking, q, least, codes, first + p, power)
+            word = near_pairs(asking, start + q, least, codes, first + p, power)
             while word:
                 bit = lowest_bit(word)
                 passed[count] = (p + bit % TILE) * LEAF + q + bit // TILE

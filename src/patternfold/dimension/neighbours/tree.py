@@ -1,73 +1,70 @@
-"""The k-d tree that both exact searches walk. Every leaf but the last is full."""
+"""A k-d tree with large leaves of one size."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from patternfold.core.jit import bare_helper, kernel
+from patternfold.core.jit import float_kernel
+from patternfold.dimension.neighbours.screen import Quantised, encode
+
+LEAF = 128
 
 
 class KdTree(NamedTuple):
-    """Nodes are in depth-first order, and each holds a run of `points`."""
+    """Nodes are in depth-first order: one with m leaves has children at +1 and at +2 * (m // 2)."""
 
-    points: np.ndarray
+    points: np.ndarray  # In leaf order. Copies of the last point fill the last leaf.
     order: np.ndarray  # Where each point was before.
-    boxes: np.ndarray  # Each node's lowest and highest coordinates.
+    bounds: np.ndarray  # Each node's lowest, highest and mean coordinates.
+    leaves: np.ndarray  # The node of each leaf.
+    codes: Quantised
+    span: float
     power: int
 
 
-def build_tree(points: np.ndarray, leaf_size: int, power: int) -> KdTree:
-    n_nodes = 2 * -(-len(points) // leaf_size) - 1
-    tree = KdTree(points.copy(), np.arange(len(points)), np.empty((n_nodes, 2, points.shape[1])), power)
-    _build(tree.points, tree.order, tree.boxes, leaf_size)
-    return tree
-
-
-@bare_helper
-def split(node: int, start: int, stop: int, leaf_size: int) -> tuple[int, int]:
-    """A node's right child, and the first point there. The left child is the next node."""
-    half = (stop - start + leaf_size - 1) // leaf_size // 2
-    return node + 2 * half, start + half * leaf_size
-
-
-@kernel
-def _build(points: np.ndarray, order: np.ndarray, boxes: np.ndarray, leaf_size: int) -> None:
-    """Fill in the boxes, splitting each node's points on the axis along which they vary most."""
-    stack, n_axes = [(0, 0, len(points))], points.shape[1]
+def build_tree(points: np.ndarray, power: int, span: float | None = None) -> KdTree:
+    """A tree of queries must take the `span` of the tree that it searches."""
+    n_leaves = -(-len(points) // LEAF)
+    order = np.arange(len(points))
+    bounds = np.empty((2 * n_leaves - 1, 3, points.shape[1]))
+    leaves = np.empty(n_leaves, np.int64)
+    stack = [(0, 0, n_leaves)]
     while stack:
-        node, start, stop = stack.pop()
-        low, high, mean, spread = boxes[node, 0], boxes[node, 1], np.zeros(n_axes), np.zeros(n_axes)
-        low[:], high[:] = np.inf, -np.inf
-        for i in range(start, stop):
-            for axis in range(n_axes):
-                low[axis], high[axis] = min(low[axis], points[i, axis]), max(high[axis], points[i, axis])
-                mean[axis] += points[i, axis] * (1 / (stop - start))
-        if stop - start > leaf_size:
-            for i in range(start, stop):
-                for axis in range(n_axes):
-                    spread[axis] += abs(points[i, axis] - mean[axis])
-            right, middle = split(node, start, stop, leaf_size)
-            _select(points, order, int(spread.argmax()), start, middle, stop - 1)
-            stack.append((right, middle, stop))
-            stack.append((node + 1, start, middle))
+        node, first, count = stack.pop()
+        members = order[first * LEAF : (first + count) * LEAF]
+        axis = _enclose(points, members, bounds[node])
+        if count == 1:
+            leaves[first] = node
+            continue
+        half = count // 2
+        members[:] = members[np.argpartition(points[:, axis][members], half * LEAF)]
+        stack += [(node + 1, first, half), (node + 2 * half, first + half, count - half)]
+    if span is None:
+        # The grid covers the whole range, unless far outliers would make it too coarse.
+        sides = (bounds[:, 1] - bounds[:, 0]).max(axis=1)
+        span = float(min(2 * np.abs(bounds[0, :2]).max(), 64 * np.median(sides[leaves]))) or 1.0
+    ordered = points[np.pad(order, (0, -len(order) % LEAF), "edge")]
+    return KdTree(ordered, order, bounds, leaves, encode(ordered, span, power), span, power)
 
 
-@bare_helper
-def _select(points: np.ndarray, order: np.ndarray, axis: int, low: int, middle: int, high: int) -> None:
-    """Hoare's selection: put the point that belongs at `middle` there, with the lesser ones before it."""
-    while low < high:
-        pivot, i, j = points[middle, axis], low, high
-        while i <= j:
-            while points[i, axis] < pivot:
-                i += 1
-            while points[j, axis] > pivot:
-                j -= 1
-            if i <= j:
-                for a in range(points.shape[1]):
-                    points[i, a], points[j, a] = points[j, a], points[i, a]
-                order[i], order[j] = order[j], order[i]
-                i, j = i + 1, j - 1
-        if j < middle:
-            low = i
-        if middle < i:
-            high = j
+@float_kernel
+def _enclose(points: np.ndarray, members: np.ndarray, bounds: np.ndarray) -> int:
+    """Fill in one node's bounds. Return the axis along which it varies most."""
+    n_axes = points.shape[1]
+    for axis in range(n_axes):
+        bounds[0, axis], bounds[1, axis], bounds[2, axis] = np.inf, -np.inf, 0.0
+    for member in members:
+        for axis in range(n_axes):
+            value = points[member, axis]
+            bounds[0, axis] = min(bounds[0, axis], value)
+            bounds[1, axis] = max(bounds[1, axis], value)
+            bounds[2, axis] += value * (1 / len(members))
+    spread = np.zeros(n_axes)
+    for member in members:
+        for axis in range(n_axes):
+            spread[axis] += abs(points[member, axis] - bounds[2, axis])
+    widest = 0
+    for axis in range(n_axes):
+        if spread[axis] > spread[widest]:
+            widest = axis
+    return widest

@@ -16,8 +16,8 @@ from patternfold.dimension.neighbours.distance import all_distances
 from patternfold.dimension.neighbours.duplicates import merge_copies, typical_radius
 from patternfold.dimension.neighbours.inverted import InvertedFile
 from patternfold.dimension.neighbours.missing import NeighbourImputer
-from patternfold.dimension.neighbours.nearest import LEAF, ScreenedIndex
-from patternfold.dimension.neighbours.search import Neighbours, NeighbourSearch, nearest_known
+from patternfold.dimension.neighbours.nearest import nearest
+from patternfold.dimension.neighbours.search import Nearest, Neighbours, NeighbourSearch, nearest_known
 from patternfold.dimension.neighbours.space import (
     ANGULAR,
     COPY_DISTANCE,
@@ -26,7 +26,8 @@ from patternfold.dimension.neighbours.space import (
     Queries,
     check_enough,
 )
-from patternfold.dimension.neighbours.spatial import MOST_AXES, SpatialIndex
+from patternfold.dimension.neighbours.spatial import MOST_AXES, SpatialTree, build_spatial_tree
+from patternfold.dimension.neighbours.tree import LEAF, KdTree, build_tree
 
 _LARGEST = 1e100  # Squares of much more would overflow.
 
@@ -108,6 +109,8 @@ class _Rows(MetricSpace):
 class Coordinates(_Rows):
     """Dense rows under one of the four metrics that the indexes serve."""
 
+    nearest: Nearest
+
     def __init__(self, matrix: Matrix, metric: str, rng: np.random.Generator, exact: bool) -> None:
         self._power = POWERS[metric]
         self._centre: np.ndarray | None = None
@@ -116,24 +119,26 @@ class Coordinates(_Rows):
         is_large = (
             n_points > _EXACT_POINTS and n_axes > _EXACT_AXES and n_points**2 * n_axes > _EXACT_PRODUCTS
         )
-        self._search: InvertedFile | SpatialIndex | ScreenedIndex
+        index: InvertedFile | SpatialTree | KdTree
         if is_large and self._power == 2 and not exact:
-            self._search, self._width, self.is_exact = InvertedFile(self._points, rng), 1000, False
+            index = InvertedFile(self._points, rng)
+            self.nearest, self._width, self.is_exact = index.nearest, 1000, False
             self.notes += ("Neighbours are approximate, so high dimensions read lower; --exact avoids that.",)
         else:
-            self._search = _exact_index(self._points, self._power)
+            index, self.nearest = _exact_search(self._points, self._power)
             self._width = 1 if n_axes <= MOST_AXES else self._points.size // 2500
+        self.spatial_tree = index if isinstance(index, SpatialTree) else None
         # In the index's order, close queries follow each other, so every later pass over the points is fast.
-        self._points = np.ascontiguousarray(self._search.points[:n_points, :n_axes])
-        self.index = np.append(self._search.order.argsort(), -1)[self.index]
+        self._points = np.ascontiguousarray(index.points[:n_points, :n_axes])
+        self.index = np.append(index.order.argsort(), -1)[self.index]
         self.coordinates, self.most_dimensions = self._points, n_axes
 
     def nearest_among(self, points: np.ndarray, others: np.ndarray, k: int) -> Neighbours:
         if len(others) <= 2 * LEAF:  # A tree would cost more than it saves.
             return super().nearest_among(points, others, k)
-        index = _exact_index(self._points[others], self._power)
-        radii, positions = index.nearest(self._points[points], k + 1)
-        return radii[:, 1:], others[index.order[positions[:, 1:]]]
+        tree, search = _exact_search(self._points[others], self._power)
+        radii, positions = search(self._points[points], k + 1)
+        return radii[:, 1:], others[tree.order[positions[:, 1:]]]
 
     def _prepare(self, matrix: Matrix) -> tuple[Any, np.ndarray]:
         points, usable = super()._prepare(matrix)
@@ -153,11 +158,16 @@ class Coordinates(_Rows):
         return all_distances(points, others, self._power)
 
     def _search_for(self, queries: np.ndarray) -> NeighbourSearch:
-        return NeighbourSearch(self._search.nearest, queries, self._tolerance, self._width)
+        return NeighbourSearch(self.nearest, queries, self._tolerance, self._width)
 
 
-def _exact_index(points: np.ndarray, power: int) -> SpatialIndex | ScreenedIndex:
-    return SpatialIndex(points, power) if points.shape[1] <= MOST_AXES else ScreenedIndex(points, power)
+def _exact_search(points: np.ndarray, power: int) -> tuple[SpatialTree | KdTree, Nearest]:
+    """A tree of the points, and its search."""
+    if points.shape[1] <= MOST_AXES:
+        spatial = build_spatial_tree(points, power)
+        return spatial, spatial.nearest
+    tree = build_tree(points, power)
+    return tree, partial(nearest, tree)
 
 
 class MeasuredRows(_Rows):
