@@ -17,6 +17,7 @@ from patternfold.dimension.shape import SHAPES, LocalShapes
 # Chosen on the generated clouds and on crops of the scans that shape.py names.
 _PLAIN, _LIKELY = 0.9, 0.75  # Probabilities of a point's shape.
 _FEWEST, _LEAST_SHARE = 25, 5e-4  # Of a shape's points. Corners and edges give a few by chance.
+_LEAST_PLAIN = 0.2  # Of all points. Scans have 0.5 and more, a curved sheet inside a volume 0.03.
 _LEAST_KEPT = 0.75  # Of each shape. Growth curves keep over 0.8 in even clouds, and under 0.7 in scans.
 _LEAST_PART = 0.1  # Of a shape, for a cluster to count as a part of it and not as a few strays.
 _LEAST_OWN = 0.85  # Of the points' shapes. Scans have 0.88 and more, threads in dust 0.5 to 0.8.
@@ -31,6 +32,8 @@ def _present(shapes: LocalShapes, probability: float) -> np.ndarray:
 def _plain_shapes(shapes: LocalShapes) -> np.ndarray:
     """The shapes that the cloud surely has."""
     is_plain, present = shapes.members(_PLAIN), _present(shapes, _PLAIN)
+    if np.count_nonzero(is_plain) < _LEAST_PLAIN * len(is_plain):
+        return present[:0]
     if len(present) > 1 and SHAPES[present[-1]] == "volumes":
         *thin, volume = (shapes.thickness(np.flatnonzero(is_plain[:, shape])) for shape in present)
         return present if volume > _THICKER * min(thin) else present[:-1]
