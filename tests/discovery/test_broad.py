@@ -164,3 +164,30 @@ def test_the_proteasome_is_found_inside_the_cytosol(data):
     found = pf.discover(pf.read(data / "known/modules/lopit.csv.gz"))
     shares = [np.mean([name.startswith("PSM") for name in cluster.row_names]) for cluster in found]
     assert max(shares) > 0.7
+
+
+@pytest.mark.parametrize("shape", [(30, 12), (80, 12), (30, 60)])
+def test_a_small_panel_shows_its_program_and_its_noise_does_not(shape):
+    rng = np.random.default_rng(0)
+    values, pattern = rng.normal(0, 0.5, shape), rng.normal(size=shape[1])
+    assert not len(pf.discover(values))
+    values[:10] += pattern / pattern.std()
+    assert best_f1(pf.discover(values), range(10)) > 0.85
+
+
+def test_depth_makes_no_program_in_a_small_table_of_counts_plus_one():
+    for seed in range(3):
+        assert not len(pf.discover(counts_of(np.zeros((0, 20)), 80, -2, seed) + 1))
+
+
+def test_a_hundred_changed_genes_in_a_transcriptome_are_found_both_ways():
+    found = pf.discover(counts_of(two_groups(50, 50, 3), 15_000))
+    sides = [set(rows) for cluster in found for rows in cluster.sides.values()]
+    for genes in (set(range(50)), set(range(50, 100))):
+        assert max(len(genes & side) / len(genes | side) for side in sides) > 0.7
+
+
+@pytest.mark.parametrize("shape", [(12, 40), (20, 24), (40, 120)])
+def test_noise_with_no_more_rows_than_columns_gives_nothing(shape):
+    rng = np.random.default_rng(0)
+    assert not any(len(pf.discover(rng.standard_t(4, shape), n_jobs=1)) for _ in range(8))

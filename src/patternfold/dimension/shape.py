@@ -39,8 +39,7 @@ _AVERAGING_STEPS = 12
 _BORROWED = np.log(1.5)  # A point that is so much sparser than the points it averages has only their shape.
 
 _FLAT = 0.2  # The s3 / s2 under which a neighbourhood is plainly a surface.
-_LEAST_SEEN, _LEAST_HIDDEN = 0.02, 0.1  # Of the points. Sparse real scans hid up to 0.01.
-_NOISE_RANGE = 4  # Range noise shows in full on a surface that faces the scanner, and little at a glance.
+_LEAST_HIDDEN = 0.1  # Of the points. Sparse real scans hid up to 0.01.
 _VOXEL_IN_NOISE = 4  # Surfaces then read as thin. Larger voxels would blur poles and wires.
 _BLOCK = 2048
 
@@ -116,9 +115,6 @@ def _hidden_noise(tree: SpatialTree, k: int) -> float:
     is_flat = s3 < _FLAT * s2
     thickness = s3[is_flat.argmax(axis=0), np.arange(len(sample))]
     is_hidden = is_flat.any(axis=0) & ~is_flat[0]
-    if is_flat[0].mean() > _LEAST_SEEN:
-        # From afar a hedge is flat too, but it is far thicker than the surfaces that show the noise.
-        is_hidden &= thickness < _NOISE_RANGE * np.median(thickness[is_flat[0]])
     return float(np.median(thickness[is_hidden])) if is_hidden.mean() > _LEAST_HIDDEN else 0.0
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from patternfold.mining.primitives import transposed_copy
+from patternfold.mining.primitives import transposed_copy, unshared
 from patternfold.mining.walk import LONGEST_DELAY, STATE, Walk
 from patternfold.results.batch import Batch
 
@@ -30,7 +30,8 @@ def shared_depth(first: NodePath, second: NodePath) -> int:
 class Subproblem(NamedTuple):
     """A dense problem on the grid. `cells[col, row]`, so that a column is contiguous.
 
-    With `required`, only the clusters that hold that column are wanted.
+    With `required`, only the clusters that hold that column are wanted. `is_coloured` has the pairs search
+    bound its cliques by colouring, which pays where `min_rows` is near the most that any cluster has.
     """
 
     cells: np.ndarray
@@ -38,9 +39,12 @@ class Subproblem(NamedTuple):
     min_rows: int
     min_cols: int
     required: int | None = None
+    is_coloured: bool = False
 
     def transpose(self) -> Subproblem:
-        return Subproblem(transposed_copy(self.cells), self.delta, self.min_cols, self.min_rows)
+        return self._replace(
+            cells=transposed_copy(self.cells), min_rows=self.min_cols, min_cols=self.min_rows
+        )
 
     def root_order(self, support: np.ndarray) -> np.ndarray:
         """The required column, then the rarest first, since those end their branches soonest."""
@@ -68,7 +72,6 @@ class SearchTree(ABC):
     """A search over one subproblem. Child i of the root holds column `order[i]` and none before it."""
 
     frame_type: np.dtype
-    fewest_draws = 2  # at each level of a sample; with one, a pass would seldom reach the deep levels
 
     def __init__(self, subproblem: Subproblem, order: np.ndarray, root_weights: np.ndarray) -> None:
         self.subproblem, self.order, self.root_weights = subproblem, order, root_weights
@@ -114,7 +117,7 @@ class Cursor:
         frames[0]["n_children"], frames[0]["top"] = tree.n_roots, len(arena)
         n_cols, n_rows = tree.subproblem.cells.shape
         self._walk = Walk(
-            np.zeros(1, STATE),
+            unshared(1, STATE),
             frames,
             arena,
             np.empty(_FOUND_MEMBERS + n_rows, np.int32),

@@ -7,7 +7,7 @@ pairs, which does it in high dimension. What is left is measured in float64.
 import numpy as np
 
 from patternfold.core.jit import float_kernel, helper, kernel, lowest_bit
-from patternfold.dimension.neighbours.distance import axis_term, root, sort_row
+from patternfold.dimension.neighbours.distance import axis_term, powered_distance, root, sort_row
 from patternfold.dimension.neighbours.screen import (
     QUERIES,
     TILE,
@@ -126,7 +126,4 @@ def _measure(asking: np.ndarray, points: np.ndarray, pairs: np.ndarray, power: i
     """The powered distance of each listed pair."""
     for i in range(len(pairs)):
         q, p = np.uint16(pairs[i] & (LEAF - 1)), np.uint16(pairs[i] // LEAF)
-        total = 0.0
-        for axis in range(points.shape[1]):
-            total += axis_term(asking[q, axis] - points[p, axis], power)
-        out[i] = total
+        out[i] = powered_distance(asking, q, points, p, power)

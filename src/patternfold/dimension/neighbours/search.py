@@ -21,17 +21,20 @@ class NeighbourSearch(NamedTuple):
 
     nearest: Nearest
     queries: Any
-    order: np.ndarray  # In which they are answered. Close queries share the points that they are measured to.
     tolerance: float
     width: int = 1  # A query's cost, in distances that are held at once.
 
-    def blocks(self, k: int) -> list[np.ndarray]:
+    @property
+    def size(self) -> int:
+        return self.queries.shape[0]
+
+    def blocks(self, k: int) -> list[slice]:
         """The queries of each task."""
         # A power of two, so that a block is made of a tree's whole leaves.
         step = 1 << max(1, min(_MOST_NEIGHBOURS // k, _MOST_DISTANCES // max(self.width, 1))).bit_length() - 1
-        return np.split(self.order, range(step, len(self.order), step))
+        return [slice(start, start + step) for start in range(0, self.size, step)]
 
-    def neighbours(self, block: np.ndarray, k: int) -> Neighbours:
+    def neighbours(self, block: slice, k: int) -> Neighbours:
         """Without the query itself."""
         radii, positions = self.nearest(self.queries[block], k + 1)
         itself = radii[:, :1] <= self.tolerance

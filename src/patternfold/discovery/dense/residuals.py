@@ -84,7 +84,7 @@ def _bands(levels: np.ndarray, ordered: np.ndarray, has_floors: bool) -> np.ndar
     count = int(np.clip(len(ordered) // _BAND_ROWS, 1, _MOST_BANDS))
     count = count if has_floors or count > 2 else 1  # Two bands follow little but a large program.
     middles = np.quantile(ordered, (np.arange(count) + 0.5) / count)
-    is_coarse = has_floors and count <= len(_LOW_BANDS) and len(ordered) >= _BAND_ROWS
+    is_coarse = has_floors and count <= len(_LOW_BANDS) and 2 * len(ordered) >= _BAND_ROWS
     knots = np.unique(
         np.append(middles, np.quantile(ordered, _LOW_BANDS) if is_coarse else ordered[: int(count > 2)])
     )

@@ -203,7 +203,8 @@ def _headline(found: Clusters) -> str:
     size = f"in {found.matrix.shape[0]:,} rows × {found.matrix.shape[1]:,} columns"
     if not found.is_discovered:
         least = "of at least {min_rows:,} × {min_cols:,} at δ = {delta:g},".format(**found.parameters)
-        return f"{total(len(found), 'maximal pattern cluster')} {least} {size}."
+        noun = "largest " * (len(found) > 0 and "largest" in found.parameters) + "maximal pattern cluster"
+        return f"{total(len(found), noun)} {least} {size}."
     if n_broad := list(found.stats.get("scope", ())).count("broad"):
         size += f": {n_broad:,} broad and {len(found) - n_broad:,} specific"
     return f"{total(len(found), 'pattern cluster')} {size}."

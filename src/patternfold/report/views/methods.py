@@ -67,6 +67,8 @@ def _search(found: Clusters) -> Iterator[str]:
         )
         + f", by {how if found.is_discovered else 'an exhaustive search (mine)'}."
     )
+    if "largest" in chosen:
+        yield "Only the largest clusters were sought."
     if any((chosen.get("including") or {}).values()):
         yield "Every cluster had to hold some given rows or columns."
     if "n_groups" in found.stats:
