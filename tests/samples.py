@@ -114,7 +114,7 @@ LONG_SET = "REACTOME_RESPONSE_OF_EIF2AK4_GCN2_TO_AMINO_ACID_DEFICIENCY"
 
 @cache
 def cells():
-    """Four programs in 1,000 cells. The first two are on in the same 300 B cells, and the third in the T cells.
+    """Four programs in 1,000 cells. Two are on in the same 300 B cells, and the third in the T cells.
 
     The last is faint and on in 10 fibroblasts, of which only 4 have any of its genes.
     """
