@@ -258,7 +258,7 @@ def test_from_a_file_to_a_report_and_back_to_a_file(adata, command, tmp_path):
     adata.write_h5ad(tmp_path / "cells.h5ad")
     done = command("discover", "cells.h5ad", "-o", "run")
     assert "up in cell_type=rare" in done.stdout
-    assert "14 sample groups tested" in done.stderr  # Leiden's numbers are groups, and no trait.
+    assert "14 sample groups and traits tested" in done.stderr  # Leiden's numbers are no trait.
     page = (tmp_path / "run/report.html").read_text("utf-8")
     assert all(words in page for words in ("UMAP 1", "Activity by cell_type", "cell_type is rare"))
 

@@ -105,10 +105,14 @@ def named_column(table: Table, name: str, option: str) -> str:
 
 
 def _factors(name: str, cells: Sequence[str]) -> Iterator[Factor]:
-    """Numbers are a trait. If each of them repeats, as doses do, they are groups as well."""
+    """Numbers are a trait. If each of them repeats, as doses do, they are groups as well.
+
+    Those of clusters and donors are mere names.
+    """
     codes, groups = coded(cells)
     is_repeated = np.bincount(codes[codes >= 0]) > 1
-    if len(groups) > 2 and (numbers := as_numbers(groups)) is not None:
+    are_codes = _CELL_TYPE.search(name) or donor_column({name: list(cells)})
+    if len(groups) > 2 and not are_codes and (numbers := as_numbers(groups)) is not None:
         yield Factor(name, np.append(numbers, np.nan)[codes], [])
         if not is_repeated.all():
             return

@@ -47,9 +47,12 @@ def broad_groups(residuals: Residuals, axes: ColumnAxes) -> list[Branch]:
         is_pair = likeness[label, opposite] < _OPPOSITE and likeness[opposite].argmin() == label
         if is_pair and opposite < label:
             continue
-        own = np.flatnonzero((labels == label) | ((labels == opposite) & is_pair))
+        # A group of its own would gather the false discoveries, so each must hold the rate by itself.
+        is_own = (labels == label) | ((labels == opposite) & is_pair)
+        own = np.flatnonzero(_discoveries(np.where(is_own, p_values[rows], 1), n_live))
         effects, aside = _along_and_aside(loadings[own], centres[labels[own]], stretch)
-        is_member = _near_hubs(effects / np.sqrt(effects**2 + aside + rest[own]), least_correlation)
+        correlations = effects / np.sqrt(effects**2 + aside + rest[own])
+        is_member = _near_hubs(correlations, least_correlation) & ~_are_strays(correlations)
         members = own[is_member & _near_hubs(effects * is_member, _LEAST_EFFECT)]
         if not are_alike or _is_mode(
             directions @ patterns[label], members[labels[members] == label], axes.n_broad
@@ -106,6 +109,13 @@ def _is_mode(cosines: np.ndarray, members: np.ndarray, k: int) -> bool:
     share = max(betainc((k - 1) / 2, 0.5, 1 - min(edge**2, 1)) / 2, 1e-100)
     count, expected = np.sum(cosines >= edge) + 1e-9, share * len(cosines)
     return bool(count > expected and count * np.log(count / expected) - count + expected > 2 * k)
+
+
+def _are_strays(correlations: np.ndarray) -> np.ndarray:
+    """Far below the others on Fisher's scale, by Tukey's fence: near a tight group by chance."""
+    z = np.arctanh(np.clip(correlations, 0, 1 - 1e-6))
+    low, high = np.quantile(z, [0.25, 0.75]) if len(z) else (0, 0)
+    return z < min(low - 1.5 * (high - low), low / 2)
 
 
 def _near_hubs(figures: np.ndarray, share: float) -> np.ndarray:
