@@ -74,7 +74,7 @@ def test_a_factor_that_is_constant_within_another_is_tested_on_its_groups():
     diet = table[table.factor == "diet"].iloc[0]
     means = activity.reshape(2, 3, 20).mean(axis=2)
     assert (diet.unit, diet.p_value) == ("cage", pytest.approx(stats.ttest_ind(*means).pvalue))
-    assert "diet were the groups of cage" in " ".join(table.attrs["notes"])
+    assert "the means of each cage: diet" in " ".join(table.attrs["notes"])
 
 
 def test_a_column_that_spells_out_two_factors_is_no_unit():

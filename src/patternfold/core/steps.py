@@ -92,7 +92,7 @@ def on_search_scale(matrix: Matrix, steps: Steps) -> Matrix:
     if is_guessed and not steps.is_plain:
         offset = 0.0 if has_zeros else _noise_at_floor(sample_of(matrix))
         if has_zeros or offset:  # With a pseudocount, depth would move high rows more than low ones.
-            reason = "The columns were brought to one depth."
+            reason = "The columns were normalised for depth."
             matrix = _noted(divided(matrix, _depths(matrix)), reason, depth="unchanged rows")
             offset = offset or _pseudocount(sample_of(matrix))
             formula = f"log2(1 + x / {offset:.3g}), which damps the noise of low values"

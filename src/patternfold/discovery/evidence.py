@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from patternfold.stats.description_length import log_choose
+from patternfold.stats.hypergeometric import log_choose
 
 # More rows name a pattern more precisely, and at more cost.
 _NAMING_ROWS = (1, 4, 16, 64)

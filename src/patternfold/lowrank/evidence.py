@@ -10,7 +10,7 @@ import numpy as np
 
 from patternfold.lowrank.fit import complete
 from patternfold.lowrank.starts import Members
-from patternfold.stats.description_length import log_choose
+from patternfold.stats.hypergeometric import log_choose
 
 _NAMING_WEIGHT = 1.5  # Above 1, since the rank and the fit are chosen too. Set on matrices of pure noise.
 # The variances are estimates, and a slight error over a large block would pass for a fit. So a cell must save

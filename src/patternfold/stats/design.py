@@ -61,8 +61,8 @@ class Design(NamedTuple):
         names.pop("samples", None)
         notes = []
         for unit, own in names.items():
-            units = "the cells" if unit == "cells" else f"the groups of {unit}"
-            notes.append(f"The units in the tests of {abridge(list(own))} were {units}.")
+            units = "with each cell as a sample" if unit == "cells" else f"on the means of each {unit}"
+            notes.append(f"Tested {units}: {abridge(list(own))}.")
         advice = "If the cells are of several donors, name those with unit (--unit)."
         return notes + [advice] * (set(names) == {"cells"})
 

@@ -76,6 +76,11 @@ def adjust_p_values(p_values: np.ndarray, correction: str) -> np.ndarray:
     return np.minimum(scaled, 1)
 
 
+def log_choose(total: int, size: int) -> float:
+    """The nats needed to name `size` things among `total`."""
+    return math.lgamma(total + 1) - math.lgamma(size + 1) - math.lgamma(max(total - size, 0) + 1)
+
+
 def log_factorials(most: int) -> np.ndarray:
     return np.array([math.lgamma(n + 1) for n in range(most + 1)])
 

@@ -64,11 +64,9 @@ class DenseSearch:
     def notes(self, col_names: np.ndarray, listed: Sequence[Fitted]) -> list[str]:
         censored, shared, notes = self._values.censored_share, self._values.residuals.shared, []
         if censored >= _NOTABLE_SHARE:
-            notes.append(f"{censored:.0%} of the values lie on a floor or ceiling, and make no block.")
+            notes.append(f"{censored:.0%} of the values are at a detection limit, and seed no cluster.")
         if shared >= _NOTABLE_SHARE:
-            notes.append(
-                f"What all rows share in a column, {shared:.0%} of a usual row's variance, was taken out."
-            )
+            notes.append(f"Effects of whole columns, {shared:.0%} of a usual row's variance, were taken out.")
         programs = [Branch(each.rows, each.factors) for each in listed if isinstance(each, Program)]
         if any(self.programs.values_of(each)[1] for each in programs):
             notes.append(

@@ -13,7 +13,7 @@ from patternfold.discovery.dense.surrogates import draw_surrogates
 from patternfold.discovery.dense.values import WorkingValues
 from patternfold.discovery.evidence import evidence, naming_cost, naming_sizes, p_value
 from patternfold.stats.background import row_quantiles
-from patternfold.stats.description_length import log_choose
+from patternfold.stats.hypergeometric import log_choose
 
 # On a power of -log(1 - r²) of 1, Gaussian rows have an exponential tail, and on one of 0.5 sparse counts do.
 _TAIL_POWER = 0.75

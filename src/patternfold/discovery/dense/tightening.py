@@ -16,7 +16,7 @@ from patternfold.discovery.dense.values import WorkingValues
 from patternfold.discovery.maximal import admit, fill, least_delta, round_up
 from patternfold.discovery.options import DiscoveryOptions
 from patternfold.stats.background import row_facts
-from patternfold.stats.description_length import log_choose
+from patternfold.stats.hypergeometric import log_choose
 from patternfold.stats.signal import ScoredValues, block_variances
 
 _STEPS = 16

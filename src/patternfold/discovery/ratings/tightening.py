@@ -12,7 +12,7 @@ from patternfold.discovery.climb import Trial, best_of, climb
 from patternfold.discovery.maximal import admit, fill, least_delta, round_up
 from patternfold.discovery.ratings.data import LEAST_NOISE, Expectation, RatingLines, RatingsData, common
 from patternfold.discovery.ratings.naming import cost_by_popularity
-from patternfold.stats.description_length import log_choose
+from patternfold.stats.hypergeometric import log_choose
 
 _STEPS = 40  # A step may add a single column.
 # In standard deviations of the ratings' noise. From a wider δ a climb takes in every rater. It may rise to
