@@ -101,7 +101,7 @@ def test_small_changes_leave_the_clusters_much_the_same(tmp_path_factory, seed, 
 def test_the_guesses_are_shown_saved_and_overruled(command, tmp_path):
     counts = pf.datasets.make_noise((300, 12), "counts", random_state=0)
     found = pf.discover(counts, top_rows=200, standardize=True)
-    assert all(words in str(found.preparation) for words in ("bulk", "linear", "100", "one depth"))
+    assert all(words in str(found.preparation) for words in ("bulk", "linear", "100", "for depth"))
     found.save(tmp_path / "run")
     assert pf.load(tmp_path / "run").preparation == found.preparation
 

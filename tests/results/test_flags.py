@@ -21,6 +21,7 @@ def flags(names, others="gene{}".format, **annotations):
         ("HOXB3 HOXB4 HOXB-AS3 HOXB8 PRAC1 HOXB9", "gene family HOXB"),
         ("AT1G00010 AT1G00020 AT1G00030 AT1G00040 AT1G00050 AT5G77770", "one locus"),
         ("AT1G00010 AT2G00500 AT2G02000 AT2G03500 AT4G00050 AT5G77770", ""),
+        ("YBR018C YBR019C YBR020W YBR021W YLR081W YDR009W", "one locus"),
         ("MKI67 TOP2A BUB1 CCNB2 MT-CO1 RPS6KA1", ""),
     ],
 )

@@ -18,7 +18,7 @@ _KINDS_OF_GENE = {
     "ribosomal": re.compile(r"rp[ls](p?\d+[abxyl]?\d?|[a-z])|rna(5|5-8|18|28|45)s.*", re.IGNORECASE),
 }
 # The letters that a family's symbols start with. Those of genes with no name say nothing.
-_STEM = re.compile(r"(?!LOC|LINC|ENS|KIAA|FAM|RP11|A[CLPT]\d)[A-Za-z]{2,}(?=[\d-])")
+_STEM = re.compile(r"(?!LOC|LINC|ENS|KIAA|FAM|RP11|A[CLPT]\d|Y[A-P][LR]\d{3})[A-Za-z]{2,}(?=[\d-])")
 _COMMON_STEM = 0.05  # of all rows. Such a start is that of the ids, not of a family.
 # Names that count along a chromosome: Arabidopsis's, yeast's, E. coli's, and other locus tags.
 _LOCUS_TAG = re.compile(
