@@ -142,3 +142,15 @@ def test_the_network_has_every_member_and_true_correlations(tmp_path):
     for edge in edges:
         rows = [int(edge.get(end)[1:]) for end in ("source", "target")]
         assert float(edge[0].text) == pytest.approx(np.corrcoef(values.iloc[rows])[0, 1])
+
+
+def test_an_adjusted_batch_is_out_of_the_activities_of_recurrent_programs():
+    found = pf.discover(patients([A, B]), by="patient", adjust_for="patient")
+    means = found.activity.T.groupby(found.matrix.col_annotations["patient"]).mean()
+    np.testing.assert_allclose(means.std(), 0, atol=1e-9)
+
+
+def test_the_modules_of_a_panel_hold_in_a_whole_table_of_unequal_depths():
+    depths, found = np.random.default_rng(0).normal(0, 2, 30), pf.discover(study(0, A, B)[:90])
+    modules = found[found.n_rows >= 40]
+    assert modules.project(study(1, A, B) + depths).attrs["verdict"] == ["preserved"] * 2

@@ -64,7 +64,7 @@ def search_by(
     members, profiles = [], []
     for program in listed:
         rows = np.sort(program.genes)
-        cols, profile = _mean_profile(matrix, rows)
+        cols, profile = _mean_profile(matrix, rows, before.covariates)
         members.append((rows, cols))
         profiles.append(profile)
     # The second best group's test, since two must have it.
@@ -134,12 +134,16 @@ def _distinct(programs: list[Recurrent], max_overlap: float) -> list[Recurrent]:
     return kept
 
 
-def _mean_profile(matrix: Matrix, rows: np.ndarray) -> tuple[np.ndarray, Profile]:
+def _mean_profile(
+    matrix: Matrix, rows: np.ndarray, covariates: np.ndarray | None
+) -> tuple[np.ndarray, Profile]:
     """Its columns, and the members' plain mean. The whole matrix's axes would be those of the patients."""
     if matrix.preparation.kind != "cells":
         cols = np.arange(matrix.shape[1])
         return cols, fit_profile(matrix.block(rows), cols, ["shift"])
     members = Matrix(matrix.values[rows], absent=matrix.absent)
     activity = members.values.mean(axis=0, dtype=float)
+    if covariates is not None:  # The values of cells keep them, so as to stay sparse.
+        activity -= covariates @ (activity @ covariates)
     correlations = row_correlations(members, activity[None])[:, 0]
     return high_columns(activity), Profile("shift", np.ones(len(rows)), correlations, activity)

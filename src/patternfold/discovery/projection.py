@@ -1,14 +1,12 @@
 """Clusters' activities in another matrix."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from patternfold.core.adjustment import covariate_basis, without_covariates
-from patternfold.core.chunks import dense_rows, live_lines, present_means, row_moments, unit_rows
+from patternfold.core.chunks import dense_rows, live_lines, present_means, row_moments, sample_rows, unit_rows
 from patternfold.core.errors import InputError, check_choice
 from patternfold.core.matrix import Matrix, as_matrix
 from patternfold.core.preparation import BASES, TRANSFORMS
@@ -28,6 +26,7 @@ from patternfold.io.row_matching import match_rows
 from patternfold.results.cluster import Cluster
 from patternfold.results.clusters import Clusters
 from patternfold.results.profile import fit_profile
+from patternfold.stats.background import row_quantiles
 from patternfold.stats.covariates import read_covariates
 from patternfold.stats.preservation import Preservation, preservations
 
@@ -62,7 +61,7 @@ def project(
         raise InputError("none of the rows that were searched has values in the new matrix")
     other = recognise_like(other, own.preparation, kind, scale)
     measure = _of_cells if own.preparation.kind == "cells" else _of_samples
-    activity, coherences, notes, sample = measure(found, other, places, transform, basis)
+    activity, coherences, notes, other = measure(found, other, places, transform, basis)
 
     frame = pd.DataFrame(activity, columns=other.col_names).rename_axis("cluster")
     matched = (
@@ -82,13 +81,14 @@ def project(
     }
     if is_tested:
         hubs = [(places[each.hubs], np.sign(each.factors[each.hub_order])) for each in found]
-        tests = list(preservations(sample(), [(rows[rows >= 0], signs[rows >= 0]) for rows, signs in hubs]))
+        modules = [(rows[rows >= 0], signs[rows >= 0]) for rows, signs in hubs]
+        tests = list(preservations(_sample(other, [rows for rows, _ in modules], basis), modules))
         frame.attrs |= {name: [getattr(test, name) for test in tests] for name in Preservation._fields}
     return frame
 
 
-# Clusters x new columns; each cluster's coherence before and after; notes; what gives `_sample`.
-_Measures = tuple[np.ndarray, np.ndarray, list[str], Callable[[], np.ndarray]]
+# Clusters x new columns; each cluster's coherence before and after; notes; the new values as prepared.
+_Measures = tuple[np.ndarray, np.ndarray, list[str], Matrix]
 
 
 def _of_cells(
@@ -101,7 +101,7 @@ def _of_cells(
         for side, (matrix, own) in enumerate(((found.matrix, rows), (other, places[rows]))):
             values = matrix.block(own, slice(None, None, 1 + matrix.shape[1] // _MOST_CELLS))
             coherences[index, side] = _coherence(values.astype(np.float64), np.ones(len(rows)))
-    return activity, coherences, notes, partial(_sample, other, np.zeros(other.shape[1]), basis)
+    return activity, coherences, notes, other
 
 
 def _of_samples(
@@ -147,14 +147,18 @@ def _of_samples(
         activity,
         coherences,
         notes + [note] * (searched.kind == "bulk" and not len(steady)),
-        partial(_sample, other, offsets, basis),
+        other,
     )
 
 
-def _sample(other: Matrix, offsets: np.ndarray, basis: np.ndarray | None) -> np.ndarray:
-    """All the new rows, in as many columns as a test of preservation needs, less `offsets` and covariates."""
+def _sample(other: Matrix, members: list[np.ndarray], basis: np.ndarray | None) -> np.ndarray:
+    """All the new rows, in as many columns as a test needs, less covariates and column effects."""
     cols = slice(None, None, 1 + other.shape[0] * other.shape[1] // _TESTED_ENTRIES)
-    values = other.block(slice(None), cols) - offsets[cols].astype(np.float32)
+    values = other.block(slice(None), cols)
+    free = np.setdiff1d(np.arange(len(values)), np.concatenate([np.empty(0, int), *members]))
+    if other.preparation.kind == "bulk" and len(free) >= _FEWEST_STEADY:
+        rest = values[free[sample_rows((len(free), values.shape[1]))]]
+        values = values - row_quantiles((rest - present_means(rest, axis=1)[:, None]).T, 0.5)
     return values if basis is None else without_covariates(values, covariate_basis(basis[cols]))
 
 
